@@ -1,0 +1,38 @@
+"""Train the bundled root model on virtual roots in real and synthetic soil."""
+
+import numpy as np
+from common import parse_options, train_from_scratch
+
+from napari_rootseg.roots.examples import RootExamples
+from napari_rootseg.roots.loss import root_loss
+from napari_rootseg.roots.normalise import NORMALISATION
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.model import Description
+from napari_rootseg.unet.training import TrainingSettings
+
+SPACING = (1.0, 0.2734, 0.2734)
+TRAINING_SHARE = 0.85  # The last slices of each soil are kept for picking the threshold.
+
+
+def main() -> None:
+    options = parse_options(__doc__, steps=16000)
+    soil_files, air_files = (sorted((options.data / "soil" / folder).glob("*.raw")) for folder in ("train", "air"))
+    soils, airs = ([np.array(read_stack(path).data, np.float32) for path in files] for files in (soil_files, air_files))
+    training_soils, held_out_soils = zip(*(np.split(soil, [int(TRAINING_SHARE * len(soil))]) for soil in soils), strict=True)
+    if not options.calibrate_only:
+        settings = TrainingSettings(options.steps, crop_depth=24, crop_width=64)
+        description = Description(
+            job="roots",
+            network=Architecture(out_channels=1, upscale=2),
+            voxel_size=SPACING,
+            voxel_unit="mm",
+            normalisation=NORMALISATION,
+            training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
+        )
+        examples = RootExamples((settings.crop_depth, settings.crop_width, settings.crop_width), training_soils, airs)
+        train_from_scratch(description, examples, root_loss, settings, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Whole files in, result folders out."""

@@ -1,0 +1,1 @@
+"""Image stacks, their geometry, and their files."""

@@ -1,0 +1,97 @@
+"""One channel of a stack, in a fixed order of axes and with a known voxel size."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from napari_rootseg.errors import RootsegError
+
+Unit = Literal["um", "mm"]
+Triple = tuple[float, float, float]
+Shape = tuple[int, int, int]
+
+MILLIMETRES: dict[Unit, float] = {"um": 1e-3, "mm": 1.0}
+SYMBOLS: dict[Unit, str] = {"um": "µm", "mm": "mm"}
+
+
+def triple(values: Iterable[float]) -> Triple:
+    z, y, x = map(float, values)
+    return z, y, x
+
+
+def whole(values: Iterable[float]) -> Shape:
+    """Round to a shape with at least one voxel on each axis."""
+    z, y, x = (max(1, round(float(value))) for value in values)
+    return z, y, x
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A grey image.
+
+    Parameters
+    ----------
+    data : array of shape ([t,] z, y, x)
+        It may be lazy: it is read one time point at a time.
+    spacing : (z, y, x)
+        The voxel size.
+    unit : "um" or "mm"
+    origin : (z, y, x)
+        Voxel `i` is centred on `origin + i * spacing`.
+    name, path, channel
+        Where the data came from, for messages and for the record of a run.
+    """
+
+    data: Any
+    spacing: Triple
+    unit: Unit
+    origin: Triple = (0.0, 0.0, 0.0)
+    name: str = "image"
+    path: Path | None = None
+    channel: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.data.ndim not in (3, 4) or min(self.shape) < 2 or not self.frame_count:
+            raise RootsegError(
+                f"{self.source}: a 3D stack needs at least two voxels along z, y and x, but its shape is "
+                f"{tuple(self.data.shape)}. Open a z stack, or correct the axes."
+            )
+        if np.dtype(self.data.dtype).kind not in "buif":
+            raise RootsegError(f"{self.source}: its values are {self.data.dtype}. Save it as a plain grey image.")
+        if len(self.spacing) != 3 or not all(0 < step < math.inf for step in self.spacing):
+            raise RootsegError(f"{self.source}: the voxel size {self.spacing} must be three numbers above 0 (z, y, x).")
+        if self.unit not in MILLIMETRES:
+            raise RootsegError(f"{self.source}: the unit {self.unit!r} is unknown. Use 'um' or 'mm'.")
+
+    @property
+    def source(self) -> str:
+        return str(self.path or self.name)
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of one time point."""
+        z, y, x = self.data.shape[-3:]
+        return z, y, x
+
+    @property
+    def has_time(self) -> bool:
+        return bool(self.data.ndim == 4)
+
+    @property
+    def frame_count(self) -> int:
+        return int(self.data.shape[0]) if self.has_time else 1
+
+    @property
+    def spacing_mm(self) -> Triple:
+        return triple(step * MILLIMETRES[self.unit] for step in self.spacing)
+
+    def frame(self, t: int) -> np.ndarray:
+        """Return a float32 copy of one time point. NaN and infinite voxels take the median of the others."""
+        frame = np.array(self.data[t] if self.has_time else self.data, np.float32, order="C")
+        if np.dtype(self.data.dtype).kind == "f" and not (finite := np.isfinite(frame)).all():
+            frame[~finite] = np.median(frame[finite]) if finite.any() else 0
+        return frame

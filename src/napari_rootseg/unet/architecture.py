@@ -1,0 +1,52 @@
+"""The shape of a network, and what follows from it for tiling."""
+
+import math
+from dataclasses import dataclass
+
+from napari_rootseg.stacks.volume import Shape, whole
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A U-Net that convolves only cells: blocks of `cell` input voxels, folded into channels.
+
+    Parameters
+    ----------
+    out_channels
+        How many maps it predicts.
+    upscale
+        Output voxels for each input voxel, along each axis.
+    widths
+        Channels at each level; each level halves the grid. Multiples of 16 fill a CPU's vector registers.
+    encoder_depths, decoder_depths
+        3 x 3 x 3 convolutions at each level, besides the one that leads into it. The lowest level has no decoder.
+    """
+
+    out_channels: int
+    upscale: int = 1
+    in_channels: int = 1
+    cell: Shape = (1, 2, 2)
+    widths: tuple[int, ...] = (16, 32, 64)
+    encoder_depths: tuple[int, ...] = (1, 1, 2)
+    decoder_depths: tuple[int, ...] = (1, 2)
+
+    @property
+    def alignment(self) -> Shape:
+        """A tile sees the same coarse grids as the whole volume if it starts on a multiple of this."""
+        return whole(size * 2 ** (len(self.widths) - 1) for size in self.cell)
+
+    @property
+    def halo(self) -> Shape:
+        """The context that an aligned tile needs on each side for its output to be exact."""
+        cells = 0
+        for depth in self.decoder_depths:
+            cells = math.ceil((cells + depth) / 2)
+        for depth in reversed(self.encoder_depths[1:]):
+            cells = 2 * (cells + depth) + 1
+        cells += self.encoder_depths[0] + 1
+        return whole(math.ceil(cells * size / step) * step for size, step in zip(self.cell, self.alignment, strict=True))
+
+    @property
+    def floats_per_voxel(self) -> float:
+        """The peak number of activations held for each input voxel: the input twice, and four maps of the top level."""
+        return 2 * self.in_channels + 4 * self.widths[0] / math.prod(self.cell)

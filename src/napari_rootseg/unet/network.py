@@ -1,0 +1,109 @@
+"""The lean 3D U-Net."""
+
+import copy
+import math
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from napari_rootseg.stacks.volume import Shape, whole
+from napari_rootseg.unet.architecture import Architecture
+
+
+class ConvBlock(nn.Module):
+    """Convolution, BatchNorm and ReLU. Unlike GroupNorm, BatchNorm keeps the output independent of the tile."""
+
+    def __init__(self, in_channels: int, out_channels: int, stride: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv3d(in_channels, out_channels, 3, stride, padding=1, bias=False)
+        self.norm: nn.Module = nn.BatchNorm3d(out_channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.relu_(self.norm(self.conv(features)))
+
+    def fold(self) -> None:
+        if isinstance(self.norm, nn.BatchNorm3d):
+            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+
+
+class UNet(nn.Module):
+    """Takes (batch, channel, z, y, x) of any size to logits at `architecture.upscale` times that size."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        widths = architecture.widths
+        entries = (architecture.in_channels * math.prod(architecture.cell), *widths[:-1])
+        self.encoders = nn.ModuleList(
+            nn.Sequential(ConvBlock(entry, width, 2 if level else 1), *_blocks(width, depth))
+            for level, (entry, width, depth) in enumerate(zip(entries, widths, architecture.encoder_depths, strict=True))
+        )
+        self.ups = nn.ModuleList(nn.ConvTranspose3d(coarse, fine, 2, 2) for fine, coarse in pairwise(widths))
+        self.decoders = nn.ModuleList(
+            nn.Sequential(*_blocks(width, depth))
+            for width, depth in zip(widths[:-1], architecture.decoder_depths, strict=True)
+        )
+        self.output_cell = whole(size * architecture.upscale for size in architecture.cell)
+        self.head = nn.Linear(widths[0], architecture.out_channels * math.prod(self.output_cell))
+
+    def forward(self, image: Tensor) -> Tensor:
+        z, y, x = (size * self.architecture.upscale for size in image.shape[2:])
+        return self.unfold(self.head(self.features(image)))[..., :z, :y, :x]
+
+    def features(self, image: Tensor) -> Tensor:
+        """Return the features of each cell, as (batch, z, y, x, feature)."""
+        features = _fold(image, self.architecture.cell)
+        skips = []
+        for encoder in self.encoders:
+            features = encoder(features)
+            skips.append(features)
+        skips.pop()
+        for level in reversed(range(len(skips))):
+            z, y, x = skips[-1].shape[2:]
+            raised = self.ups[level](features)[..., :z, :y, :x]
+            # Adding in place saves a map of the top level, but backpropagation needs the skip unchanged.
+            features = skips.pop() + raised if torch.is_grad_enabled() else skips.pop().add_(raised)
+            del raised
+            features = self.decoders[level](features)
+        return features.permute(0, 2, 3, 4, 1)
+
+    def unfold(self, cells: Tensor) -> Tensor:
+        """Spread the head's values for each cell over its voxels, as (batch, channel, z, y, x)."""
+        batch, z, y, x, _ = cells.shape
+        dz, dy, dx = self.output_cell
+        spread = cells.reshape(batch, z, y, x, -1, dz, dy, dx).permute(0, 4, 1, 5, 2, 6, 3, 7)
+        return spread.reshape(batch, -1, z * dz, y * dy, x * dx)
+
+    def for_inference(self, device: torch.device, dtype: torch.dtype) -> Self:
+        """Return a copy with BatchNorm folded into the convolutions, and channels last."""
+        network = copy.deepcopy(self).eval()
+        for block in list(network.modules()):
+            if isinstance(block, ConvBlock):
+                block.fold()
+        return network.requires_grad_(False).to(device, dtype).channels_last()
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+
+    def channels_last(self) -> Self:
+        return self.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+
+
+def _blocks(width: int, depth: int) -> list[ConvBlock]:
+    return [ConvBlock(width, width) for _ in range(depth)]
+
+
+def _fold(image: Tensor, cell: Shape) -> Tensor:
+    """Move the voxels of each cell into channels, stored last. The last voxel repeats to fill a partial cell."""
+    short_z, short_y, short_x = (-size % step for size, step in zip(image.shape[2:], cell, strict=True))
+    if short_z or short_y or short_x:
+        image = functional.pad(image, (0, short_x, 0, short_y, 0, short_z), mode="replicate")
+    batch, channels, z, y, x = image.shape
+    dz, dy, dx = cell
+    cells = image.reshape(batch, channels, z // dz, dz, y // dy, dy, x // dx, dx).permute(0, 2, 4, 6, 1, 3, 5, 7)
+    return cells.reshape(batch, z // dz, y // dy, x // dx, -1).permute(0, 4, 1, 2, 3)
