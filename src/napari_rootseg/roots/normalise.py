@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from napari_rootseg.stacks.intensity import bright_level
+
 NORMALISATION = "asinh((value - soil level) / soil noise / 2)"
 
 _BLOCK = (4, 16, 16)
 _MOST_BLOCKS = 2000
 _SOIL_QUANTILE = 0.85  # Air is darker and quieter than soil, and may fill most of a scan.
 _HIGHEST_CONTRAST = 200  # Gives a scan without noise a scale.
-_HOT_VOXELS = 20
 
 
 def soil_statistics(scan: np.ndarray) -> tuple[float, float]:
@@ -23,9 +24,7 @@ def soil_statistics(scan: np.ndarray) -> tuple[float, float]:
     varied = upper > lower if (upper > lower).mean() > 0.05 else slice(None)
     level = float(np.quantile(middle[varied], _SOIL_QUANTILE))
     noise = float(np.quantile((upper - lower)[varied], _SOIL_QUANTILE)) / 2
-    row_peaks = np.sort(scan.max(axis=2), axis=None)
-    brightest = float(row_peaks[-min(_HOT_VOXELS, 1 + row_peaks.size // 100)])
-    return level, max(noise, (brightest - level) / _HIGHEST_CONTRAST) or 1.0
+    return level, max(noise, (bright_level(scan) - level) / _HIGHEST_CONTRAST) or 1.0
 
 
 def normalise(scan: np.ndarray, level: float, noise: float) -> np.ndarray:

@@ -1,0 +1,47 @@
+"""Train the bundled nuclei model on labelled embryos and organoids, and on virtual tissue."""
+
+from pathlib import Path
+
+import numpy as np
+from common import parse_options, train_from_scratch
+
+from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples
+from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
+from napari_rootseg.nuclei.loss import nuclei_loss
+from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.stacks.reading import read_stack, read_volume
+from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.model import Description
+from napari_rootseg.unet.training import TrainingSettings
+
+HELD_OUT = ("embryo02_t451", "embryo04_t401")
+
+
+def labelled_stack(path: Path) -> LabelledStack:
+    volume, labels = read_volume(path), read_stack(path.with_suffix(".labels.tif")).data.astype(np.int32)
+    sizes = np.bincount(labels.ravel())[1:]
+    diameter = np.cbrt(6 / np.pi * np.median(sizes[sizes > 0]) * np.prod(volume.spacing))
+    return LabelledStack(volume.frame(0), labels, np.divide(volume.spacing, diameter))
+
+
+def main() -> None:
+    options = parse_options(__doc__, steps=14000)
+    files = [path for path in sorted((options.data / "nuclei" / "train").glob("*.tif")) if "." not in path.stem]
+    training = [path for path in files if path.stem not in HELD_OUT]
+    if not options.calibrate_only:
+        description = Description(
+            job="nuclei",
+            network=Architecture(out_channels=MAP_COUNT),
+            voxel_size=VOXEL_SIZE,
+            voxel_unit="nucleus diameter",
+            normalisation=NORMALISATION,
+            training_data=("simulated tissue", *(path.name for path in training)),
+        )
+        # There are few organoids, so each counts twice.
+        stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
+        settings = TrainingSettings(options.steps, crop_depth=20, crop_width=48, batch_size=6)
+        train_from_scratch(description, NucleiExamples(stacks), nuclei_loss, settings, options)
+
+
+if __name__ == "__main__":
+    main()

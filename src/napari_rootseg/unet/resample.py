@@ -1,0 +1,41 @@
+"""Moving between two grids that span the same box."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from napari_rootseg.stacks.volume import Shape
+
+
+def resample(image: np.ndarray, shape: Shape) -> np.ndarray:
+    """Return a float32 (z, y, x) `image` in `shape`, interpolated where it grows and averaged where it shrinks."""
+    tensor = torch.from_numpy(image)
+    depth, height, width = shape
+    # z is resized while the slices are at their smallest.
+    if height * width < image[0].size:
+        return _resize_depth(_resize_planes(tensor, (height, width)), depth).numpy()
+    return _resize_planes(_resize_depth(tensor, depth), (height, width)).numpy()
+
+
+def resample_labels(labels: np.ndarray, shape: Shape) -> np.ndarray:
+    """Return `labels` in `shape`, taking the nearest voxel."""
+    nearest = (((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(labels.shape, shape, strict=True))
+    return labels[np.ix_(*nearest)]
+
+
+def convert_points(points: np.ndarray, source: Shape, target: Shape) -> np.ndarray:
+    """Take (n, 3) voxel coordinates from a grid of shape `source` to one of shape `target`."""
+    return (points + 0.5) * np.divide(target, source) - 0.5
+
+
+def _resize_planes(planes: Tensor, size: tuple[int, int]) -> Tensor:
+    if planes.shape[1:] == size:
+        return planes
+    shrinks = size[0] < planes.shape[1] or size[1] < planes.shape[2]
+    return functional.interpolate(planes[:, None], size, mode="bilinear", antialias=shrinks)[:, 0]
+
+
+def _resize_depth(stack: Tensor, depth: int) -> Tensor:
+    flat = stack.reshape(1, len(stack), -1)
+    return _resize_planes(flat, (depth, flat.shape[2])).reshape(depth, *stack.shape[1:])
