@@ -12,6 +12,7 @@ from napari_rootseg.unet.model import Description, Model
 from napari_rootseg.unet.network import UNet
 from napari_rootseg.unet.training import Examples, Loss, TrainingSettings, train
 
+THRESHOLDS = [percent / 100 for percent in range(10, 85, 5)]
 LOG_EVERY = 250
 RARE_LOGIT = -4.0
 
@@ -48,10 +49,13 @@ def train_from_scratch(
             write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
 
 
-def save_calibrated(model: Model, scores: dict[float, float], score_name: str, folder: Path) -> None:
-    """Keep the middle one of the thresholds that score within 0.002 of the best, which is steadier than the best."""
-    print(*(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in scores.items()), sep="\n")
-    good = [threshold for threshold, score in scores.items() if score >= max(scores.values()) - 0.002]
-    threshold = good[len(good) // 2]
-    update = {"threshold": threshold, "scores": {score_name: round(scores[threshold], 4)}}
+def save_calibrated(model: Model, scores: np.ndarray, score_name: str, folder: Path) -> None:
+    """Keep the middle one of the `THRESHOLDS` that score within 0.003 of the best, which is steadier than the best."""
+    print(
+        *(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in zip(THRESHOLDS, scores, strict=True)),
+        sep="\n",
+    )
+    good = np.flatnonzero(scores >= scores.max() - 0.003)
+    chosen = good[len(good) // 2]
+    update = {"threshold": THRESHOLDS[chosen], "scores": {score_name: round(float(scores[chosen]), 4)}}
     Model(model.description.model_copy(update=update), model.weights).save(folder)

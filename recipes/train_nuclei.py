@@ -1,17 +1,22 @@
 """Train the bundled nuclei model on labelled embryos and organoids, and on virtual tissue."""
 
+import argparse
 from pathlib import Path
 
 import numpy as np
-from common import parse_options, train_from_scratch
+from common import THRESHOLDS, parse_options, save_calibrated, train_from_scratch
 
-from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples
+from napari_rootseg.nuclei.detect import detect_nuclei
+from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples, simulated_stack
 from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
 from napari_rootseg.nuclei.loss import nuclei_loss
+from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.voxels import centroids, sphere_diameter
 from napari_rootseg.stacks.reading import read_stack, read_volume
+from napari_rootseg.stacks.volume import Volume, triple
 from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import Description
+from napari_rootseg.unet.model import Description, load_model
 from napari_rootseg.unet.training import TrainingSettings
 
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
@@ -20,7 +25,7 @@ HELD_OUT = ("embryo02_t451", "embryo04_t401")
 def labelled_stack(path: Path) -> LabelledStack:
     volume, labels = read_volume(path), read_stack(path.with_suffix(".labels.tif")).data.astype(np.int32)
     sizes = np.bincount(labels.ravel())[1:]
-    diameter = np.cbrt(6 / np.pi * np.median(sizes[sizes > 0]) * np.prod(volume.spacing))
+    diameter = sphere_diameter(np.median(sizes[sizes > 0]) * np.prod(volume.spacing))
     return LabelledStack(volume.frame(0), labels, np.divide(volume.spacing, diameter))
 
 
@@ -41,6 +46,25 @@ def main() -> None:
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
         settings = TrainingSettings(options.steps, crop_depth=20, crop_width=48, batch_size=6)
         train_from_scratch(description, NucleiExamples(stacks), nuclei_loss, settings, options)
+    calibrate([path for path in files if path.stem in HELD_OUT], options)
+
+
+def calibrate(files: list[Path], options: argparse.Namespace) -> None:
+    """Pick the threshold on the held-out embryos and on new virtual tissue, which weigh the same."""
+    model = load_model("nuclei", options.out)
+
+    def scores(stack: LabelledStack) -> list[float]:
+        volume = Volume(stack.image, triple(stack.voxel), "um")
+        result = detect_nuclei(volume, diameter=1, model=model, device=options.device)
+        truth = centroids(stack.labels) * stack.voxel
+        return [match_points(result.at_threshold(at).points[:, 1:] * stack.voxel, truth, 0.5).f1 for at in THRESHOLDS]
+
+    rng = np.random.default_rng(1000)
+    real = np.mean([scores(labelled_stack(path)) for path in files], 0)
+    simulated = np.mean([scores(simulated_stack(rng)) for _ in range(60)], 0)
+    save_calibrated(
+        model, (real + simulated) / 2, "F1, mean of held-out real embryos and simulated tissue", options.out
+    )
 
 
 if __name__ == "__main__":

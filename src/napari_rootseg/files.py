@@ -15,7 +15,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def writing_to(path: Path) -> AbstractContextManager[None]:
     """Explain any failure to write `path`."""
-    return explained(path, "can't be written", "Close it in other programs, free space, or pick another folder.", OSError)
+    return explained(
+        path, "can't be written", "Close it in other programs, free space, or pick another folder.", OSError
+    )
 
 
 @contextmanager

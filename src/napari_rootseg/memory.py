@@ -12,4 +12,6 @@ def free_bytes() -> int:
 def require_memory(needed: float, subject: object, remedy: str) -> None:
     """Refuse at once what would otherwise freeze the computer or get the program killed."""
     if needed > (free := free_bytes()):
-        raise RootsegError(f"{subject}: needs {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {remedy}")
+        raise RootsegError(
+            f"{subject}: needs {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {remedy}"
+        )

@@ -58,7 +58,7 @@ class NucleiExamples:
         self._real = real
         self._pools = [
             _Pool(lambda rng: _rescaled(rng, self._real_stack(rng)), uses=12),
-            _Pool(lambda rng: _rescaled(rng, _simulated_stack(rng)), uses=24),
+            _Pool(lambda rng: _rescaled(rng, simulated_stack(rng)), uses=24),
             _Pool(self._wrong_scale, uses=24),
             _Pool(_empty_scene, uses=6),
         ]
@@ -83,7 +83,9 @@ class NucleiExamples:
         image, labels, voxel = image[slices], labels[slices], stack.voxel * [stride, 1, 1]
         if chance(rng, 0.6):
             angle = rng.uniform(0, 90)
-            image, labels = (ndimage.rotate(a, angle, (1, 2), False, order=order) for a, order in ((image, 1), (labels, 0)))
+            image, labels = (
+                ndimage.rotate(a, angle, (1, 2), False, order=order) for a, order in ((image, 1), (labels, 0))
+            )
         image = np.sign(image) * np.abs(image) ** log_uniform(rng, 0.75, 1.3)
         image *= np.exp(rng.uniform(0, 0.35) * smooth_noise(rng, image.shape, 1.5 / voxel))
         if chance(rng, 0.4):
@@ -92,7 +94,7 @@ class NucleiExamples:
 
     def _wrong_scale(self, rng: Generator) -> _Scene:
         """Nuclei far too large or small hold none of the right size. This is what lets the diameter be estimated."""
-        stack = self._real_stack(rng) if self._real and chance(rng, 0.5) else _simulated_stack(rng)
+        stack = self._real_stack(rng) if self._real and chance(rng, 0.5) else simulated_stack(rng)
         image, zoom = stack.image, log_uniform(rng, 0.12, 0.3)
         if chance(rng, 0.65):
             zoom = log_uniform(rng, 3, 6)
@@ -103,7 +105,7 @@ class NucleiExamples:
         return _without_nuclei(to_grid(image, grid_shape(whole(image.shape), triple(stack.voxel), 1 / zoom)))
 
 
-def _simulated_stack(rng: Generator) -> LabelledStack:
+def simulated_stack(rng: Generator) -> LabelledStack:
     width = 1 / log_uniform(rng, 6, 13)
     voxel = np.array([max(width, 1 / log_uniform(rng, 1.9, 7)), width, width])
     shape = whole(np.array([6.5, 9, 9]) / voxel)
@@ -132,7 +134,9 @@ def _empty_scene(rng: Generator) -> _Scene:
     """Noise alone, from a few photons to many, as coarse as it gets when a stack is enlarged."""
     zoom = np.array([log_uniform(rng, 0.8, 3), *[log_uniform(rng, 0.6, 2.5)] * 2])
     shape = whole(np.array([24, 56, 56]) / zoom)
-    light = log_uniform(rng, 0.003, 300) * np.exp(log_uniform(rng, 0.005, 0.5) * smooth_noise(rng, shape, (8, 16, 16) / zoom))
+    light = log_uniform(rng, 0.003, 300) * np.exp(
+        log_uniform(rng, 0.005, 0.5) * smooth_noise(rng, shape, (8, 16, 16) / zoom)
+    )
     noise = rng.poisson(light).astype(np.float32)
     if chance(rng, 0.3):
         noise = ndimage.gaussian_filter(noise, rng.uniform(0, [0.6, 1.2, 1.2]) / zoom)
@@ -153,4 +157,6 @@ def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np
     spare = np.subtract(arrays[0].shape, shape)
     starts, missing = rng.integers(np.maximum(spare, 0) + 1), np.maximum(-spare, 0)
     before = rng.integers(missing + 1)
-    return [np.pad(array[tuple(map(slice, starts, starts + shape))], np.c_[before, missing - before]) for array in arrays]
+    return [
+        np.pad(array[tuple(map(slice, starts, starts + shape))], np.c_[before, missing - before]) for array in arrays
+    ]

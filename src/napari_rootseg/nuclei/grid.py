@@ -23,7 +23,11 @@ def grid_shape(shape: Shape, spacing: Triple, diameter: float | np.ndarray) -> S
 def to_grid(frame: np.ndarray, shape: Shape) -> np.ndarray:
     """Return a float32 `frame` on a grid of `shape`, scaled so that the background is about 0 and nuclei about 1."""
     image = resample(np.minimum(frame, bright_level(frame)), shape)
-    sample = image.ravel()[np.random.default_rng(0).integers(image.size, size=_SAMPLE_SIZE)] if image.size > _SAMPLE_SIZE else image
+    sample = (
+        image.ravel()[np.random.default_rng(0).integers(image.size, size=_SAMPLE_SIZE)]
+        if image.size > _SAMPLE_SIZE
+        else image
+    )
     dark, bright = np.percentile(sample, [10, 99.5]).tolist()
     span = max(bright - dark, (float(image.max()) - dark) / _HIGHEST_GAIN)
     if span <= _ROUNDING_ERROR * abs(dark):

@@ -10,7 +10,8 @@ def nuclei_loss(maps: Tensor, targets: Tensor) -> Tensor:
     """`targets` holds the true maps, then a map that is 0 where the truth is unclear and 1 elsewhere."""
     known = targets[:, MAP_COUNT]
     centre, inside = (
-        functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], known) for index in (CENTRE, INSIDE)
+        functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], known)
+        for index in (CENTRE, INSIDE)
     )
     labelled = known * (targets[:, CENTRE] > 0)
     offset_error = ((maps[:, OFFSETS] - targets[:, OFFSETS]).abs().sum(1) * labelled).sum() / (labelled.sum() + 100)

@@ -39,7 +39,9 @@ class Microscope:
     def image(self, rng: Generator, fluorescence: np.ndarray, voxel: np.ndarray) -> np.ndarray:
         shape = fluorescence.shape
         light = fluorescence.copy()
-        add_specks(rng, light, rng.poisson(self.specks * light.size * voxel.prod()), 0.07 / voxel, log_uniform(rng, 1, 4))
+        add_specks(
+            rng, light, rng.poisson(self.specks * light.size * voxel.prod()), 0.07 / voxel, log_uniform(rng, 1, 4)
+        )
         axial, lateral = self.blur
         light = ndimage.gaussian_filter(light, np.array([axial, lateral, lateral]) / voxel, truncate=2.5)
         glare = np.maximum(1, np.array([1.6, 0.9, 0.9]) / voxel).astype(int)

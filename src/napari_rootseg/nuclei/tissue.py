@@ -39,7 +39,11 @@ class Tissue:
         walled = chance(rng, 0.3)
         return cls(
             outline=_OUTLINES[rng.integers(3)],
-            gap=rng.uniform(1.4, 3) if walled else rng.uniform(0.8, 1.25) if chance(rng, 0.65) else log_uniform(rng, 1.2, 4),
+            gap=rng.uniform(1.4, 3)
+            if walled
+            else rng.uniform(0.8, 1.25)
+            if chance(rng, 0.65)
+            else log_uniform(rng, 1.2, 4),
             marked_share=log_uniform(rng, 0.08, 1) if chance(rng, 0.6 if walled else 0.15) else 1,
             size_spread=rng.uniform(0.04, 0.22),
             elongation=log_uniform(rng, 1.1, 2.3),
@@ -65,14 +69,18 @@ class Specimen:
         self._marked = np.flatnonzero(rng.random(len(self._cells)) < tissue.marked_share)
         count = len(self._marked)
         axes = tissue.elongation ** rng.uniform(-0.6, 0.6, (count, 3))
-        axes *= rng.lognormal(0, tissue.size_spread, (count, 1)) / (2 * np.cbrt(axes.prod(1, keepdims=True) * tissue.z_stretch))
+        axes *= rng.lognormal(0, tissue.size_spread, (count, 1)) / (
+            2 * np.cbrt(axes.prod(1, keepdims=True) * tissue.z_stretch)
+        )
         turns = Rotation.from_quat(rng.normal(size=(count + 1, 4))).as_matrix()[:count]
         # Each matrix takes an offset in voxels to the ball of radius 1.
         self._to_ball = turns * (voxel / [tissue.z_stretch, 1, 1]) / axes[:, :, None]
         self._brightness = np.exp(tissue.brightness_spread * rng.normal(size=count).clip(-2.2, 2.2))
 
     def drift(self, rng: Generator, distance: float) -> None:
-        self._cells = self._cells + (rng.normal(0, distance, self._cells.shape) + rng.normal(0, distance, 3)) / self._voxel
+        self._cells = (
+            self._cells + (rng.normal(0, distance, self._cells.shape) + rng.normal(0, distance, 3)) / self._voxel
+        )
 
     def draw(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the fluorescence of each voxel, and a label for each nucleus."""
@@ -83,11 +91,15 @@ class Specimen:
         seam = rng.uniform(0.02, 0.25)
         for index, (centre, to_ball) in enumerate(zip(self._cells[self._marked], self._to_ball, strict=True)):
             box, offsets = offsets_near(centre, 1.3 * np.linalg.norm(np.linalg.inv(to_ball), axis=1), shape)
-            ball = [sum(weight * offset for weight, offset in zip(row, offsets, strict=True)) for row in to_ball.tolist()]
+            ball = [
+                sum(weight * offset for weight, offset in zip(row, offsets, strict=True)) for row in to_ball.tolist()
+            ]
             radius = np.sqrt(sum(axis**2 for axis in ball)) + bumps[box]
             spot = sum((axis - at) ** 2 for axis, at in zip(ball, rng.normal(0, 0.2, 3).tolist(), strict=True))
             profile = np.clip((1 - radius) / 0.25 + 0.5, 0, 1) * (1 + tissue.rim * (np.minimum(radius, 1) ** 2 - 0.6))
-            profile *= self._brightness[index] * (1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, 0.25)) ** 2)))
+            profile *= self._brightness[index] * (
+                1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, 0.25)) ** 2))
+            )
             # Nuclei that would overlap are pressed flat against each other, with a dim seam.
             contact = np.clip(0.4 + np.abs(nearest[box] - radius) / seam, 0, 1)
             own = radius < nearest[box]
@@ -98,7 +110,9 @@ class Specimen:
         around = np.full(shape, tissue.cytoplasm, np.float32)
         if tissue.walls and len(self._cells):
             around += tissue.walls * self._walls(rng) * (labels == 0)
-        return glow + around * self._inside * np.exp(0.3 * smooth_noise(rng, shape, rng.uniform(0.5, 2) / self._voxel)), labels
+        return glow + around * self._inside * np.exp(
+            0.3 * smooth_noise(rng, shape, rng.uniform(0.5, 2) / self._voxel)
+        ), labels
 
     def _walls(self, rng: Generator) -> np.ndarray:
         """Walls lie halfway between cells. Those that face the objective are dimmer."""
@@ -136,7 +150,9 @@ def _outline(rng: Generator, outline: Outline, shape: Shape, voxel: np.ndarray) 
     if outline == "everywhere":
         return np.ones(shape, bool)
     half = np.multiply(shape, voxel) / 2
-    z, y, x = (grid * step - middle for grid, step, middle in zip(np.ogrid[tuple(map(slice, shape))], voxel, half, strict=True))
+    z, y, x = (
+        grid * step - middle for grid, step, middle in zip(np.ogrid[tuple(map(slice, shape))], voxel, half, strict=True)
+    )
     if outline == "cluster":
         depth, height, width = half * rng.uniform(0.5, 1.1, 3)
         return (z / depth) ** 2 + (y / height) ** 2 + (x / width) ** 2 < 1

@@ -66,7 +66,9 @@ class RootExamples:
         """Let the pot's wall or the soil's surface cross the crop, with air or padding beyond it."""
         shape = soil.shape
         quietness = 0 if chance(rng, 0.15) else log_uniform(rng, 0.08, 1)
-        air = quietness * (_cut(rng, self._airs, shape) if self._airs and chance(rng, 0.4) else scanner.air_noise(rng, shape, 1))
+        air = quietness * (
+            _cut(rng, self._airs, shape) if self._airs and chance(rng, 0.4) else scanner.air_noise(rng, shape, 1)
+        )
         if chance(rng, 0.25):
             surface = rng.uniform(0, shape[0]) + rng.uniform(0, 1.5) * smooth_noise(rng, shape[1:], 8)
             height = (np.arange(shape[0], dtype=np.float32)[:, None, None] - surface) * float(rng.choice([-1, 1]))

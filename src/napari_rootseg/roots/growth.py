@@ -56,7 +56,9 @@ def _laterals(rng: Generator, pot: Pot, parent: Root, gap: float, length: float,
         across = np.cross(along, rng.normal(size=3))
         heading = across / (np.linalg.norm(across) + 1e-9) + along * rng.uniform(-0.2, 0.7)
         reach = parent.radii[node] + length * rng.uniform(0.15, 1.6) * (1 - 0.8 * node / nodes)
-        points = _wander(rng, pot, parent.points[node], heading, reach, rng.uniform(0.06, 0.28), rng.uniform(-0.01, 0.07))
+        points = _wander(
+            rng, pot, parent.points[node], heading, reach, rng.uniform(0.06, 0.28), rng.uniform(-0.01, 0.07)
+        )
         radius = min(thickness * rng.lognormal(0, 0.25), 0.85 * parent.radii[node])
         laterals.append(Root(points, _taper(rng, len(points), radius, radius * rng.uniform(0.6, 1)), parent.order + 1))
     return laterals

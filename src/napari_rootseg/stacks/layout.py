@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from napari_rootseg.stacks.volume import Shape, Triple, Unit, triple
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.volume import Triple, Unit, triple
 
 UNKNOWN_AXIS = "?"
 
@@ -46,8 +47,18 @@ class Layout:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1
 
     @property
-    def frame_shape(self) -> Shape:
-        return self.size("Z"), self.size("Y"), self.size("X")
+    def is_ambiguous(self) -> bool:
+        return UNKNOWN_AXIS in self.axes or len(set(self.axes)) != len(self.axes)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the axes describe a z stack."""
+        return "Z" in self.axes and not self.is_ambiguous
+
+    def check_channel(self, channel: int, source: object) -> None:
+        if not 0 <= channel < (count := self.size("C")):
+            remedy = f"Choose one from 0 to {count - 1}." if count > 1 else "It has only channel 0."
+            raise RootsegError(f"{source}: it has no channel {channel}. {remedy}")
 
     @property
     def voxel_count(self) -> int:
@@ -62,12 +73,28 @@ def name_axes(stated: str) -> str:
 
 def calibration(sizes: Sequence[float], units: Sequence[str]) -> tuple[Triple | None, Unit | None]:
     """Return a stated (z, y, x) voxel size in one of our units, or two Nones if it is not a believable length."""
-    # casefold() also turns the micro sign into the Greek letter.
-    names = [unit.strip().casefold().removesuffix("s") for unit in units]
+    names = [_spelling(unit) for unit in units]
     if not all(name in _UNITS for name in names):
         return None, None
     unit = _UNITS[names[-1]][0]
-    micrometres = [size * _UNITS[name][1] * _MICROMETRES[_UNITS[name][0]] for size, name in zip(sizes, names, strict=True)]
+    micrometres = [
+        size * _UNITS[name][1] * _MICROMETRES[_UNITS[name][0]] for size, name in zip(sizes, names, strict=True)
+    ]
     if not all(_PLAUSIBLE_MICROMETRES[0] < size < _PLAUSIBLE_MICROMETRES[1] for size in micrometres):
         return None, None
     return triple(float(f"{size / _MICROMETRES[unit]:.9g}") for size in micrometres), unit
+
+
+def parse_unit(text: str | None) -> Unit | None:
+    """Read a unit as a user types it."""
+    if text is None:
+        return None
+    unit, factor = _UNITS.get(_spelling(text), (None, 0))
+    if factor != 1:
+        raise RootsegError(f"The unit {text!r} is not one that a voxel size can be given in. Use mm or um.")
+    return unit
+
+
+def _spelling(unit: str) -> str:
+    # casefold() also turns the micro sign into the Greek letter.
+    return unit.strip().casefold().removesuffix("s")

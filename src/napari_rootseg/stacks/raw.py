@@ -16,7 +16,9 @@ def read_data(path: Path) -> np.ndarray:
     sizes = re.findall(r"(\d+)\s*[x×]\s*(\d+)\s*[x×]\s*(\d+)", path.stem, re.IGNORECASE)
     length = path.stat().st_size
     if not sizes:
-        raise RootsegError(f"{path}: a raw file's name must give its size as X x Y x Z. Rename it like scan_256x256x131.raw.")
+        raise RootsegError(
+            f"{path}: a raw file's name must give its size as X x Y x Z. Rename it like scan_256x256x131.raw."
+        )
     # A name may hold other triples, such as the voxel size.
     for x, y, z in (map(int, size) for size in reversed(sizes)):
         if x * y * z and length / (x * y * z) in _DTYPES:

@@ -54,7 +54,9 @@ def stem(path: Path) -> str:
 
 def _format(path: Path) -> ModuleType:
     if path.is_dir() or path.suffix.lower() not in FORMATS:
-        raise RootsegError(f"{path}: only {', '.join(FORMATS)} files can be opened. Save the stack as one TIFF, in FIJI.")
+        raise RootsegError(
+            f"{path}: only {', '.join(FORMATS)} files can be opened. Save the stack as one TIFF, in FIJI."
+        )
     return FORMATS[path.suffix.lower()]
 
 

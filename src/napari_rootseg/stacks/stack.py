@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.stacks.layout import UNKNOWN_AXIS, Layout
-from napari_rootseg.stacks.volume import Triple, Unit, Volume, triple
+from napari_rootseg.stacks.layout import Layout
+from napari_rootseg.stacks.volume import Triple, Unit, Volume, check_spacing, triple
 
 _SAMPLE_STRIDE = 4
 
@@ -20,18 +20,23 @@ class Corrections:
     axes: str | None = None
     spacing: Triple | None = None
     unit: Unit | None = None
-    channel: int | None = None
 
     def apply(self, layout: Layout, source: object) -> Layout:
         axes = layout.axes
         if self.axes is not None:
             axes = "".join(filter(str.isalnum, self.axes.upper())).replace("S", "C")
-            if len(axes) != len(layout.shape) or len(set(axes)) != len(axes) or not set("YX") <= set(axes) <= set("TZCYX"):
+            if (
+                len(axes) != len(layout.shape)
+                or len(set(axes)) != len(axes)
+                or not set("YX") <= set(axes) <= set("TZCYX")
+            ):
                 raise RootsegError(
                     f"{source}: the axes {self.axes!r} don't fit its shape {layout.shape}. Give {len(layout.shape)} "
                     "different letters from T, Z, C, Y and X, with Y and X among them."
                 )
         spacing = layout.spacing if self.spacing is None else triple(self.spacing)
+        if spacing is not None:
+            check_spacing(spacing, source)
         rgb = layout.rgb and axes.find("C") == layout.axes.find("C")
         return replace(layout, axes=axes, spacing=spacing, unit=self.unit or layout.unit, rgb=rgb)
 
@@ -52,19 +57,18 @@ class Stack:
 
     def channel_data(self, channel: int) -> Any:
         """Return one channel as ([t,] z, y, x), without copying it."""
-        axes, count = self.layout.axes, self.layout.size("C")
-        if UNKNOWN_AXIS in axes or len(set(axes)) != len(axes):
+        axes = self.layout.axes
+        if self.layout.is_ambiguous:
             raise RootsegError(
                 f"{self.source}: it doesn't say what each axis of its shape {self.layout.shape} is. "
-                "Give the axes in order, with T for time, Z for depth and C for channels, such as ZCYX."
+                "Enter its axes in the dock or with --axes, in order: T for time, Z for depth, C for channels, Y and X."
             )
         if "Z" not in axes:
             raise RootsegError(
                 f"{self.source}: its axes are {axes} with shape {self.layout.shape}, so it has no depth. "
                 "Open a z stack, or correct the axes if one of them is Z."
             )
-        if not 0 <= channel < count:
-            raise RootsegError(f"{self.source}: it has no channel {channel}. Choose one from 0 to {count - 1}.")
+        self.layout.check_channel(channel, self.source)
         data = self.data[(slice(None),) * axes.index("C") + (channel,)] if "C" in axes else self.data
         axes = axes.replace("C", "")
         order = [axes.index(axis) for axis in "TZYX" if axis in axes]
@@ -72,7 +76,7 @@ class Stack:
 
     def default_channel(self) -> int:
         """The first channel; of red, green and blue the brightest, because the others are often empty."""
-        if not self.layout.rgb:
+        if not (self.layout.rgb and self.layout.is_complete):
             return 0
         first = (0,) * ("T" in self.layout.axes)
         sample = (*first, *[slice(None, None, _SAMPLE_STRIDE)] * 3)
@@ -82,8 +86,11 @@ class Stack:
         channel = self.default_channel() if channel is None else channel
         data, spacing, unit = self.channel_data(channel), self.layout.spacing, self.layout.unit
         if spacing is None:
-            raise RootsegError(f"{self.source}: its voxel size is unknown. Give the spacing along z, y and x.")
+            raise RootsegError(
+                f"{self.source}: its voxel size is unknown. Enter it in the dock, or give --spacing Z Y X."
+            )
         if unit is None:
             raise RootsegError(f"{self.source}: the unit of its voxel size is unknown. Give it as mm or um.")
         origin = triple(np.multiply(self.layout.offset, spacing))
-        return Volume(data, spacing, unit, origin, self.name, self.path, channel if "C" in self.layout.axes else None)
+        axes = self.layout.axes
+        return Volume(data, spacing, unit, origin, self.name, self.path, channel if "C" in axes else None, axes)

@@ -35,7 +35,11 @@ def read_data(path: Path) -> np.ndarray:
 
 def write_tiff(path: Path, volume: Volume, brightest: float | None = None) -> None:
     """Write `volume` one time point at a time. FIJI shows `brightest` as white."""
-    metadata: dict[str, object] = {"axes": "TZYX"[-volume.data.ndim :], "spacing": volume.spacing[0], "unit": volume.unit}
+    metadata: dict[str, object] = {
+        "axes": "TZYX"[-volume.data.ndim :],
+        "spacing": volume.spacing[0],
+        "unit": volume.unit,
+    }
     for axis, origin, step in zip("zyx", volume.origin, volume.spacing, strict=True):
         if origin:
             metadata[f"{axis}origin"] = -origin / step
@@ -72,7 +76,9 @@ def _layout(tiff: tifffile.TiffFile, path: Path) -> Layout:
     if _is_one_series_per_slice(tiff):
         axes, shape = "Z" + axes, (len(tiff.series), *shape)
     elif (count := sum(not other.keyframe.is_reduced and other.ndim > 2 for other in tiff.series)) > 1:
-        raise RootsegError(f"{path}: it holds {count} separate stacks. Save the one that you want as a file of its own.")
+        raise RootsegError(
+            f"{path}: it holds {count} separate stacks. Save the one that you want as a file of its own."
+        )
     if axes == "SYX":  # Some programs store any stack of three or four slices as colour planes.
         axes = "ZYX"
     kept = [index for index, (axis, size) in enumerate(zip(axes, shape, strict=True)) if size > 1 or axis in "YX"]
@@ -121,4 +127,6 @@ def _with_imagej_calibration(layout: Layout, tiff: tifffile.TiffFile) -> Layout:
         [abs(float(stated.get("spacing", 1))), per_y and 1 / per_y, per_x and 1 / per_x],
         [str(stated.get(key, stated.get("unit"))) for key in ("zunit", "yunit", "unit")],
     )
-    return replace(layout, spacing=spacing, unit=unit, offset=triple(0 - stated.get(f"{axis}origin", 0) for axis in "zyx"))
+    return replace(
+        layout, spacing=spacing, unit=unit, offset=triple(0 - stated.get(f"{axis}origin", 0) for axis in "zyx")
+    )

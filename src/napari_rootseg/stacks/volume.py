@@ -29,6 +29,11 @@ def whole(values: Iterable[float]) -> Shape:
     return z, y, x
 
 
+def check_spacing(spacing: Triple, source: object) -> None:
+    if len(spacing) != 3 or not all(0 < step < math.inf for step in spacing):
+        raise RootsegError(f"{source}: the voxel size {spacing} must be three numbers above 0 (z, y, x).")
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     """A grey image.
@@ -42,7 +47,7 @@ class Volume:
     unit : "um" or "mm"
     origin : (z, y, x)
         Voxel `i` is centred on `origin + i * spacing`.
-    name, path, channel
+    name, path, channel, file_axes
         Where the data came from, for messages and for the record of a run.
     """
 
@@ -53,6 +58,7 @@ class Volume:
     name: str = "image"
     path: Path | None = None
     channel: int | None = None
+    file_axes: str | None = None
 
     def __post_init__(self) -> None:
         if self.data.ndim not in (3, 4) or min(self.shape) < 2 or not self.frame_count:
@@ -62,14 +68,19 @@ class Volume:
             )
         if np.dtype(self.data.dtype).kind not in "buif":
             raise RootsegError(f"{self.source}: its values are {self.data.dtype}. Save it as a plain grey image.")
-        if len(self.spacing) != 3 or not all(0 < step < math.inf for step in self.spacing):
-            raise RootsegError(f"{self.source}: the voxel size {self.spacing} must be three numbers above 0 (z, y, x).")
+        check_spacing(self.spacing, self.source)
         if self.unit not in MILLIMETRES:
             raise RootsegError(f"{self.source}: the unit {self.unit!r} is unknown. Use 'um' or 'mm'.")
 
     @property
     def source(self) -> str:
         return str(self.path or self.name)
+
+    @property
+    def description(self) -> str:
+        """The choices that every number depends on, for the user to check."""
+        voxel = f"voxels of {' x '.join(f'{step:.4g}' for step in self.spacing)} {SYMBOLS[self.unit]}"
+        return voxel if self.channel is None else f"channel {self.channel}, {voxel}"
 
     @property
     def shape(self) -> Shape:

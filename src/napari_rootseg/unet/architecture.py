@@ -44,7 +44,9 @@ class Architecture:
         for depth in reversed(self.encoder_depths[1:]):
             cells = 2 * (cells + depth) + 1
         cells += self.encoder_depths[0] + 1
-        return whole(math.ceil(cells * size / step) * step for size, step in zip(self.cell, self.alignment, strict=True))
+        return whole(
+            math.ceil(cells * size / step) * step for size, step in zip(self.cell, self.alignment, strict=True)
+        )
 
     @property
     def floats_per_voxel(self) -> float:

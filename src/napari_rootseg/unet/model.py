@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from napari_rootseg.unet.architecture import Architecture
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
 _REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
 
 
@@ -31,7 +32,7 @@ class Description(BaseModel, frozen=True):
     voxel_size: Triple
     voxel_unit: str
     normalisation: str
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.5, ge=LOWEST_THRESHOLD, le=HIGHEST_THRESHOLD)
     parent: str | None = None
     training_data: tuple[str, ...] = ()
     training_settings: dict[str, int | float] = {}
@@ -57,14 +58,25 @@ class Model:
 
 def load_model(job: str, source: Model | Path | str | None = None) -> Model:
     """Return the model in the folder `source`, or the bundled one, having checked that it is made for `job`."""
-    model = source if isinstance(source, Model) else _read(Path(source or bundled_folder(job)))
+    if source is None:
+        return replace(_read(bundled_folder(job)), name="bundled")
+    model = source if isinstance(source, Model) else _read(Path(source))
     if model.description.job != job:
         raise RootsegError(f"{model.name}: this model finds {model.description.job}. Choose a model for {job}.")
     return model
 
 
+def checked_threshold(threshold: float) -> float:
+    """Return `threshold` in whole percent, which is how results are stored and shown."""
+    if not LOWEST_THRESHOLD <= threshold <= HIGHEST_THRESHOLD:
+        raise RootsegError(f"The threshold {threshold} must lie between {LOWEST_THRESHOLD} and {HIGHEST_THRESHOLD}.")
+    return round(threshold, 2)
+
+
 def _read(folder: Path) -> Model:
-    with explained(folder, "is not a readable model", _REMEDY, OSError, ValueError, LookupError, TypeError, SafetensorError):
+    with explained(
+        folder, "is not a readable model", _REMEDY, OSError, ValueError, LookupError, TypeError, SafetensorError
+    ):
         fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
             raise RootsegError(f"{folder}: a newer release saved this model. Update napari-rootseg to use it.")

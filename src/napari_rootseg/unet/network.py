@@ -24,7 +24,15 @@ class ConvBlock(nn.Module):
         self.norm: nn.Module = nn.BatchNorm3d(out_channels)
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.relu_(self.norm(self.conv(features)))
+        conv = self.conv
+        if features.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
+            # For one thin or small volume, torch would choose a convolution that is slower and far hungrier.
+            features = torch.mkldnn_convolution(
+                features, conv.weight, conv.bias, (1, 1, 1), conv.stride, conv.dilation, 1
+            )
+        else:
+            features = conv(features)
+        return torch.relu_(self.norm(features))
 
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm3d):
@@ -41,7 +49,9 @@ class UNet(nn.Module):
         entries = (architecture.in_channels * math.prod(architecture.cell), *widths[:-1])
         self.encoders = nn.ModuleList(
             nn.Sequential(ConvBlock(entry, width, 2 if level else 1), *_blocks(width, depth))
-            for level, (entry, width, depth) in enumerate(zip(entries, widths, architecture.encoder_depths, strict=True))
+            for level, (entry, width, depth) in enumerate(
+                zip(entries, widths, architecture.encoder_depths, strict=True)
+            )
         )
         self.ups = nn.ModuleList(nn.ConvTranspose3d(coarse, fine, 2, 2) for fine, coarse in pairwise(widths))
         self.decoders = nn.ModuleList(

@@ -1,11 +1,15 @@
 """Moving between two grids that span the same box."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from napari_rootseg.stacks.volume import Shape
+
+_SLAB_VOXELS = 1 << 21
 
 
 def resample(image: np.ndarray, shape: Shape) -> np.ndarray:
@@ -18,6 +22,23 @@ def resample(image: np.ndarray, shape: Shape) -> np.ndarray:
     return _resize_planes(_resize_depth(tensor, depth), (height, width)).numpy()
 
 
+def resampled_slabs(image: np.ndarray, shape: Shape) -> Iterator[tuple[slice, np.ndarray]]:
+    """Like `resample`, a few slices at a time, for a result that is too large to hold as float32."""
+    depth, height, width = shape
+    stack = _resize_depth(torch.from_numpy(image).float(), depth)
+    step = max(1, _SLAB_VOXELS // (height * width))
+    for start in range(0, depth, step):
+        yield slice(start, start + step), _resize_planes(stack[start : start + step], (height, width)).numpy()
+
+
+def interpolate_at(maps: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Return the values of float32 (map, z, y, x) `maps` at (n, 3) voxel coordinates, as (n, map)."""
+    unit = (2 * points + 1) / np.array(maps.shape[1:], np.float32) - 1
+    where = torch.from_numpy(unit[:, ::-1].astype(np.float32)).view(1, 1, 1, -1, 3)
+    values = functional.grid_sample(torch.from_numpy(maps)[None], where, padding_mode="border", align_corners=False)
+    return values.view(len(maps), -1).T.numpy()
+
+
 def resample_labels(labels: np.ndarray, shape: Shape) -> np.ndarray:
     """Return `labels` in `shape`, taking the nearest voxel."""
     nearest = (((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(labels.shape, shape, strict=True))
@@ -25,8 +46,8 @@ def resample_labels(labels: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 def convert_points(points: np.ndarray, source: Shape, target: Shape) -> np.ndarray:
-    """Take (n, 3) voxel coordinates from a grid of shape `source` to one of shape `target`."""
-    return (points + 0.5) * np.divide(target, source) - 0.5
+    """Take (n, 3) floating-point voxel coordinates from a grid of shape `source` to one of shape `target`."""
+    return (points + 0.5) * np.divide(target, source, dtype=points.dtype) - 0.5
 
 
 def _resize_planes(planes: Tensor, size: tuple[int, int]) -> Tensor:

@@ -32,7 +32,9 @@ def train(network: UNet, examples: Examples, loss: Loss, settings: TrainingSetti
     """Train `network` in place, on the device that holds it, and yield the loss of each step."""
     rng = np.random.default_rng(settings.seed)
     device = next(network.parameters()).device
-    optimiser = torch.optim.AdamW(network.channels_last().parameters(), settings.learning_rate, (0.9, 0.99), weight_decay=0.02)
+    optimiser = torch.optim.AdamW(
+        network.channels_last().parameters(), settings.learning_rate, (0.9, 0.99), weight_decay=0.02
+    )
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_factor(step / settings.steps))
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm3d)]
     for step in range(settings.steps):

@@ -1,0 +1,53 @@
+# Set-up that scripts/run and scripts/test share. It does nothing when all is in place.
+
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+bin=$project/.venv/bin
+[[ $OSTYPE == msys* || $OSTYPE == cygwin* ]] && bin=$project/.venv/Scripts
+
+qt_packages=(
+    libgl1-mesa-dri libglx-mesa0 libgl1 libegl1 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1
+    libxcb-shape0 libxcb-xinerama0 libxcb-image0 libxcb-render-util0 libxcb-randr0 libdbus-1-3 libfontconfig1
+    fonts-dejavu-core
+)
+
+# Usage: install_project EXTRAS
+install_project() {
+    local stamp=$project/.venv/installed-$1
+    cmp -s "$project/pyproject.toml" "$stamp" && return
+    echo "Installing into $project/.venv. This takes a few minutes, once." >&2
+    "$bin/python" -m pip --version &>/dev/null || make_environment
+    # The bundled models were checked with this torch. Where it has no build, the next line picks another.
+    "$bin/python" -m pip show torch &>/dev/null || "$bin/python" -m pip install --quiet torch==2.13.0 >&2 || true
+    "$bin/python" -m pip install --quiet --editable "$project[$1]" >&2
+    cp "$project/pyproject.toml" "$stamp"
+}
+
+make_environment() {
+    local python
+    for python in python3 python3.13 python3.12 python3.11 python; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            "$python" -c 'import ensurepip' 2>/dev/null || install_system_packages python3-venv
+            "$python" -m venv "$project/.venv"
+            return
+        fi
+    done
+    echo "Python 3.11 or newer is needed, and none was found." >&2
+    return 1
+}
+
+# Usage: install_system_packages PACKAGE...  Fails, and prints the command, where that needs a password.
+install_system_packages() {
+    command -v apt-get >/dev/null || return 0
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f='${Status}\n' "$package" 2>/dev/null) == *"ok installed"* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo -n)
+    echo "Installing system packages: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq &>/dev/null || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >/dev/null && return
+    echo "They could not be installed. Run this, then try again:" >&2
+    echo "    sudo apt-get update && sudo apt-get install -y ${missing[*]}" >&2
+    return 1
+}

@@ -1,0 +1,10 @@
+from .batch.results import save_result as save_result
+from .errors import RootsegError as RootsegError
+from .nuclei.detect import detect_nuclei as detect_nuclei
+from .nuclei.result import NucleiDetection as NucleiDetection
+from .nuclei.simulate import simulate_nuclei as simulate_nuclei
+from .roots.result import RootSegmentation as RootSegmentation
+from .roots.segment import segment_roots as segment_roots
+from .roots.simulate import simulate_roots as simulate_roots
+from .stacks.reading import read_volume as read_volume
+from .stacks.volume import Volume as Volume

@@ -1,0 +1,43 @@
+"""The two jobs, as the dock and the command line both run them."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from napari_rootseg.progress import Progress
+from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.stacks.volume import Shape, Unit, Volume
+from napari_rootseg.unet.result import Result
+
+
+class Job(StrEnum):
+    ROOTS = "roots"
+    NUCLEI = "nuclei"
+
+    def with_unit(self, stack: Stack) -> Stack:
+        """A voxel size that was given without a unit is in this job's usual one."""
+        usual: Unit = "mm" if self is Job.ROOTS else "um"
+        return replace(stack, layout=replace(stack.layout, unit=stack.layout.unit or usual))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None chooses automatically. `diameter` is for nuclei only."""
+
+    job: Job
+    diameter: float | None = None
+    threshold: float | None = None
+    model: Path | None = None
+    device: str = "auto"
+    tile: Shape | None = None
+
+
+def run_job(volume: Volume, settings: Settings, progress: Progress) -> Result:
+    # These load torch, which takes seconds, so nothing imports them sooner.
+    from napari_rootseg.nuclei.detect import detect_nuclei
+    from napari_rootseg.roots.segment import segment_roots
+
+    options = {name: getattr(settings, name) for name in ("threshold", "model", "device", "tile")}
+    if settings.job is Job.ROOTS:
+        return segment_roots(volume, progress=progress, **options)
+    return detect_nuclei(volume, diameter=settings.diameter, progress=progress, **options)

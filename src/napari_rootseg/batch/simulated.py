@@ -1,0 +1,39 @@
+"""Writing a simulated stack with its truth."""
+
+from pathlib import Path
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.reports import Writers
+from napari_rootseg.batch.results import staged
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.files import sha256, write_text
+from napari_rootseg.nuclei.simulate import simulate_nuclei
+from napari_rootseg.nuclei.tables import points_csv
+from napari_rootseg.roots.simulate import simulate_roots
+from napari_rootseg.stacks.tiff import write_tiff
+
+
+def write_simulation(job: Job, seed: int, directory: Path) -> list[Path]:
+    """Return the files written, the stack first. A file that exists with other contents is not overwritten."""
+    with staged(_roots(seed) if job is Job.ROOTS else _nuclei(seed), directory) as (hashes, drafts):
+        for name, new_hash in hashes.items():
+            if (directory / name).exists() and sha256(directory / name) != new_hash:
+                raise RootsegError(f"{directory / name}: exists with other contents. Choose another folder or seed.")
+        return [(drafts / name).replace(directory / name) for name in hashes]
+
+
+def _roots(seed: int) -> Writers:
+    plant = simulate_roots(seed)
+    return {
+        f"{plant.scan.name}.tif": lambda path: write_tiff(path, plant.scan),
+        f"{plant.scan.name}.mask.tif": lambda path: write_tiff(path, plant.mask, brightest=1),
+    }
+
+
+def _nuclei(seed: int) -> Writers:
+    tissue = simulate_nuclei(seed)
+    return {
+        f"{tissue.stack.name}.tif": lambda path: write_tiff(path, tissue.stack),
+        f"{tissue.stack.name}.labels.tif": lambda path: write_tiff(path, tissue.labels),
+        f"{tissue.stack.name}.points.csv": lambda path: write_text(path, points_csv(tissue.points, tissue.stack)),
+    }

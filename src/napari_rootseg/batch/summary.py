@@ -1,0 +1,40 @@
+"""`summary.csv`: one row for each result in a directory."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_rootseg.batch.record import read_record
+from napari_rootseg.files import csv_text, write_text
+
+SUMMARY_FILE = "summary.csv"
+
+
+@contextmanager
+def updating_summary(directory: Path) -> Iterator[None]:
+    """Rebuild the summary once the results have changed. One that didn't match them before is kept under a new name."""
+    path = directory / SUMMARY_FILE
+    if path.exists() and path.read_bytes() != _summary(directory).encode():
+        names = (directory / f"summary-earlier-{number}.csv" for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    yield
+    write_text(path, _summary(directory))
+
+
+def _summary(directory: Path) -> str:
+    rows = [
+        {
+            "file": record.input.path or record.input.name,
+            "folder": folder.name,
+            "job": record.job,
+            "channel": record.input.channel,
+            "time_points": record.input.shape[0] if len(record.input.shape) == 4 else 1,
+            "threshold": record.settings.get("threshold"),
+            **record.figures,
+        }
+        for folder in sorted(directory.iterdir())
+        if not folder.name.startswith(".") and (record := read_record(folder))
+    ]
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return csv_text(columns, ([row.get(column) for column in columns] for row in rows))

@@ -1,0 +1,48 @@
+"""The samples and the reader that `napari.yaml` offers to napari."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from napari_rootseg.gui.placement import LayerData, placement
+from napari_rootseg.nuclei.simulate import simulate_nuclei
+from napari_rootseg.roots.simulate import simulate_roots
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.volume import Volume
+
+ROOTS_SAMPLE_SEED = NUCLEI_SAMPLE_SEED = 0
+
+
+def roots_sample() -> list[LayerData]:
+    plant = simulate_roots(ROOTS_SAMPLE_SEED)
+    return [
+        (plant.scan.data, {"name": "simulated scan", **_placed(plant.scan)}, "image"),
+        (
+            plant.mask.data.view("u1"),
+            {"name": "simulated scan: true roots", "visible": False, **_placed(plant.mask)},
+            "labels",
+        ),
+    ]
+
+
+def nuclei_sample() -> list[LayerData]:
+    tissue = simulate_nuclei(NUCLEI_SAMPLE_SEED)
+    placed = _placed(tissue.stack)
+    return [
+        (tissue.stack.data, {"name": "simulated stack", **placed}, "image"),
+        (tissue.labels.data, {"name": "simulated stack: true nuclei", "visible": False, **placed}, "labels"),
+        (tissue.points, {"name": "simulated stack: true centres", "visible": False, "size": 3, **placed}, "points"),
+    ]
+
+
+def raw_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
+    return _read_raw if isinstance(path, str) else None
+
+
+def _read_raw(path: str) -> list[LayerData]:
+    stack = read_stack(Path(path))
+    return [(stack.data, {"name": stack.name, "rgb": False}, "image")]
+
+
+def _placed(volume: Volume) -> dict[str, Any]:
+    return placement(volume.has_time, volume.spacing, volume.unit, volume.origin)

@@ -1,0 +1,186 @@
+"""The dock: choose an image, press one button, look at the result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import napari
+from magicgui.widgets import ComboBox, Container, FileEdit
+from napari.layers import Image
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QGroupBox, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_rootseg.batch.jobs import Job, Settings, run_job
+from napari_rootseg.batch.results import save_result
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui import images
+from napari_rootseg.gui.fields import LengthField, TextLabel, row
+from napari_rootseg.gui.image_panel import ImagePanel
+from napari_rootseg.gui.overlays import Overlay
+from napari_rootseg.gui.result_panel import ResultPanel
+from napari_rootseg.gui.worker import Worker
+from napari_rootseg.progress import Progress
+from napari_rootseg.stacks.reading import FORMATS, read_stack
+from napari_rootseg.unet.result import Result
+
+_DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("Apple GPU", "mps")]
+
+
+class Dock(QWidget):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        self._viewer = napari_viewer
+        self._overlays: dict[Image, Overlay] = {}
+        self._analysed: Image | None = None
+        self._folder = ""
+        self.worker = Worker(self)
+        self.image_panel, self.result_panel = ImagePanel(napari_viewer), ResultPanel()
+        self.roots_button, self.nuclei_button = QPushButton("Find roots"), QPushButton("Find nuclei")
+        self.diameter_field, self._diameter_unit = LengthField("nucleus diameter", "estimate it"), QLabel()
+        self.model_field = FileEdit(
+            mode="d", label="Model", nullable=True, tooltip="A model folder. Empty for the bundled one."
+        )
+        self.device_box = ComboBox(choices=_DEVICES, label="Run on")
+        self.progress_bar, self.cancel_button, self.message = QProgressBar(), QPushButton("Cancel"), TextLabel()
+        self._lay_out()
+        self._connect()
+        self._show_busy(False)
+        self._show_image()
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, super().sizeHint().height())
+
+    def open_file(self, path: Path) -> None:
+        self._folder = str(path.parent)
+        self._start(f"Opening {path.name}…", lambda _: read_stack(path), self.image_panel.add_stack)
+
+    def run(self, job: Job) -> None:
+        try:
+            volume = self.image_panel.volume(job)
+            diameter = self.diameter_field.length() if job is Job.NUCLEI else None
+        except RootsegError as error:
+            self._show_error(str(error))
+            return
+        settings = Settings(job, diameter, model=self.model_field.value or None, device=self.device_box.value)
+        self._analysed = self.image_panel.layer
+        self._start(f"Finding {job}…", lambda progress: run_job(volume, settings, progress), self._show_result)
+
+    def save(self, directory: Path) -> None:
+        if result := self.result_panel.result():
+            self._start(
+                "Saving…", lambda _: save_result(result, directory), lambda to: self._say(f"Saved in {to}"), False
+            )
+
+    def _lay_out(self) -> None:
+        self.roots_button.setToolTip("For an MRI scan of a pot. The mask has twice the scan's resolution.")
+        self.nuclei_button.setToolTip("For a confocal stack. Every time point is analysed.")
+        self._find_box = QGroupBox("Find")
+        form = QFormLayout(self._find_box)
+        form.addRow(row(self.roots_button, self.nuclei_button))
+        form.addRow("Nucleus diameter", row(self.diameter_field, self._diameter_unit))
+        self.advanced = QCollapsible("Advanced")
+        self._advanced_fields = Container(widgets=[self.model_field, self.device_box])
+        self.advanced.addWidget(self._advanced_fields.native)
+        form.addRow(self.advanced)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.image_panel)
+        layout.addWidget(self._find_box)
+        layout.addLayout(row(self.progress_bar, self.cancel_button, stretching=self.progress_bar))
+        layout.addWidget(self.result_panel)
+        layout.addWidget(self.message)
+        layout.addStretch()
+
+    def _connect(self) -> None:
+        self.image_panel.open_button.clicked.connect(self._ask_for_file)
+        self.image_panel.changed.connect(self._show_image)
+        self.image_panel.refused.connect(self._show_error)
+        self.roots_button.clicked.connect(self._find_roots)
+        self.nuclei_button.clicked.connect(self._find_nuclei)
+        self.result_panel.save_button.clicked.connect(self._ask_for_folder)
+        self.cancel_button.clicked.connect(self.worker.cancel)
+        self.worker.busy_changed.connect(self._show_busy)
+        self.worker.progressed.connect(self._show_progress)
+        self.worker.failed.connect(self._show_error)
+        self.worker.cancelled.connect(self._show_cancelled)
+        self._viewer.layers.events.removed.connect(self._on_layer_removed)
+
+    def _find_roots(self) -> None:
+        self.run(Job.ROOTS)
+
+    def _find_nuclei(self) -> None:
+        self.run(Job.NUCLEI)
+
+    def _ask_for_file(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in FORMATS)
+        if name := QFileDialog.getOpenFileName(self, "Open a stack", self._folder, f"Stacks ({patterns})")[0]:
+            self.open_file(Path(name))
+
+    def _ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Save the results in", self._folder):
+            self.save(Path(name))
+
+    def _start(
+        self, doing: str, work: Callable[[Progress], Any], deliver: Callable[[Any], None], cancellable: bool = True
+    ) -> None:
+        self.worker.start(work, deliver)
+        self.cancel_button.setEnabled(cancellable)
+        self._say(doing)
+
+    def _show_result(self, result: Result) -> None:
+        image, self._analysed = self._analysed, None
+        if earlier := self._overlays.pop(image, None):
+            earlier.remove()
+        self._overlays[image] = Overlay(self._viewer, image, result)
+        self._show_image()
+        if image in self._overlays:
+            self._say(f"Done in {result.run.seconds:.1f} s on the {'CPU' if result.run.device == 'cpu' else 'GPU'}.")
+
+    def _show_image(self) -> None:
+        """Show what belongs to the chosen image."""
+        layer = self.image_panel.layer
+        self._diameter_unit.setText(self.image_panel.unit_box.currentText())
+        if not self.worker.is_busy:
+            self._say(_what_is_missing(layer))
+        overlay = self._overlays.get(layer)
+        if overlay and not images.shows(layer, overlay.result.source):
+            self._overlays.pop(layer).remove()
+            overlay = None
+            self._say("The image or its voxel size changed, so its result was removed. Run again.")
+        self.result_panel.show_overlay(overlay)
+
+    def _on_layer_removed(self, event: Any) -> None:
+        self._overlays.pop(event.value, None)
+        if event.value is self._analysed:
+            self.worker.cancel()
+
+    def _show_busy(self, busy: bool) -> None:
+        for panel in (self.image_panel, self._find_box, self.result_panel):
+            panel.setEnabled(not busy)
+        self.progress_bar.setVisible(busy)
+        self.cancel_button.setVisible(busy)
+        self._show_progress(0)
+
+    def _show_progress(self, done: float) -> None:
+        # A range of 0 makes the bar sweep, for work that has reported nothing yet.
+        self.progress_bar.setRange(0, 100 if done else 0)
+        self.progress_bar.setValue(round(100 * done))
+
+    def _show_cancelled(self) -> None:
+        self._say("Cancelled.")
+
+    def _show_error(self, text: str) -> None:
+        self._say(text, "color: #e8615a")
+
+    def _say(self, text: str, style: str = "") -> None:
+        self.message.setStyleSheet(style)
+        self.message.setText(text)
+
+
+def _what_is_missing(layer: Image | None) -> str:
+    if layer is None:
+        return "Open a stack, or try File > Open Sample > RootSeg."
+    layout = images.stack_of(layer).layout
+    if not layout.is_complete:
+        return "Enter the axes of this image, such as ZYX or ZCYX. One of them must be Z."
+    return "" if layout.spacing else "This image doesn't state its voxel size. Enter it above."

@@ -1,0 +1,169 @@
+"""Choosing the image, and seeing or correcting its axes, voxel size and channel."""
+
+from dataclasses import replace
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Image
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QFormLayout, QGroupBox, QLineEdit, QPushButton
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui import images
+from napari_rootseg.gui.fields import LengthField, TextLabel, row
+from napari_rootseg.gui.overlays import is_result
+from napari_rootseg.gui.placement import centre_view
+from napari_rootseg.stacks.stack import Corrections, Stack
+from napari_rootseg.stacks.volume import SYMBOLS, Volume, triple
+
+
+class ImagePanel(QGroupBox):
+    """`changed` is sent when another image is chosen, or this one is corrected."""
+
+    changed = Signal()
+    refused = Signal(str)
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__("Image")
+        self._viewer = viewer
+        self._layers: list[Image] = []
+        self.layer: Image | None = None
+        self.layer_box, self.open_button = QComboBox(), QPushButton("Open…")
+        self.layer_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.axes_field, self.shape_label = QLineEdit(), TextLabel()
+        self.axes_field.setMaximumWidth(70)
+        self.axes_field.setToolTip("In the file's order: T for time, Z for depth, C for channels, Y and X.")
+        self.spacing_fields = [LengthField(f"voxel size along {axis}", axis) for axis in "zyx"]
+        self.unit_box, self.channel_box = QComboBox(), QComboBox()
+        for unit, symbol in SYMBOLS.items():
+            self.unit_box.addItem(symbol, unit)
+        self.unit_box.setPlaceholderText("unit")
+        self.channel_box.setToolTip("The channel that is analysed, counted from 0.")
+
+        form = QFormLayout(self)
+        form.addRow(row(self.layer_box, self.open_button, stretching=self.layer_box))
+        form.addRow("Axes", row(self.axes_field, self.shape_label, stretching=self.shape_label))
+        form.addRow("Voxel z, y, x", row(*self.spacing_fields))
+        form.addRow("Unit", self.unit_box)
+        form.addRow("Channel", self.channel_box)
+
+        self.layer_box.activated.connect(self._choose_layer)
+        self.channel_box.activated.connect(self._choose_channel)
+        self.unit_box.activated.connect(self._apply_edits)
+        for field in (self.axes_field, *self.spacing_fields):
+            field.editingFinished.connect(self._apply_edits)
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removed.connect(self._list_layers)
+        viewer.layers.events.renamed.connect(self._list_layers)
+        self._list_layers()
+        self._show_stack()
+
+    def add_stack(self, stack: Stack, channel: int | None = None) -> None:
+        stack.layout.check_channel(channel or 0, stack.source)
+        self._select(images.add_stack(self._viewer, stack), stack.default_channel() if channel is None else channel)
+        centre_view(self._viewer)
+
+    def volume(self, job: Job) -> Volume:
+        """Return what is to be analysed, and show its layers in that geometry."""
+        if self.layer is None:
+            raise RootsegError("No image is open. Press Open, or choose File > Open Sample > RootSeg.")
+        stack = self._edited_stack(self.layer)
+        if stack.layout.spacing is None and any(field.text().strip() for field in self.spacing_fields):
+            raise RootsegError(f"{stack.source}: its voxel size is incomplete. Enter it along z, y and x.")
+        stack = job.with_unit(stack)
+        volume = stack.volume(self.channel_box.currentIndex())
+        self._update(self.layer, stack)
+        return volume
+
+    def _edited_stack(self, layer: Image) -> Stack:
+        stack = images.stack_of(layer)
+        axes = self.axes_field.text()
+        stack = stack.corrected(
+            Corrections(None if axes == stack.layout.axes else axes, unit=self.unit_box.currentData())
+        )
+        lengths = [length for field in self.spacing_fields if (length := field.length())]
+        return replace(stack, layout=replace(stack.layout, spacing=triple(lengths) if len(lengths) == 3 else None))
+
+    def _apply_edits(self, *_: Any) -> None:
+        if self.layer is None:
+            return
+        try:
+            stack, before = self._edited_stack(self.layer), images.stack_of(self.layer).layout
+        except RootsegError as error:
+            self.refused.emit(str(error))
+            return
+        # A voxel size that is still being typed changes nothing yet.
+        if stack.layout.spacing is None:
+            stack = replace(stack, layout=replace(stack.layout, spacing=before.spacing))
+        if stack.layout != before:
+            self._update(self.layer, stack)
+
+    def _update(self, layer: Image, stack: Stack) -> None:
+        channel, extent = self.channel_box.currentIndex(), layer.extent.world
+        # Halfway through, the layer has its new scale and its old unit.
+        self._set_layer(None)
+        layers = images.update_stack(self._viewer, layer, stack)
+        self._select(layers, channel if channel < stack.layout.size("C") else 0)
+        if layers[0].extent.world.tolist() != extent.tolist():
+            centre_view(self._viewer)
+
+    def _select(self, layers: list[Image], channel: int | None = None) -> None:
+        """Choose the one of a stack's `layers` that shows `channel`, or else the first."""
+        self._set_layer(next((layer for layer in layers if images.channel_of(layer) == channel), layers[0]))
+        self._show_stack(channel)
+
+    def _set_layer(self, layer: Image | None) -> None:
+        for name in ("data", "scale", "units"):
+            if self.layer is not None:
+                self.layer.events[name].disconnect(self._on_layer_changed)
+            if layer is not None:
+                layer.events[name].connect(self._on_layer_changed)
+        self.layer = layer
+        self.layer_box.setCurrentIndex(self._layers.index(layer) if layer in self._layers else -1)
+
+    def _choose_layer(self, index: int) -> None:
+        self._select([self._layers[index]])
+
+    def _choose_channel(self, channel: int) -> None:
+        if self.layer is not None:
+            self._select(images.layers_of(self._viewer, self.layer), channel)
+
+    def _on_layer_changed(self, _event: Any) -> None:
+        self._show_stack(self.channel_box.currentIndex())
+
+    def _on_inserted(self, event: Any) -> None:
+        self._list_layers()
+        if event.value in self._layers and self.isEnabled():
+            self._select([event.value])
+
+    def _list_layers(self, _event: Any = None) -> None:
+        self._layers = [layer for layer in self._viewer.layers if isinstance(layer, Image) and not is_result(layer)]
+        self.layer_box.clear()
+        self.layer_box.addItems([layer.name for layer in self._layers])
+        if self.layer in self._layers:
+            self._set_layer(self.layer)
+        else:
+            self._set_layer(self._layers[-1] if self._layers else None)
+            self._show_stack()
+
+    def _show_stack(self, channel: int | None = None) -> None:
+        stack = None if self.layer is None else images.stack_of(self.layer)
+        layout = stack.layout if stack else None
+        self.axes_field.setText(layout.axes if layout else "")
+        self.shape_label.setText(" × ".join(map(str, layout.shape)) if layout else "")
+        for field, length in zip(self.spacing_fields, (layout and layout.spacing) or (None,) * 3, strict=True):
+            field.show_length(length)
+        self.unit_box.setCurrentIndex(self.unit_box.findData(layout.unit) if layout and layout.unit else -1)
+        self.channel_box.clear()
+        if stack:
+            count = stack.layout.size("C")
+            colours = ["red", "green", "blue", "alpha"] if stack.layout.rgb else []
+            self.channel_box.addItems(
+                [f"{index} ({colours[index]})" if index < len(colours) else str(index) for index in range(count)]
+            )
+            choices = (channel, images.channel_of(self.layer))
+            chosen = next((choice for choice in choices if choice is not None and 0 <= choice < count), None)
+            self.channel_box.setCurrentIndex(stack.default_channel() if chosen is None else chosen)
+        self.channel_box.setEnabled(self.channel_box.count() > 1)
+        self.changed.emit()

@@ -1,0 +1,26 @@
+"""Starting napari, in an order of imports that works on every system."""
+
+import os
+import sys
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.stack import Stack
+
+
+def launch(stack: Stack | None, channel: int | None) -> None:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise RootsegError(
+            "napari needs a screen, and there is none here. The other commands work without: see rootseg --help."
+        )
+    if sys.platform == "win32":
+        import torch  # noqa: F401  On Windows, torch's libraries can fail to load after Qt's.
+    try:
+        import qtpy  # noqa: F401
+    except ImportError as error:
+        raise RootsegError(f'napari needs Qt ({error}). Install it with: pip install "napari[pyqt6]"') from error
+    import napari
+
+    from napari_rootseg.gui.welcome import welcome
+
+    welcome(napari.Viewer(title="napari: RootSeg"), stack, channel)
+    napari.run()

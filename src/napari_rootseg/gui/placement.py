@@ -1,0 +1,48 @@
+"""Where a layer lies in the viewer."""
+
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer
+from napari.utils.transforms import CompositeAffine
+
+from napari_rootseg.stacks.volume import Triple, Unit
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+PLACEMENT_PROPERTIES = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+
+
+def placement(has_time: bool, spacing: Triple | None, unit: Unit | None, origin: Triple) -> dict[str, Any]:
+    """Return the properties that put a ([t,] z, y, x) layer in true proportions."""
+    return {
+        "scale": (1.0,) * has_time + tuple(spacing or (1.0, 1.0, 1.0)),
+        "translate": (0.0,) * has_time + tuple(origin),
+        "units": ("pixel",) * has_time + ((spacing and unit) or "pixel",) * 3,
+        "axis_labels": tuple("tzyx"[not has_time :]),
+    }
+
+
+def placement_on(image: Layer, upscale: int = 1) -> dict[str, Any]:
+    """Return the properties that lay a result exactly over `image`, with `upscale` voxels along each of its voxels."""
+    properties = {name: getattr(image, name) for name in PLACEMENT_PROPERTIES}
+    size = np.r_[np.ones(image.ndim - 3), np.full(3, 1 / upscale)]
+    to_physical = CompositeAffine(image.scale, image.translate, rotate=image.rotate, shear=image.shear)
+    return properties | {
+        "scale": image.scale * size,
+        "translate": to_physical((size - 1) / 2),
+        "affine": image.affine.affine_matrix,
+    }
+
+
+def place(layer: Layer, properties: dict[str, Any]) -> None:
+    for name, value in properties.items():
+        setattr(layer, name, value)
+
+
+def centre_view(viewer: ViewerModel) -> None:
+    """Fit all layers in the window, and go to the middle slice."""
+    viewer.reset_view()
+    if (depth := viewer.dims.ndim - 3) >= 0:
+        viewer.dims.set_current_step(depth, viewer.dims.nsteps[depth] // 2)

@@ -1,0 +1,83 @@
+"""Estimating the nucleus diameter: try the network at many scales, then measure what it finds at the best."""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from napari_rootseg.nuclei.decode import find_candidates
+from napari_rootseg.nuclei.voxels import sphere_diameter
+from napari_rootseg.progress import Progress, nth, portion
+from napari_rootseg.stacks.intensity import bright_level
+from napari_rootseg.stacks.volume import Triple, Volume, triple, whole
+from napari_rootseg.unet.engine import Engine
+from napari_rootseg.unet.resample import resample
+
+_SMALLEST_PIXELS = 4.5
+_SCALE_STEP = 1.5
+_WINDOW = np.array([5, 11, 11])  # The part of a frame that is looked at, in diameters.
+_SURE = 0.5
+_PROBED_FRAMES = 3
+
+
+def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> float | None:
+    """Return the median diameter of a sphere of a nucleus's volume, or None if no nucleus is seen at any scale."""
+    spread = np.linspace(0, stack.frame_count - 1, _PROBED_FRAMES).round().astype(int).tolist()
+    estimates = []
+    # Further time points are looked at only while nothing has been found.
+    for index, t in enumerate(dict.fromkeys([*spread, *range(stack.frame_count)])):
+        if estimates and t not in spread:
+            break
+        share = nth(progress, index, len(set(spread))) if t in spread else portion(progress, 1, 1)
+        if (estimate := _Probe(stack.frame(t), stack.spacing, engine).diameter(share)) is not None:
+            estimates.append(estimate)
+    # Rounded as it is shown, so that typing it in repeats the run.
+    return float(f"{np.median(estimates):.3g}") if estimates else None
+
+
+class _Probe:
+    """Looks at the brightest part of one frame, at any scale."""
+
+    def __init__(self, frame: np.ndarray, spacing: Triple, engine: Engine) -> None:
+        self._engine = engine
+        self._extent = np.multiply(frame.shape, spacing)
+        self._pixel = max(spacing[1:])
+        self._pyramid = [np.minimum(frame, bright_level(frame), out=frame)]
+        while min(self._pyramid[-1].shape[1:]) > 32:
+            voxel = 2 * max(self._extent[1:] / self._pyramid[-1].shape[1:])
+            self._pyramid.append(resample(self._pyramid[-1], whole(np.minimum(self._extent / voxel, frame.shape))))
+
+    def diameter(self, progress: Progress) -> float | None:
+        smallest = _SMALLEST_PIXELS * self._pixel
+        steps = math.log(min(self._extent[1:]) / 1.5 / smallest, _SCALE_STEP)
+        scales = smallest * _SCALE_STEP ** np.arange(max(0, int(steps)) + 1)
+        trials = []
+        for index, scale in enumerate(scales):
+            trials.append(self._try(scale))
+            progress((index + 1) / (len(scales) + 2))
+        evidence, diameter = max(trials)
+        if not evidence:
+            return None
+        for _ in range(2):
+            diameter = self._try(diameter)[1]
+        return diameter
+
+    def _try(self, diameter: float) -> tuple[float, float]:
+        """Return how strongly the frame shows nuclei of about `diameter`, and how large they measure."""
+        level = int(np.clip(math.log2(diameter / self._pixel / 8), 0, len(self._pyramid) - 1))
+        image = self._pyramid[level]
+        spacing = triple(self._extent / image.shape)
+        size = np.minimum(whole(_WINDOW * diameter / spacing), image.shape)
+        start = np.clip(self._brightest(diameter) * image.shape - size / 2, 0, image.shape - size).astype(int)
+        found = find_candidates(image[tuple(map(slice, start, start + size))], spacing, diameter, self._engine)
+        if not (count := found.count(_SURE)):
+            return 0, diameter
+        measured = sphere_diameter(found.voxel_counts(_SURE) * math.prod(spacing))
+        return float((found.scores[:count] ** 4).sum()), max(float(np.median(measured)), 3 * self._pixel)
+
+    def _brightest(self, diameter: float) -> np.ndarray:
+        """Return the middle of the window that holds the most light, as a share of each side."""
+        thumbnail = self._pyramid[min(2, len(self._pyramid) - 1)]
+        window = np.minimum(whole(_WINDOW / 2 * diameter * thumbnail.shape / self._extent), thumbnail.shape)
+        light = ndimage.uniform_filter(thumbnail - thumbnail.min(), window, mode="constant")
+        return (np.array(np.unravel_index(light.argmax(), light.shape)) + 0.5) / light.shape

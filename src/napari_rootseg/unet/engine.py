@@ -1,0 +1,132 @@
+"""Running a model over a volume of any size."""
+
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.progress import Progress, portion, silent
+from napari_rootseg.stacks.volume import Shape, whole
+from napari_rootseg.unet.devices import Device, is_out_of_memory, open_device
+from napari_rootseg.unet.model import Model
+from napari_rootseg.unet.network import ConvBlock, UNet
+from napari_rootseg.unet.result import Run
+from napari_rootseg.unet.tiling import Box, Tile, cheapest_core, shrink, tiles_of
+
+Encoding = Callable[[Tensor], Tensor]
+"""Turns logits, which it may overwrite, into the compact values that are kept. It treats each value alone."""
+
+
+class Engine:
+    """A model that is ready to run.
+
+    Parameters
+    ----------
+    device : str
+        "auto", "cpu", "cuda", "cuda:N" or "mps".
+    tile : (z, y, x), optional
+        The part of the volume that each pass fills. By default it follows the free memory.
+    """
+
+    def __init__(self, model: Model, device: str = "auto", tile: Shape | None = None) -> None:
+        if tile is not None and (len(tile) != 3 or min(tile) < 1):
+            raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
+        self.architecture, self._model, self._tile = model.description.network, model, tile
+        self._started = time.perf_counter()
+        with explained(
+            model.name, "its weights don't fit its network", "Copy the model again.", RuntimeError, ValueError
+        ):
+            trained = UNet(self.architecture)
+            trained.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
+
+        def probe(candidate: Device) -> None:
+            self._network = trained.for_inference(candidate.target, candidate.dtype)
+            candidate.download(self._network(candidate.upload(np.zeros((1, 1, 3, 9, 9), np.float32))))()
+
+        self.device = open_device(device, probe)
+
+    def record(self) -> Run:
+        """Describe the run so far."""
+        seconds = time.perf_counter() - self._started
+        return Run(self._model.name, self._model.sha256, str(self.device.target), self._tile, seconds)
+
+    @torch.inference_mode()
+    def predict(self, image: np.ndarray, encode: Encoding, progress: Progress = silent) -> np.ndarray:
+        """Return the encoded maps of a normalised float32 (z, y, x) `image`, as (map, z, y, x)."""
+        architecture, shape = self.architecture, whole(image.shape)
+        core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture))
+        waiting = deque(tiles_of(tuple(slice(0, size) for size in shape), core, shape, architecture))
+        dtype = encode(torch.zeros(1)).numpy().dtype
+        maps = np.empty((architecture.out_channels, *np.multiply(shape, architecture.upscale)), dtype)
+        arriving: deque[tuple[Box, Callable[[], np.ndarray]]] = deque()
+
+        def store(leaving: int) -> None:
+            while len(arriving) > leaving:
+                box, wait = arriving.popleft()
+                target = maps[:, *box]
+                target[...] = wait()[tuple(map(slice, target.shape))]
+
+        done = 0.0
+        while waiting:
+            tile = waiting[0]
+            share = math.prod(side.stop - side.start for side in tile.core) / image.size
+            try:
+                for box, slab in self._slabs(image, tile, encode, portion(progress, done, done + share)):
+                    arriving.append((box, self.device.download(slab)))
+                    store(leaving=1)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                waiting = self._smaller(waiting, shape)
+            else:
+                waiting.popleft()
+                done += share
+        store(leaving=0)
+        progress(1)
+        return maps
+
+    def _slabs(
+        self, image: np.ndarray, tile: Tile, encode: Encoding, progress: Progress
+    ) -> Iterator[tuple[Box, Tensor]]:
+        """Yield the core's maps a few slices at a time, so that they never exist in floating point as a whole."""
+        network, upscale = self._network, self.architecture.upscale
+        # Reporting after each block keeps the bar moving, and Cancel quick, when one tile is the whole volume.
+        blocks, finished = [module for module in network.modules() if isinstance(module, ConvBlock)], itertools.count(1)
+        with ExitStack() as hooks:
+            for block in blocks:
+                hooks.enter_context(
+                    block.register_forward_hook(lambda *_: progress(next(finished) / (len(blocks) + 1)))
+                )
+            features = network.features(self.device.upload(image[tile.window])[None, None])
+        cells = (
+            slice((core.start - window.start) // size, math.ceil((core.stop - window.start) / size))
+            for core, window, size in zip(tile.core, tile.window, self.architecture.cell, strict=True)
+        )
+        features = features[:, *cells]
+        depth, *plane = (slice(side.start * upscale, side.stop * upscale) for side in tile.core)
+        step = max(1, self.device.slab_values // (math.prod(features.shape[2:4]) * network.head.out_features))
+        thickness = step * network.output_cell[0]
+        for start, slab in zip(range(depth.start, depth.stop, thickness), features.split(step, 1), strict=True):
+            yield (
+                (slice(start, min(start + thickness, depth.stop)), *plane),
+                network.unfold(encode(network.head(slab)))[0],
+            )
+
+    def _smaller(self, tiles: deque[Tile], shape: Shape) -> deque[Tile]:
+        """Split the tiles that are about as large as the first, which didn't fit."""
+        failed = tiles[0].size
+        smaller = deque(
+            part for tile in tiles for part in shrink(tile, math.ceil(0.7 * failed), shape, self.architecture)
+        )
+        if smaller[0] == tiles[0]:
+            raise RootsegError(
+                f"The {self.device.target} ran out of memory on the smallest tile. Close other programs."
+            )
+        return smaller

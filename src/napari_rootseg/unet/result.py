@@ -1,0 +1,29 @@
+"""What the results of both jobs have in common."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from napari_rootseg.stacks.volume import Shape, Volume
+from napari_rootseg.unet.model import checked_threshold
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a result was made."""
+
+    model_name: str
+    model_sha256: str
+    device: str
+    tile: Shape | None
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    source: Volume
+    run: Run
+    threshold: float
+
+    def at_threshold(self, threshold: float) -> Self:
+        """Return this result with another threshold, from 0.05 to 0.95. The network does not run again."""
+        return replace(self, threshold=checked_threshold(threshold))

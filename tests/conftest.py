@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from napari_rootseg import detect_nuclei, segment_roots, simulate_nuclei, simulate_roots
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("ROOTSEG_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data is not here; set ROOTSEG_DATA to its folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def plant():
+    return simulate_roots(3, shape=(31, 70, 65), contrast=15)
+
+
+@pytest.fixture(scope="session")
+def tissue():
+    return simulate_nuclei(3, shape=(15, 90, 101), frames=2)
+
+
+@pytest.fixture(scope="session")
+def roots(plant):
+    return segment_roots(plant.scan)
+
+
+@pytest.fixture(scope="session")
+def nuclei(tissue):
+    return detect_nuclei(tissue.stack, diameter=tissue.diameter)

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+import pytest
+from npe2 import PluginManifest
+
+from napari_rootseg.models import bundled_folder
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("napari_rootseg", {"torch", "napari", "numpy"}),
+        ("napari_rootseg.cli", {"torch", "napari", "scipy"}),
+        ("napari_rootseg.gui.dock", {"torch"}),
+        ("napari_rootseg.gui.contributions", {"torch"}),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(module, unwanted):
+    program = f"import sys, {module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert module in loaded
+    assert not unwanted & set(loaded)
+
+
+def test_every_command_in_the_manifest_can_be_imported():
+    manifest = PluginManifest.from_distribution("napari-rootseg")
+    manifest.validate_imports()
+    assert [sample.key for sample in manifest.contributions.sample_data] == ["roots", "nuclei"]
+
+
+@pytest.mark.parametrize("job", ["roots", "nuclei"])
+def test_bundled_models_are_small(job):
+    assert 0 < sum(path.stat().st_size for path in bundled_folder(job).iterdir()) < 5e6
