@@ -79,7 +79,7 @@ def view(
 
     with _exit_on_user_error():
         corrections = Corrections(axes, spacing, parse_unit(unit))
-        launch(file and read_stack(file).corrected(corrections), channel)
+        launch(read_stack(file).corrected(corrections) if file else None, channel)
 
 
 @app.command()

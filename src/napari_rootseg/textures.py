@@ -1,7 +1,7 @@
 """Random fields and draws that both simulators use."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -54,6 +54,13 @@ def add_specks(
         box, offsets = offsets_near(rng.uniform(0, image.shape) - 0.5, 4 * widths, image.shape)
         squared = sum((offset / width) ** 2 for offset, width in zip(offsets, widths, strict=True))
         image[box] += brightness * rng.uniform(0.3, 1) * (np.exp(-squared / 2) - rim * np.exp(-squared / 8))
+
+
+def random_turn(rng: Generator, may_swap: bool = True) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that flips (z, y, x) arrays, and perhaps swaps y and x, always in the same way."""
+    flips = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
+    order = (0, 2, 1) if chance(rng, 0.5) and may_swap else (0, 1, 2)
+    return lambda array: np.flip(array, flips).transpose(order)
 
 
 def random_window(rng: Generator, source: Sequence[int], shape: Sequence[int]) -> tuple[np.ndarray, ...]:

@@ -45,7 +45,7 @@ def corners(layer):
 
 
 def test_a_real_window_from_the_sample_to_an_overlay_and_on_to_a_file(make_napari_viewer, qtbot, finish, tmp_path):
-    viewer = make_napari_viewer(show=True, block_plugin_discovery=False)
+    viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, None, None)
     qtbot.mouseClick(dock.roots_button, Qt.MouseButton.LeftButton)
     finish(dock)
@@ -57,7 +57,7 @@ def test_a_real_window_from_the_sample_to_an_overlay_and_on_to_a_file(make_napar
 
 
 def test_a_file_dropped_on_napari_gets_its_axes_and_voxel_size(make_napari_viewer, finish, tmp_path):
-    viewer = make_napari_viewer(block_plugin_discovery=False)
+    viewer = make_napari_viewer()
     dock = welcome(viewer, None, None)
     data = np.stack([balls([]).data, balls(CENTRES).data], 1)
     metadata = {"axes": "ZCYX", "spacing": 2, "unit": "um"}
@@ -72,7 +72,7 @@ def test_a_file_dropped_on_napari_gets_its_axes_and_voxel_size(make_napari_viewe
     np.testing.assert_allclose(sorted(viewer.layers["two channel 1: centres"].data.tolist()), CENTRES, atol=1)
 
     rod(0, (0, 9, 9)).data.tofile(tmp_path / "pot_56x48x24.raw")
-    assert viewer.open(tmp_path / "pot_56x48x24.raw", plugin=None)[0].data.shape == (24, 48, 56)
+    assert viewer.open(tmp_path / "pot_56x48x24.raw", plugin="napari-rootseg")[0].data.shape == (24, 48, 56)
     assert "doesn't state its voxel size" in dock.message.text()
     assert [layer.ndim for layer in viewer.open_sample("napari-rootseg", "nuclei")] == [4, 4, 4]
 

@@ -45,8 +45,12 @@ def test_points_labels_and_volumes_agree_at_any_threshold(tissue, nuclei, thresh
     sizes = [np.bincount(frame.ravel())[1:] for frame in moved.labels]
     assert [np.count_nonzero(frame) for frame in sizes] == moved.counts
     np.testing.assert_allclose(np.concatenate(sizes) * 2 * 0.6 * 0.6, moved.volumes)
-    sure = moved.scores > 0.6
-    np.testing.assert_array_equal(moved.labels[*moved.points[sure].round().astype(int).T], moved.label_values[sure])
+    centroids = [
+        (t, *np.argwhere(frame == label).mean(0))
+        for t, frame in enumerate(moved.labels)
+        for label in np.unique(frame)[1:]
+    ]
+    np.testing.assert_allclose(moved.points, np.reshape(centroids, (-1, 4)))
     again = detect_nuclei(tissue.stack, diameter=tissue.diameter, threshold=threshold)
     np.testing.assert_array_equal(moved.points, again.points)
 

@@ -30,11 +30,12 @@ def test_targets_peak_at_the_centre_and_point_to_it():
 
 def test_a_rejected_centre_joins_a_near_nucleus_or_else_vanishes():
     labels = np.array([[[1, 1, 2, 0, 0, 0, 3]]])
-    centres = np.array([[0, 0, 0.5], [0, 0, 2], [0, 0, 6]])
-    candidates = Candidates.pack(centres, np.array([0.9, 0.3, 0.2]), np.array([2, 1, 1]), labels, np.full(3, 0.25))
+    moments = np.array([[2, 0, 0, 1], [1, 0, 0, 2], [1, 0, 0, 6]])
+    candidates = Candidates.pack(np.array([0.9, 0.3, 0.2]), np.array([[0.1], [0.5], [1.5]]), moments, labels)
     assert candidates.labels(0.1).tolist() == labels.tolist()
     assert candidates.labels(0.5).tolist() == [[[1, 1, 1, 0, 0, 0, 0]]]
     assert candidates.voxel_counts(0.5).tolist() == [3]
+    assert candidates.centres(0.5).tolist() == [[0, 0, 1]]
 
 
 def test_matching_prefers_two_pairs_to_the_closest_one():

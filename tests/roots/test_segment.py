@@ -22,9 +22,15 @@ def test_the_mask_lies_on_the_root_from_border_to_border(axis, through):
     assert (np.abs(middle - np.multiply(through, MRI)) / MRI)[across].max() < 0.2
 
 
-def test_a_root_that_runs_along_the_border_is_found():
-    mask = segment_roots(rod(0, (0, 0, 55))).mask
-    assert mask[:, 0, -1].all()
+@pytest.mark.parametrize("radius", [0.7, 2.5])
+def test_a_root_that_runs_along_the_border_is_found(radius):
+    assert segment_roots(rod(0, (0, 0, 30), radius)).mask[:, 0, 60].all()
+
+
+@pytest.mark.parametrize("radius", [0.5, 1, 2, 3])
+def test_a_straight_tap_root_is_not_taken_for_a_calibration_tube(radius):
+    volume = segment_roots(rod(0, (0, 40.3, 39.6), radius, shape=(24, 80, 80))).volumes_mm3[0]
+    assert volume == pytest.approx(np.pi * radius**2 * 24, rel=0.2)
 
 
 @pytest.mark.parametrize("spacing", [MRI, (0.4, 0.4, 0.4), (0.1, 0.1, 0.1), (0.27, 1.0, 0.27), (1.5, 0.5, 0.5)])

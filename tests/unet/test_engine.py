@@ -20,7 +20,7 @@ shapes = st.tuples(st.integers(1, 30), st.integers(1, 70), st.integers(1, 70))
 
 
 def untrained(architecture):
-    """Weights that keep their scale through the layers, so that the farthest voxel in reach still matters."""
+    """Random weights, with BatchNorm statistics that make folding them matter."""
     torch.manual_seed(0)
     network = UNet(architecture)
     for module in network.modules():
@@ -52,13 +52,21 @@ def test_tiled_equals_whole(shape, tile):
     np.testing.assert_allclose(tiled, as_trained(network, noise(shape)), atol=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(75, 9, 11), (3, 147, 5), (2, 7, 141)])
-def test_the_halo_of_the_bundled_layout_is_enough_and_no_more(shape, monkeypatch):
-    network, model = untrained(BUNDLED_LAYOUT)
-    whole = as_trained(network, noise(shape))
-    np.testing.assert_allclose(Engine(model, "cpu", (8, 16, 16)).predict(noise(shape), unchanged), whole, atol=2e-5)
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_the_halo_of_the_bundled_layout_is_enough_and_no_more(axis, monkeypatch):
+    """A NaN spreads to exactly the outputs that depend on it, however faintly."""
+    model, step = untrained(BUNDLED_LAYOUT)[1], BUNDLED_LAYOUT.alignment[axis]
+    whole, tiled = Engine(model, "cpu"), Engine(model, "cpu", (1, 1, 1))
+
+    def reach_is_the_same(position):
+        image = np.zeros([16 * step if index == axis else 2 for index in range(3)], np.float32)
+        image.swapaxes(0, axis)[position] = np.nan
+        return np.array_equal(*(np.isnan(engine.predict(image, unchanged)) for engine in (whole, tiled)))
+
+    positions = range(7 * step, 8 * step)
+    assert all(map(reach_is_the_same, positions))
     monkeypatch.setattr(Architecture, "halo", np.subtract(BUNDLED_LAYOUT.halo, BUNDLED_LAYOUT.alignment))
-    assert np.abs(Engine(model, "cpu", (8, 16, 16)).predict(noise(shape), unchanged) - whole).max() > 1e-4
+    assert not all(map(reach_is_the_same, positions))
 
 
 @given(shape=st.tuples(*[st.integers(1, 150)] * 3), most=st.integers(60_000, 4_000_000))

@@ -95,7 +95,7 @@ class ImagePanel(QGroupBox):
             return
         # A voxel size that is still being typed changes nothing yet.
         if stack.layout.spacing is None:
-            stack = replace(stack, layout=replace(stack.layout, spacing=before.spacing))
+            stack = replace(stack, layout=replace(stack.layout, spacing=before.spacing, unit=before.unit))
         if stack.layout != before:
             self._update(self.layer, stack)
 

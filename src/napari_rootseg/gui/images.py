@@ -77,6 +77,7 @@ def shows(layer: Image, volume: Volume) -> bool:
 
 def add_stack(viewer: ViewerModel, stack: Stack) -> list[Image]:
     layout = stack.layout
+    parts: list[tuple[Any, int | None, dict[str, Any]]]
     if not _can_be_arranged(layout):
         parts = [(stack.data, None, {"name": stack.name, "rgb": layout.rgb and layout.axes.endswith("C")})]
     elif _is_arranged(layout):
@@ -106,12 +107,9 @@ def update_stack(viewer: ViewerModel, layer: Image, stack: Stack) -> list[Image]
     same_axes = (before.axes, before.rgb) == (stack.layout.axes, stack.layout.rgb)
     fits = same_axes if channel_of(layer) is not None else _is_arranged(stack.layout) and layer.rgb == stack.layout.rgb
     if not fits and (_can_be_arranged(stack.layout) or not same_axes):
-        added = add_stack(viewer, stack)
         for old in layers:
             viewer.layers.remove(old)
-        for channel, new in enumerate(added):
-            new.name = _channel_look(stack, channel)["name"] if len(added) > 1 else stack.name
-        return added
+        return add_stack(viewer, stack)
     for each in layers:
         _shown[each] = _Shown(stack, each.data, channel_of(each))
         if fits:

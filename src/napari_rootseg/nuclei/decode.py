@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit, logit
 from torch import Tensor
 
-from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.candidates import Candidates, label_type
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, compress, grid_shape, to_grid
 from napari_rootseg.nuclei.targets import CENTRE, INSIDE, OFFSETS
 from napari_rootseg.progress import Progress, portion, silent
@@ -33,20 +33,21 @@ def find_candidates(
     grid = grid_shape(shape, spacing, diameter)
     maps = engine.predict(compress(to_grid(frame, grid)), _to_fixed_point, portion(progress, 0, 0.85))
     offsets = np.multiply(maps[OFFSETS], 1 / (_FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1))), dtype=np.float32)
-    centres, scores = _centres(maps[CENTRE], offsets)
-    labels, sizes = _labels(maps[INSIDE], offsets, centres, shape)
-    voxel = np.divide(spacing, diameter)
-    centres = convert_points(centres, grid, shape).clip(0, np.subtract(shape, 1))
-    _claim_centres(labels, sizes, centres, voxel)
+    peaks, scores = _peaks(maps[CENTRE], offsets)
+    labels, moments = _labels(maps[INSIDE], offsets, peaks, shape)
+    _claim_peaks(labels, moments, convert_points(peaks, grid, shape), np.divide(spacing, diameter))
+    # A peak that got no voxel lies inside another nucleus.
+    if not (own := moments[:, 0] > 0).all():
+        labels = np.r_[0, np.cumsum(own)].astype(labels.dtype)[labels]
     progress(1)
-    return Candidates.pack(centres, scores, sizes[1:], labels, voxel)
+    return Candidates.pack(scores[own], peaks[own] * VOXEL_SIZE, moments[own], labels)
 
 
 def _to_fixed_point(maps: Tensor) -> Tensor:
     return maps.clamp_(-30, 30).mul_(_FIXED_POINT).to(torch.int16)
 
 
-def _centres(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _peaks(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the peaks of `heat`, moved to where their offsets point, and their scores, best first."""
     padded = np.pad(heat, 1, constant_values=np.iinfo(heat.dtype).min)
     values = padded.ravel()
@@ -62,14 +63,12 @@ def _centres(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndar
     return centres[kept], expit(values[peaks[kept]] / _FIXED_POINT)
 
 
-def _labels(
-    inside: np.ndarray, offsets: np.ndarray, centres: np.ndarray, shape: Shape
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each voxel inside a nucleus to the centre that its offset lands nearest. Also count each label's voxels."""
-    labels, sizes = np.zeros(shape, np.min_scalar_type(len(centres))), np.zeros(len(centres) + 1, int)
-    if not len(centres):
-        return labels, sizes
-    grid, tree = whole(inside.shape), KDTree(centres * VOXEL_SIZE)
+def _labels(inside: np.ndarray, offsets: np.ndarray, peaks: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Give each voxel inside a nucleus to the peak that its offset lands nearest. Returns labels and their moments."""
+    labels, moments = np.zeros(shape, label_type(len(peaks))), np.zeros((len(peaks) + 1, 4))
+    if not len(peaks):
+        return labels, moments[1:]
+    grid, tree = whole(inside.shape), KDTree(peaks * VOXEL_SIZE)
     # Most voxels land on a few grid points, so each of those is looked up once.
     owners = np.full(inside.size, -1, np.int32)
     for slices, slab in resampled_slabs(inside, shape):
@@ -83,20 +82,17 @@ def _labels(
             np.column_stack(np.unravel_index(new, grid)) * VOXEL_SIZE, distance_upper_bound=_FARTHEST_LANDING
         )
         owners[new] = np.where(np.isfinite(distance), nearest + 1, 0)
-        labels[slices].ravel()[flat] = owners[landings]
-        sizes += np.bincount(owners[landings], minlength=len(sizes))
-    return labels, sizes
+        labels[slices].ravel()[flat] = owner = owners[landings]
+        moments += np.column_stack([np.bincount(owner, weights, len(moments)) for weights in (None, *voxels.T)])
+    return labels, moments[1:]
 
 
-def _claim_centres(labels: np.ndarray, sizes: np.ndarray, centres: np.ndarray, voxel: np.ndarray) -> None:
-    """Draw a small ball for each candidate too faint to get an outline, so that every point has a label."""
-    for index in np.flatnonzero(sizes[1:] == 0):
-        box, offsets = offsets_near(centres[index].round(), _LEAST_RADIUS / voxel, labels.shape)
+def _claim_peaks(labels: np.ndarray, moments: np.ndarray, peaks: np.ndarray, voxel: np.ndarray) -> None:
+    """Draw a small ball for each peak too faint to get an outline, so that every nucleus has a label."""
+    for index in np.flatnonzero(moments[:, 0] == 0):
+        centre = peaks[index].round().clip(0, np.subtract(labels.shape, 1))
+        box, offsets = offsets_near(centre, _LEAST_RADIUS / voxel, labels.shape)
         ball = sum((offset * size) ** 2 for offset, size in zip(offsets, voxel, strict=True)) <= _LEAST_RADIUS**2
-        around = labels[box]
-        free = ball & (around == 0)
-        if free.any():
-            around[free], sizes[index + 1] = index + 1, free.sum()
-        elif sizes[host := labels[*centres[index].round().astype(int)]] > 1:
-            labels[*centres[index].round().astype(int)] = index + 1
-            sizes[[host, index + 1]] += -1, 1
+        free = np.argwhere(ball & (labels[box] == 0)) + np.array([side.start for side in box])
+        labels[*free.T] = index + 1
+        moments[index] = len(free), *free.sum(0)

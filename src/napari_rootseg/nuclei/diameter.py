@@ -13,7 +13,7 @@ from napari_rootseg.stacks.volume import Triple, Volume, triple, whole
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.resample import resample
 
-_SMALLEST_PIXELS = 4.5
+_FEWEST_VOXELS = (1.2, 4, 4)  # Across a nucleus. In fewer, grains of noise pass for nuclei.
 _SCALE_STEP = 1.5
 _WINDOW = np.array([5, 11, 11])  # The part of a frame that is looked at, in diameters.
 _SURE = 0.5
@@ -23,7 +23,7 @@ _PROBED_FRAMES = 3
 def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> float | None:
     """Return the median diameter of a sphere of a nucleus's volume, or None if no nucleus is seen at any scale."""
     spread = np.linspace(0, stack.frame_count - 1, _PROBED_FRAMES).round().astype(int).tolist()
-    estimates = []
+    estimates: list[float] = []
     # Further time points are looked at only while nothing has been found.
     for index, t in enumerate(dict.fromkeys([*spread, *range(stack.frame_count)])):
         if estimates and t not in spread:
@@ -42,25 +42,24 @@ class _Probe:
         self._engine = engine
         self._extent = np.multiply(frame.shape, spacing)
         self._pixel = max(spacing[1:])
+        self._smallest = float(np.multiply(_FEWEST_VOXELS, spacing).max())
         self._pyramid = [np.minimum(frame, bright_level(frame), out=frame)]
         while min(self._pyramid[-1].shape[1:]) > 32:
             voxel = 2 * max(self._extent[1:] / self._pyramid[-1].shape[1:])
             self._pyramid.append(resample(self._pyramid[-1], whole(np.minimum(self._extent / voxel, frame.shape))))
 
     def diameter(self, progress: Progress) -> float | None:
-        smallest = _SMALLEST_PIXELS * self._pixel
-        steps = math.log(min(self._extent[1:]) / 1.5 / smallest, _SCALE_STEP)
-        scales = smallest * _SCALE_STEP ** np.arange(max(0, int(steps)) + 1)
+        steps = math.log(min(self._extent[1:]) / 1.5 / self._smallest, _SCALE_STEP)
+        scales = self._smallest * _SCALE_STEP ** np.arange(max(0, int(steps)) + 1)
         trials = []
         for index, scale in enumerate(scales):
             trials.append(self._try(scale))
             progress((index + 1) / (len(scales) + 2))
         evidence, diameter = max(trials)
-        if not evidence:
-            return None
         for _ in range(2):
-            diameter = self._try(diameter)[1]
-        return diameter
+            if evidence:
+                evidence, diameter = self._try(diameter)
+        return diameter if evidence else None
 
     def _try(self, diameter: float) -> tuple[float, float]:
         """Return how strongly the frame shows nuclei of about `diameter`, and how large they measure."""
@@ -72,8 +71,8 @@ class _Probe:
         found = find_candidates(image[tuple(map(slice, start, start + size))], spacing, diameter, self._engine)
         if not (count := found.count(_SURE)):
             return 0, diameter
-        measured = sphere_diameter(found.voxel_counts(_SURE) * math.prod(spacing))
-        return float((found.scores[:count] ** 4).sum()), max(float(np.median(measured)), 3 * self._pixel)
+        measured = float(np.median(sphere_diameter(found.voxel_counts(_SURE) * math.prod(spacing))))
+        return float((found.scores[:count] ** 4).sum()) if measured > 0.8 * self._smallest else 0, measured
 
     def _brightest(self, diameter: float) -> np.ndarray:
         """Return the middle of the window that holds the most light, as a share of each side."""

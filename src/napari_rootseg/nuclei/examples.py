@@ -12,7 +12,7 @@ from napari_rootseg.nuclei.microscope import Microscope
 from napari_rootseg.nuclei.targets import target_maps
 from napari_rootseg.nuclei.tissue import Specimen, Tissue
 from napari_rootseg.stacks.volume import Shape, triple, whole
-from napari_rootseg.textures import chance, log_uniform, smooth_noise, white_noise
+from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
 from napari_rootseg.unet.resample import resample, resample_labels
 
 _POOL_SIZE = 60
@@ -75,7 +75,7 @@ class NucleiExamples:
         return compress(image * gain + floor), np.concatenate([target_maps(labels, inside), known[None]])
 
     def _real_stack(self, rng: Generator) -> LabelledStack:
-        stack = self._real[rng.integers(len(self._real))]
+        stack = self._real[int(rng.integers(len(self._real)))]
         dark, bright = np.percentile(stack.image[:, ::3, ::3], [10, 99.5]).tolist()
         image, labels = (stack.image - dark) / (bright - dark), stack.labels
         stride = int(rng.integers(1, max(1, int(0.45 / stack.voxel[0])) + 1)) if chance(rng, 0.3) else 1
@@ -151,9 +151,7 @@ def _without_nuclei(image: np.ndarray) -> _Scene:
 
 def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np.ndarray]:
     """Cut the same window from each array, flipped and turned at random, and padded with zeros where they are small."""
-    flips = tuple(np.flatnonzero(rng.random(3) < 0.5))
-    order = (0, 2, 1) if chance(rng, 0.5) else (0, 1, 2)
-    arrays = [np.flip(array, flips).transpose(order) for array in arrays]
+    arrays = list(map(random_turn(rng), arrays))
     spare = np.subtract(arrays[0].shape, shape)
     starts, missing = rng.integers(np.maximum(spare, 0) + 1), np.maximum(-spare, 0)
     before = rng.integers(missing + 1)

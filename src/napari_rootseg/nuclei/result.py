@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import dask.array
 import numpy as np
 
-from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.candidates import Candidates, label_type
 from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.result import Result
 
@@ -33,8 +33,8 @@ class NucleiDetection(Result):
 
     @property
     def points(self) -> np.ndarray:
-        """The centres as (n, 4) rows of t, z, y, x, in voxels counted from 0."""
-        centres = np.vstack([frame.centres[: frame.count(self.threshold)] for frame in self.candidates])
+        """The centroids of the labels, as (n, 4) rows of t, z, y, x, in voxels counted from 0."""
+        centres = np.vstack([frame.centres(self.threshold) for frame in self.candidates])
         return np.column_stack([np.repeat(np.arange(len(self.candidates)), self.counts), centres])
 
     @property
@@ -62,7 +62,7 @@ class NucleiDetection(Result):
         """The label image with its voxel size. For a time-lapse, each time point is unpacked only when it is read."""
         if not self.source.has_time:
             return replace(self.source, data=self.candidates[0].labels(self.threshold))
-        dtype = np.result_type(*(frame.label_type for frame in self.candidates))
+        dtype = label_type(max(len(frame.scores) for frame in self.candidates))
         chunks = ((1,) * len(self.candidates), *((size,) for size in self.source.shape))
 
         def unpack(block_id: tuple[int, ...]) -> np.ndarray:

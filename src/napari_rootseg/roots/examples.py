@@ -12,7 +12,7 @@ from napari_rootseg.roots.drawing import draw_roots
 from napari_rootseg.roots.growth import Pot, grow_plant
 from napari_rootseg.roots.normalise import normalise, soil_statistics
 from napari_rootseg.stacks.volume import Shape
-from napari_rootseg.textures import chance, log_uniform, random_window, smooth_noise
+from napari_rootseg.textures import chance, log_uniform, random_turn, random_window, smooth_noise
 
 _POOL_SIZE = 200
 _CROPS_PER_PLANT = 4
@@ -80,7 +80,8 @@ class RootExamples:
         if chance(rng, 0.25):
             film = np.exp(-(((outside + 1) / rng.uniform(0.7, 2)) ** 2)) * np.exp(0.2 * smooth_noise(rng, shape, 8))
             soil = soil + rng.uniform(1, min(contrast, 12) / 2) * film
-        if chance(rng, 0.25):
+        # Beside soil that is as dark as air, a calibration tube can't be told from a tap root.
+        if chance(rng, 0.3) and np.median(soil) > 2.5 and quietness < 0.6:
             bore = rng.uniform(7, 20)
             tube = scanner.wall_distance(shape, wall + (bore + rng.uniform(4, 15)) * outwards, bore)
             air = scanner.surround(rng, air + contrast * rng.uniform(0.7, 2), tube, air)
@@ -90,11 +91,10 @@ class RootExamples:
         if not self._drawings or chance(rng, 1 / (_CROPS_PER_PLANT * _USES_PER_CROP)):
             self._drawings = [*self._draw_plant(rng), *self._drawings][:_POOL_SIZE]
         share, mask, anisotropy = self._drawings[rng.integers(len(self._drawings))]
-        flips = tuple(np.flatnonzero(rng.random(3) < 0.5))
-        order = (0, 2, 1) if chance(rng, 0.5) and share.shape[1] == share.shape[2] else (0, 1, 2)
+        turn = random_turn(rng, may_swap=share.shape[1] == share.shape[2])
         starts = rng.integers(np.subtract(share.shape, shape) + 1)
         share, mask = (
-            np.flip(array, flips).transpose(order)[tuple(map(slice, scale * starts, scale * (starts + shape)))]
+            turn(array)[tuple(map(slice, scale * starts, scale * (starts + shape)))]
             for scale, array in ((1, share), (2, mask))
         )
         return np.ascontiguousarray(share), mask, anisotropy
@@ -108,8 +108,9 @@ class RootExamples:
             anisotropy = rng.uniform(3, 4.2) if usual else max(1, log_uniform(rng, 0.8, 4.2))
             spacing = (width * anisotropy, width, width)
             turn = Rotation.from_quat(rng.normal(size=4) if chance(rng, 0.35) else [0, 0, 0, 1])
-            points = turn.apply(np.vstack([root.points for root in plant[: 1 if chance(rng, 0.25) else None]]))
-            corner = rng.choice(points) - rng.uniform(0.1, 0.9, 3) * self._largest * spacing
+            points = turn.apply(np.vstack([root.points for root in plant[: 1 if chance(rng, 0.3) else None]]))
+            place = rng.uniform(-0.2, 1.2, 3).clip(0, 0.98) if chance(rng, 0.2) else rng.uniform(0.1, 0.9, 3)
+            corner = rng.choice(points) - place * self._largest * spacing
             placed = [replace(root, points=turn.apply(root.points) - corner) for root in plant]
             drawings.append((*draw_roots(placed, self._largest, spacing), anisotropy))
         return drawings

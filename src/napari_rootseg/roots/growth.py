@@ -31,16 +31,20 @@ def grow_plant(rng: Generator, pot: Pot) -> list[Root]:
     """Return a tap-rooted or a fibrous plant, with laterals of two orders."""
     fibrous = chance(rng, 0.3)
     count = int(rng.integers(3, 8)) if fibrous else 1
-    radius = log_uniform(rng, 0.25, 0.7) if fibrous else log_uniform(rng, 0.5, 2.0)
+    radius = log_uniform(rng, 0.25, 0.7) if fibrous else log_uniform(rng, 0.5, 1.8 if chance(rng, 0.75) else 4)
     seed = np.r_[0, rng.normal(0, pot.radius / 10, 2)]
+    # Thick roots are stiff, and some grow as straight as a rod.
+    bend = 0.1 / max(1, radius) if fibrous or chance(rng, 0.7) else log_uniform(rng, 0.001, 0.03)
     roots = []
     for _ in range(count):
-        heading = _DOWN + rng.normal(0, 0.8 if fibrous else 0.1, 3) * [0, 1, 1]
-        points = _wander(rng, pot, seed, heading, pot.depth * rng.uniform(0.7, 1.1), bend=0.1, gravity=0.1)
-        roots.append(Root(points, _taper(rng, len(points), radius, radius * rng.uniform(0.25, 0.7)), 0))
+        heading = _DOWN + rng.normal(0, 0.8 if fibrous else bend, 3) * [0, 1, 1]
+        points = _wander(rng, pot, seed, heading, pot.depth * rng.uniform(0.7, 1.1), bend, gravity=0.1)
+        roots.append(Root(points, _taper(rng, len(points), radius, radius * rng.uniform(0.25, 0.9)), 0))
     gaps = (log_uniform(rng, 1.2, 5) * count**0.7, log_uniform(rng, 6, 60))
     lengths = (log_uniform(rng, 10, 45), log_uniform(rng, 4, 12))
     thickness = log_uniform(rng, 0.16, 0.55)
+    if chance(rng, 0.12):  # A seedling, with hardly any laterals yet.
+        gaps = (40, 60)
     for order, (gap, length) in enumerate(zip(gaps, lengths, strict=True)):
         for parent in [root for root in roots if root.order == order]:
             roots += _laterals(rng, pot, parent, gap, length, thickness * 0.75**order)

@@ -105,7 +105,8 @@ def _check_whole(tiff: tifffile.TiffFile, path: Path) -> None:
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     chain_is_broken = tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
     slices = math.prod(series.shape) // series.keyframe.size
-    if missing or slices < promised or (chain_is_broken and series.dataoffset is None):
+    # ImageJ's largest files describe only their first slice, and the rest simply follow it.
+    if missing or slices < promised or (chain_is_broken and not (tiff.is_imagej and series.dataoffset)):
         raise RootsegError(f"{path}: some of its slices are missing. Copy or export the file again.")
 
 

@@ -69,5 +69,5 @@ def _crop_shape(rng: np.random.Generator, settings: TrainingSettings) -> Shape:
     full = np.array([settings.crop_depth, settings.crop_width, settings.crop_width])
     kind = rng.random()
     if kind < 0.08:
-        return whole([rng.integers(2, 9), *full[1:]])
+        return whole([int(rng.integers(2, 9)), *full[1:]])
     return whole(full - rng.integers(0, [4, 8, 8]) if kind < 0.35 else full)

@@ -1,0 +1,70 @@
+"""Score the bundled models, with their default settings, on data that they have never seen.
+
+The exit status is 1 if the roots score under 0.93 at contrast 10, or the embryos under 0.88.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg import detect_nuclei, read_volume, segment_roots
+from napari_rootseg.nuclei.scores import match_points
+from napari_rootseg.roots.scores import tolerant_f1
+
+DIAMETERS = {"embryo": 15.0, "organoid": 11.5}
+LEAST_ROOT_F1, LEAST_EMBRYO_F1 = 0.93, 0.88
+
+
+def score_roots(data: Path, hybrid_tool: Path, contrast: int) -> float:
+    scores = {}
+    for tracing in sorted((data / "tracings/lupine").glob("*.rsml")):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [hybrid_tool, tracing, data / "soil/test/sand_142x136x49.raw", folder, "--cnr", str(contrast)]
+            subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+            found = segment_roots(read_volume(Path(folder, "scan.tif"))).mask
+            scores[tracing.stem] = tolerant_f1(found, read_volume(Path(folder, "mask.tif")).data)
+    mean = float(np.mean(list(scores.values())))
+    each = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+    print(f"Roots, hybrid scans, contrast {contrast}: mean F1 at 2 steps {mean:.3f} ({each})", flush=True)
+    return mean
+
+
+def score_nuclei(data: Path, kind: str, diameter: float | None) -> float:
+    matchings, diameters = [], []
+    for table in sorted((data / "nuclei/test").glob(f"{kind}*.points.csv")):
+        stack = read_volume(table.with_name(table.name.replace(".points.csv", ".tif")))
+        truth = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(1, 2, 3), ndmin=2)
+        found = detect_nuclei(stack, diameter=diameter)
+        matchings.append(match_points(found.points[:, 1:] * stack.spacing, truth * stack.spacing, DIAMETERS[kind] / 2))
+        diameters.append(found.diameter)
+    mean = float(np.mean([matching.f1 for matching in matchings]))
+    right, false, missed = np.sum(
+        [[len(m.pairs), len(m.false_positives), len(m.false_negatives)] for m in matchings], 0
+    )
+    how = f"diameter {diameter}" if diameter else f"estimated diameters {diameters}"
+    print(
+        f"Nuclei, real {kind}s, {how}: mean F1 {mean:.3f} ({right} right, {false} false, {missed} missed)", flush=True
+    )
+    return mean
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/, tracings/ and nuclei/")
+    parser.add_argument("--hybrid-tool", type=Path, help="hybrid_scan.py; by default in tools/ beside the data")
+    options = parser.parse_args()
+    tool = options.hybrid_tool or options.data.resolve().parent / "tools/hybrid_scan.py"
+    roots = {contrast: score_roots(options.data, tool, contrast) for contrast in (10, 6)}
+    nuclei = {
+        kind: [score_nuclei(options.data, kind, diameter) for diameter in (given, None)]
+        for kind, given in DIAMETERS.items()
+    }
+    sys.exit(roots[10] < LEAST_ROOT_F1 or min(nuclei["embryo"]) < LEAST_EMBRYO_F1)
+
+
+if __name__ == "__main__":
+    main()
