@@ -124,10 +124,8 @@ def main() -> None:
             for way in list(WAYS)[: 3 if options.dock else 2]:
                 ours = in_own_process(job, way, file)
                 speed_up = paper["seconds"] / ours["seconds"]
-                print(
-                    f"| {job} | {way} | {ours['seconds']:.2f} | {ours['first']:.2f} | {speed_up:.0f} | {ours['gb']:.2f} |",
-                    flush=True,
-                )
+                times = f"{ours['seconds']:.2f} | {ours['first']:.2f}"
+                print(f"| {job} | {way} | {times} | {speed_up:.0f} | {ours['gb']:.2f} |", flush=True)
                 passed &= way != "API" or (speed_up >= LEAST_SPEED_UP and ours["gb"] <= MOST_GB)
     sys.exit(not passed)
 

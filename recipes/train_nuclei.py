@@ -30,7 +30,7 @@ def labelled_stack(path: Path) -> LabelledStack:
 
 
 def main() -> None:
-    options = parse_options(__doc__, steps=14000)
+    options = parse_options(__doc__, steps=8000)
     files = [path for path in sorted((options.data / "nuclei" / "train").glob("*.tif")) if "." not in path.stem]
     training = [path for path in files if path.stem not in HELD_OUT]
     if not options.calibrate_only:

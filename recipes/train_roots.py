@@ -25,7 +25,7 @@ TRAINING_SHARE = 0.85  # The last slices of each soil are kept for picking the t
 
 
 def main() -> None:
-    options = parse_options(__doc__, steps=11000)
+    options = parse_options(__doc__, steps=7000)
     soil_files, air_files = (sorted((options.data / "soil" / folder).glob("*.raw")) for folder in ("train", "air"))
     soils, airs = ([np.array(read_stack(path).data, np.float32) for path in files] for files in (soil_files, air_files))
     training_soils, held_out_soils = zip(

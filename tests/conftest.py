@@ -10,6 +10,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def user_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("ROOTSEG_HOME", str(folder := tmp_path_factory.mktemp("user")))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("ROOTSEG_DATA", Path(__file__).parents[2] / "shared" / "data"))

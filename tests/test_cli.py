@@ -97,3 +97,17 @@ def test_simulate_never_overwrites_an_edited_truth():
     Path("nuclei_2.points.csv").write_text("edited")
     assert "other contents" in rootseg("simulate nuclei -o . --seed 2", status=2).stderr
     assert Path("nuclei_2.points.csv").read_text() == "edited"
+
+
+def test_points_are_printed_exported_and_never_dropped():
+    tifffile.imwrite("a.tif", np.zeros((5, 8, 8), np.uint8), photometric="minisblack")
+    Path("a.txt").write_text("X;Y;Z\n1,5;2;3\n99;2;3\n")
+    result = rootseg("points a.txt --image a.tif --spacing 2 1 1")
+    assert result.stdout.splitlines()[:2] == [
+        "t,z,y,x,z_um,y_um,x_um,radius_um,score,origin",
+        "0,3.0,2.0,1.5,6.0,2.0,1.5,,,clicked",
+    ]
+    assert "outside the image (line 3)" in result.stderr
+    rootseg("points a.txt --image a.tif -o a.roi --first-index fiji")
+    assert "exists" in rootseg("points a.txt --image a.tif -o a.roi", status=2).stderr
+    assert json.loads(rootseg("points a.roi --image a.tif --json").stdout)["points"] == [[0, 2, 2, 1.5], [0, 2, 2, 99]]

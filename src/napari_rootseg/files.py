@@ -3,14 +3,20 @@
 import csv
 import hashlib
 import io
+import itertools
+import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from napari_rootseg.errors import explained
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LONGEST_NAME = 200
 
 
 def writing_to(path: Path) -> AbstractContextManager[None]:
@@ -33,9 +39,35 @@ def replacing(target: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    """Return once `content` would survive a power cut."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+    write_bytes(path, text.encode())
+
+
+def safe_name(name: str) -> str:
+    """Return a layer's name, which may hold anything, as a file name that every system takes."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)[:_LONGEST_NAME].strip(" .") or "image"
+
+
+def numbered_paths(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
+    yield folder / f"{stem}{suffix}"
+    yield from (folder / f"{stem}-{number}{suffix}" for number in itertools.count(2))
+
+
+def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    return next(path for path in numbered_paths(folder, stem, suffix) if not path.exists())
+
+
+def user_folder() -> Path:
+    """Where we keep what has no place beside an image."""
+    return Path(os.environ.get("ROOTSEG_HOME") or platformdirs.user_data_path("napari-rootseg", appauthor=False))
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

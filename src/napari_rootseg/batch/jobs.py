@@ -6,7 +6,7 @@ from pathlib import Path
 
 from napari_rootseg.progress import Progress
 from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.volume import Shape, Unit, Volume
+from napari_rootseg.stacks.volume import Shape, Volume
 from napari_rootseg.unet.result import Result
 
 
@@ -16,8 +16,7 @@ class Job(StrEnum):
 
     def with_unit(self, stack: Stack) -> Stack:
         """A voxel size that was given without a unit is in this job's usual one."""
-        usual: Unit = "mm" if self is Job.ROOTS else "um"
-        return replace(stack, layout=replace(stack.layout, unit=stack.layout.unit or usual))
+        return replace(stack, layout=stack.layout.with_unit("mm" if self is Job.ROOTS else "um"))
 
 
 @dataclass(frozen=True)

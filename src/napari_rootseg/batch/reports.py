@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from functools import singledispatch
 from pathlib import Path
 
-import numpy as np
-
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.files import csv_text, write_text
+from napari_rootseg.nuclei.points.export import marks_csv
 from napari_rootseg.nuclei.result import NucleiDetection
-from napari_rootseg.nuclei.tables import points_csv
-from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.stacks.tiff import write_tiff
 from napari_rootseg.stacks.volume import SYMBOLS
@@ -62,14 +59,8 @@ def _nuclei(result: NucleiDetection) -> Report:
         sentence += f", with {how} diameter of {result.diameter:g} {SYMBOLS[stack.unit]}"
 
     def write_points(path: Path) -> None:
-        columns = {
-            f"radius_{stack.unit}": sphere_diameter(result.volumes) / 2,
-            "score": result.scores,
-            "origin": np.full(total, "detected"),
-            "label": result.label_values,
-            f"volume_{stack.unit}3": result.volumes,
-        }
-        write_text(path, points_csv(result.points, stack, columns))
+        columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
+        write_text(path, marks_csv(result.marks, stack, columns))
 
     return Report(
         Job.NUCLEI,

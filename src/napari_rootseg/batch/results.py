@@ -1,7 +1,5 @@
 """Result folders. Only an untouched result of the same input is ever replaced."""
 
-import itertools
-import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,10 +9,8 @@ from pathlib import Path
 from napari_rootseg.batch.record import RECORD_FILE, Record, make_record, read_record
 from napari_rootseg.batch.reports import Writers, report
 from napari_rootseg.batch.summary import updating_summary
-from napari_rootseg.files import sha256, write_text, writing_to
+from napari_rootseg.files import numbered_paths, safe_name, sha256, write_text, writing_to
 from napari_rootseg.unet.result import Result
-
-_LONGEST_NAME = 120
 
 
 def save_result(result: Result, directory: Path | str) -> Path:
@@ -27,7 +23,8 @@ def save_result(result: Result, directory: Path | str) -> Path:
     with staged(contents.writers, directory) as (hashes, drafts):
         record = make_record(result, contents, hashes, time.perf_counter() - started)
         write_text(drafts / RECORD_FILE, record.model_dump_json(indent=2) + "\n")
-        folder = next(folder for folder in _folders(directory, result.source.name) if _may_write(folder, record))
+        folders = numbered_paths(directory, safe_name(result.source.name))
+        folder = next(folder for folder in folders if _may_write(folder, record))
         with updating_summary(directory), writing_to(folder):
             folder.mkdir(exist_ok=True)
             # The record goes last, so a folder that has one is complete.
@@ -47,13 +44,6 @@ def staged(writers: Writers, directory: Path) -> Iterator[tuple[dict[str, str], 
             for file, write in writers.items():
                 write(drafts / file)
             yield {file: sha256(drafts / file) for file in writers}, drafts
-
-
-def _folders(directory: Path, name: str) -> Iterator[Path]:
-    # A layer's name may hold anything.
-    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)[:_LONGEST_NAME].strip(" .") or "image"
-    yield directory / name
-    yield from (directory / f"{name}-{number}" for number in itertools.count(2))
 
 
 def _may_write(folder: Path, record: Record) -> bool:

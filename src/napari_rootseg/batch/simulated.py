@@ -7,8 +7,8 @@ from napari_rootseg.batch.reports import Writers
 from napari_rootseg.batch.results import staged
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import sha256, write_text
+from napari_rootseg.nuclei.points.export import points_csv
 from napari_rootseg.nuclei.simulate import simulate_nuclei
-from napari_rootseg.nuclei.tables import points_csv
 from napari_rootseg.roots.simulate import simulate_roots
 from napari_rootseg.stacks.tiff import write_tiff
 

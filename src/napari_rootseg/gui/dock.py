@@ -1,5 +1,6 @@
 """The dock: choose an image, press one button, look at the result."""
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,18 +8,31 @@ from typing import Any
 import napari
 from magicgui.widgets import ComboBox, Container, FileEdit
 from napari.layers import Image
-from qtpy.QtCore import QSize
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QGroupBox, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QSize
+from qtpy.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 from napari_rootseg.batch.jobs import Job, Settings, run_job
 from napari_rootseg.batch.results import save_result
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
-from napari_rootseg.gui.fields import LengthField, TextLabel, row
+from napari_rootseg.gui.annotate.annotator import Annotator
+from napari_rootseg.gui.annotate.panel import AnnotatePanel
+from napari_rootseg.gui.fields import LengthField, TextLabel, row, scrolling
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.result_panel import ResultPanel
+from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Worker
 from napari_rootseg.progress import Progress
 from napari_rootseg.stacks.reading import FORMATS, read_stack
@@ -30,7 +44,8 @@ _DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("App
 class Dock(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self._viewer = napari_viewer
+        # napari hands plugins a proxy, whose layers and cameras are not the objects that its events name.
+        self._viewer = napari_viewer = inspect.unwrap(napari_viewer)
         self._overlays: dict[Image, Overlay] = {}
         self._analysed: Image | None = None
         self._folder = ""
@@ -43,13 +58,23 @@ class Dock(QWidget):
         )
         self.device_box = ComboBox(choices=_DEVICES, label="Run on")
         self.progress_bar, self.cancel_button, self.message = QProgressBar(), QPushButton("Cancel"), TextLabel()
+        self.views = LinkedViews(napari_viewer, self)
+        self.annotator = Annotator(self.image_panel, self.views, self)
+        self.annotate_panel = AnnotatePanel(self.annotator, self.result_panel.result)
         self._lay_out()
         self._connect()
         self._show_busy(False)
         self._show_image()
 
     def sizeHint(self) -> QSize:
-        return QSize(340, super().sizeHint().height())
+        return QSize(370, super().sizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        # napari takes a dock that the user closes out of the window, but leaves it alive.
+        if event.type() == QEvent.Type.Close or (event.type() == QEvent.Type.ParentChange and not self.parent()):
+            self.annotator.close()
+            self.views.close()
+        return super().event(event)
 
     def open_file(self, path: Path) -> None:
         self._folder = str(path.parent)
@@ -75,26 +100,39 @@ class Dock(QWidget):
     def _lay_out(self) -> None:
         self.roots_button.setToolTip("For an MRI scan of a pot. The mask has twice the scan's resolution.")
         self.nuclei_button.setToolTip("For a confocal stack. Every time point is analysed.")
-        self._find_box = QGroupBox("Find")
+        self._find_box = QWidget()
         form = QFormLayout(self._find_box)
+        form.setContentsMargins(0, 0, 0, 0)
         form.addRow(row(self.roots_button, self.nuclei_button))
         form.addRow("Nucleus diameter", row(self.diameter_field, self._diameter_unit))
         self.advanced = QCollapsible("Advanced")
         self._advanced_fields = Container(widgets=[self.model_field, self.device_box])
         self.advanced.addWidget(self._advanced_fields.native)
         form.addRow(self.advanced)
+        find_page = QWidget()
+        column = QVBoxLayout(find_page)
+        column.addWidget(self._find_box)
+        column.addWidget(self.result_panel)
+        column.addStretch()
+        self.tabs = QTabWidget()
+        for name, page in (("Find", find_page), ("Annotate", self.annotate_panel)):
+            self.tabs.addTab(scrolling(page), name)
         layout = QVBoxLayout(self)
         layout.addWidget(self.image_panel)
-        layout.addWidget(self._find_box)
-        layout.addLayout(row(self.progress_bar, self.cancel_button, stretching=self.progress_bar))
-        layout.addWidget(self.result_panel)
         layout.addWidget(self.message)
-        layout.addStretch()
+        layout.addLayout(row(self.progress_bar, self.cancel_button, stretching=self.progress_bar))
+        layout.addWidget(self.tabs, 1)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     def _connect(self) -> None:
         self.image_panel.open_button.clicked.connect(self._ask_for_file)
         self.image_panel.changed.connect(self._show_image)
         self.image_panel.refused.connect(self._show_error)
+        self.image_panel.side_views_box.clicked.connect(self.views.show_side_views)
+        self.views.side_views_toggled.connect(self.image_panel.side_views_box.setChecked)
+        self.annotator.failed.connect(self._show_error)
+        self.annotate_panel.failed.connect(self._show_error)
+        self.annotate_panel.said.connect(self._say)
         self.roots_button.clicked.connect(self._find_roots)
         self.nuclei_button.clicked.connect(self._find_nuclei)
         self.result_panel.save_button.clicked.connect(self._ask_for_folder)
@@ -170,10 +208,10 @@ class Dock(QWidget):
         self._say("Cancelled.")
 
     def _show_error(self, text: str) -> None:
-        self._say(text, "color: #e8615a")
+        self._say(text, alarming=True)
 
-    def _say(self, text: str, style: str = "") -> None:
-        self.message.setStyleSheet(style)
+    def _say(self, text: str, alarming: bool = False) -> None:
+        self.message.set_alarming(alarming)
         self.message.setText(text)
 
 

@@ -1,9 +1,11 @@
 """Small widgets that the panels share."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QSizePolicy, QWidget
+from qtpy.QtCore import Qt, SignalInstance
+from qtpy.QtWidgets import QFrame, QHBoxLayout, QLabel, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from napari_rootseg.errors import RootsegError
 
@@ -49,6 +51,32 @@ class TextLabel(QLabel):
         policy = self.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         self.setSizePolicy(policy)
+
+    def set_alarming(self, alarming: bool) -> None:
+        if self.styleSheet() != (style := "color: #e8615a" * alarming):
+            self.setStyleSheet(style)
+
+
+def legend(colours: dict[str, str]) -> QLabel:
+    entries = (
+        f'<span style="color: {colour}">■</span>&nbsp;{name.replace(" ", "&nbsp;")}' for name, colour in colours.items()
+    )
+    return QLabel(" &nbsp;".join(entries), wordWrap=True)
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setWidget(page)
+    return area
+
+
+@contextmanager
+def reporting(failed: SignalInstance) -> Iterator[None]:
+    """Send a user's mistake to `failed`, for the dock to show."""
+    try:
+        yield
+    except RootsegError as error:
+        failed.emit(str(error))
 
 
 def row(*widgets: QWidget, stretching: QWidget | None = None) -> QHBoxLayout:

@@ -6,7 +6,7 @@ from typing import Any
 from napari.components import ViewerModel
 from napari.layers import Image
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFormLayout, QGroupBox, QLineEdit, QPushButton
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGroupBox, QLineEdit, QPushButton
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError
@@ -40,13 +40,13 @@ class ImagePanel(QGroupBox):
             self.unit_box.addItem(symbol, unit)
         self.unit_box.setPlaceholderText("unit")
         self.channel_box.setToolTip("The channel that is analysed, counted from 0.")
+        self.side_views_box = QCheckBox("Side views", toolTip="XZ and YZ, linked to the main view by a crosshair.")
 
         form = QFormLayout(self)
         form.addRow(row(self.layer_box, self.open_button, stretching=self.layer_box))
         form.addRow("Axes", row(self.axes_field, self.shape_label, stretching=self.shape_label))
-        form.addRow("Voxel z, y, x", row(*self.spacing_fields))
-        form.addRow("Unit", self.unit_box)
-        form.addRow("Channel", self.channel_box)
+        form.addRow("Voxel z, y, x", row(*self.spacing_fields, self.unit_box))
+        form.addRow("Channel", row(self.channel_box, self.side_views_box, stretching=self.channel_box))
 
         self.layer_box.activated.connect(self._choose_layer)
         self.channel_box.activated.connect(self._choose_channel)
@@ -73,7 +73,7 @@ class ImagePanel(QGroupBox):
             raise RootsegError(f"{stack.source}: its voxel size is incomplete. Enter it along z, y and x.")
         stack = job.with_unit(stack)
         volume = stack.volume(self.channel_box.currentIndex())
-        self._update(self.layer, stack)
+        self.update_stack(stack)
         return volume
 
     def _edited_stack(self, layer: Image) -> Stack:
@@ -97,9 +97,12 @@ class ImagePanel(QGroupBox):
         if stack.layout.spacing is None:
             stack = replace(stack, layout=replace(stack.layout, spacing=before.spacing, unit=before.unit))
         if stack.layout != before:
-            self._update(self.layer, stack)
+            self.update_stack(stack)
 
-    def _update(self, layer: Image, stack: Stack) -> None:
+    def update_stack(self, stack: Stack) -> None:
+        """Show the chosen image as the corrected `stack`."""
+        layer = self.layer
+        assert layer is not None
         channel, extent = self.channel_box.currentIndex(), layer.extent.world
         # Halfway through, the layer has its new scale and its old unit.
         self._set_layer(None)

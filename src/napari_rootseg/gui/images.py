@@ -178,8 +178,7 @@ def _is_arranged(layout: Layout) -> bool:
 
 
 def _placement(layout: Layout) -> dict[str, Any]:
-    origin = triple(np.multiply(layout.offset, layout.spacing or 1))
-    return placement("T" in layout.axes, layout.spacing, layout.unit, origin)
+    return placement("T" in layout.axes, layout.spacing, layout.unit, layout.origin)
 
 
 def _channel_look(stack: Stack, channel: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
-from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, place, placement_on
+from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.unet.result import Result
@@ -29,9 +29,8 @@ class Overlay:
         for data, look, kind in _layer_data(result):
             named = look | {"name": f"{image.name}: {look['name']}", "metadata": {_RESULT_MARK: True}}
             layer = viewer.add_layer(Layer.create(data, named | placement_on(image, self._upscale), kind))
-            # An edit would be missing from the saved files and lost at the next threshold. napari keeps resetting this.
-            layer.editable = False
-            layer.events.editable.connect(_forbid_editing)
+            # An edit would be missing from the saved files and lost at the next threshold.
+            forbid_editing(layer)
             self._layers.append(layer)
         for name in PLACEMENT_PROPERTIES:
             getattr(image.events, name).connect(self._follow_image)
@@ -51,10 +50,6 @@ class Overlay:
         for layer in self._layers:
             if layer.ndim == self.image.ndim:
                 place(layer, placement_on(self.image, self._upscale))
-
-
-def _forbid_editing(event: Any) -> None:
-    event.source.editable = False
 
 
 def _layer_data(result: Result) -> list[LayerData]:

@@ -41,6 +41,16 @@ def place(layer: Layer, properties: dict[str, Any]) -> None:
         setattr(layer, name, value)
 
 
+def forbid_editing(layer: Layer) -> None:
+    layer.editable = False
+    layer.events.editable.connect(_forbid_again)
+
+
+def _forbid_again(event: Any) -> None:
+    """napari keeps resetting `editable`."""
+    event.source.editable = False
+
+
 def centre_view(viewer: ViewerModel) -> None:
     """Fit all layers in the window, and go to the middle slice."""
     viewer.reset_view()

@@ -19,6 +19,8 @@ def welcome(viewer: Viewer, stack: Stack | None, channel: int | None) -> Dock:
         dock.image_panel.add_stack(stack, channel)
     else:
         _show_sample_until_another_image_opens(viewer)
+    # The canvas has its final size only once the dock has been laid out.
+    QTimer.singleShot(0, viewer.reset_view)
     return dock
 
 

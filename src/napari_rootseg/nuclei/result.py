@@ -8,6 +8,8 @@ import dask.array
 import numpy as np
 
 from napari_rootseg.nuclei.candidates import Candidates, label_type
+from napari_rootseg.nuclei.marks import new_marks
+from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.result import Result
 
@@ -40,6 +42,11 @@ class NucleiDetection(Result):
     @property
     def scores(self) -> np.ndarray:
         return np.concatenate([frame.scores[: frame.count(self.threshold)] for frame in self.candidates])
+
+    @property
+    def marks(self) -> np.ndarray:
+        """The nuclei as annotations, each a sphere of its label's volume."""
+        return new_marks(self.points, sphere_diameter(self.volumes) / 2, self.scores, detected=True)
 
     @property
     def label_values(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.stacks.volume import Triple, Unit, triple
@@ -47,6 +47,15 @@ class Layout:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1
 
     @property
+    def tzyx(self) -> tuple[int, int, int, int]:
+        return self.size("T"), self.size("Z"), self.size("Y"), self.size("X")
+
+    @property
+    def origin(self) -> Triple:
+        """Where the first voxel lies, in `unit`."""
+        return triple(voxels * step for voxels, step in zip(self.offset, self.spacing or (1, 1, 1), strict=True))
+
+    @property
     def is_ambiguous(self) -> bool:
         return UNKNOWN_AXIS in self.axes or len(set(self.axes)) != len(self.axes)
 
@@ -54,6 +63,22 @@ class Layout:
     def is_complete(self) -> bool:
         """Whether the axes describe a z stack."""
         return "Z" in self.axes and not self.is_ambiguous
+
+    def with_unit(self, usual: Unit) -> "Layout":
+        """A voxel size that was given without a unit is in the `usual` one."""
+        return replace(self, unit=self.unit or usual) if self.spacing else self
+
+    def check_complete(self, source: object) -> None:
+        if self.is_ambiguous:
+            raise RootsegError(
+                f"{source}: it doesn't say what each axis of its shape {self.shape} is. "
+                "Enter its axes in the dock or with --axes, in order: T for time, Z for depth, C for channels, Y and X."
+            )
+        if "Z" not in self.axes:
+            raise RootsegError(
+                f"{source}: its axes are {self.axes} with shape {self.shape}, so it has no depth. "
+                "Open a z stack, or correct the axes if one of them is Z."
+            )
 
     def check_channel(self, channel: int, source: object) -> None:
         if not 0 <= channel < (count := self.size("C")):

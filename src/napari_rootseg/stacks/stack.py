@@ -58,16 +58,7 @@ class Stack:
     def channel_data(self, channel: int) -> Any:
         """Return one channel as ([t,] z, y, x), without copying it."""
         axes = self.layout.axes
-        if self.layout.is_ambiguous:
-            raise RootsegError(
-                f"{self.source}: it doesn't say what each axis of its shape {self.layout.shape} is. "
-                "Enter its axes in the dock or with --axes, in order: T for time, Z for depth, C for channels, Y and X."
-            )
-        if "Z" not in axes:
-            raise RootsegError(
-                f"{self.source}: its axes are {axes} with shape {self.layout.shape}, so it has no depth. "
-                "Open a z stack, or correct the axes if one of them is Z."
-            )
+        self.layout.check_complete(self.source)
         self.layout.check_channel(channel, self.source)
         data = self.data[(slice(None),) * axes.index("C") + (channel,)] if "C" in axes else self.data
         axes = axes.replace("C", "")
@@ -91,6 +82,5 @@ class Stack:
             )
         if unit is None:
             raise RootsegError(f"{self.source}: the unit of its voxel size is unknown. Give it as mm or um.")
-        origin = triple(np.multiply(self.layout.offset, spacing))
-        axes = self.layout.axes
+        axes, origin = self.layout.axes, self.layout.origin
         return Volume(data, spacing, unit, origin, self.name, self.path, channel if "C" in axes else None, axes)

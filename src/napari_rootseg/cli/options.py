@@ -1,0 +1,37 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _stack_option(*names: str, **details: Any) -> Any:
+    return typer.Option(
+        *names, rich_help_panel="To correct or complete what the file says", show_default=False, **details
+    )
+
+
+def _network_option(**details: Any) -> Any:
+    return typer.Option(rich_help_panel="The network", show_default=False, **details)
+
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="TIFF stacks, or raw files named like scan_256x256x131.raw.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Threshold = Annotated[float | None, typer.Option(help="From 0.05 to 0.95; lower finds more. By default, the model's.")]
+Spacing = Annotated[tuple[float, float, float] | None, _stack_option(metavar="Z Y X", help="The voxel size.")]
+UnitName = Annotated[
+    str | None,
+    _stack_option("--unit", metavar="mm|um", help="By default the file's, or else mm for roots and um for nuclei."),
+]
+Axes = Annotated[str | None, _stack_option(help="The file's axes in order, from T, Z, C, Y and X.")]
+Channel = Annotated[int | None, _stack_option(help="Counted from 0. By default the first, or the brightest of RGB.")]
+Model = Annotated[Path | None, _network_option(metavar="DIR", help="A model folder. By default, the bundled model.")]
+Device = Annotated[str, _network_option(help="auto (the default), cpu, cuda, cuda:N or mps.")]
+Tile = Annotated[
+    tuple[int, int, int] | None,
+    _network_option(metavar="Z Y X", help="Voxels for each pass. By default it follows free memory."),
+]

@@ -1,0 +1,40 @@
+"""Progress bars and errors on the terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rich.console
+import rich.progress
+import typer
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.progress import Progress
+
+USER_ERROR = 2
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator[Progress]:
+    columns = (
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeElapsedColumn(),
+    )
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(name, total=1)
+        yield lambda done: bar.update(task, completed=done)
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    try:
+        yield
+    except RootsegError as error:
+        print_error(error)
+        raise typer.Exit(USER_ERROR) from None
+
+
+def print_error(error: RootsegError) -> None:
+    typer.echo(f"Error: {error}", err=True)

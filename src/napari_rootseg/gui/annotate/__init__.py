@@ -1,0 +1,1 @@
+"""Marking nuclei as spheres."""

@@ -1,0 +1,195 @@
+"""The mouse and the keys, while annotating is switched on."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from napari.components import ViewerModel
+from qtpy.QtGui import QCursor, QKeySequence, QShortcut
+from qtpy.QtWidgets import QApplication, QWidget
+
+from napari_rootseg.gui.annotate.sitting import Sitting, Tool
+from napari_rootseg.gui.views import gestures
+from napari_rootseg.nuclei.marks import Region
+from napari_rootseg.stacks.volume import triple
+
+MOUSE_HELP = {
+    "Click": "Add, or select the sphere there",
+    "Ctrl+click": "Add inside another sphere",
+    "Drag a sphere": "Move the selection",
+    "Shift+click or drag": "Select several",
+    "Right-click": "Move the crosshair",
+}
+
+
+class Binding(NamedTuple):
+    label: str
+    meaning: str
+    actions: dict[str, Callable[["Controls"], None]]
+    repeats: bool = False
+
+
+BINDINGS = (
+    Binding("Space", "Add at the pointer or crosshair", {"Space": lambda on: on.mark_at_pointer()}),
+    Binding("Delete", "Delete", dict.fromkeys(("Del", "Backspace"), lambda on: on.sitting.delete())),
+    Binding("X", "Nucleus, or not", {"X": lambda on: on.sitting.toggle_artefact()}),
+    Binding(
+        "Arrows",
+        "Nudge by a voxel",
+        {
+            "Left": lambda on: on.sitting.nudge(0, 0, -1),
+            "Right": lambda on: on.sitting.nudge(0, 0, 1),
+            "Up": lambda on: on.sitting.nudge(0, -1, 0),
+            "Down": lambda on: on.sitting.nudge(0, 1, 0),
+        },
+        repeats=True,
+    ),
+    Binding(
+        "Shift+Up, Down",
+        "Nudge by a slice",
+        {"Shift+Up": lambda on: on.sitting.nudge(-1, 0, 0), "Shift+Down": lambda on: on.sitting.nudge(1, 0, 0)},
+        repeats=True,
+    ),
+    Binding(
+        "W, S",
+        "Previous, next slice",
+        {"W": lambda on: on.sitting.step_slice(-1), "S": lambda on: on.sitting.step_slice(1)},
+        repeats=True,
+    ),
+    Binding(
+        "A, D",
+        "Previous, next time point",
+        {
+            "A": lambda on: on.sitting.go_to_time(on.sitting.t - 1),
+            "D": lambda on: on.sitting.go_to_time(on.sitting.t + 1),
+        },
+        repeats=True,
+    ),
+    Binding(
+        "Q, E",
+        "Previous, next point",
+        {"Q": lambda on: on.sitting.step_point(-1), "E": lambda on: on.sitting.step_point(1)},
+        repeats=True,
+    ),
+    Binding(
+        "Ctrl+A, Esc",
+        "Select all, none",
+        {
+            "Ctrl+A": lambda on: on.sitting.select(on.sitting.table.rows_at(on.sitting.t)),
+            "Esc": lambda on: on.sitting.select([]),
+        },
+    ),
+    Binding(
+        "Ctrl+Z, Ctrl+Y",
+        "Undo, redo",
+        {
+            "Ctrl+Z": lambda on: on.sitting.undo(),
+            **dict.fromkeys(("Ctrl+Y", "Ctrl+Shift+Z"), lambda on: on.sitting.redo()),
+        },
+        repeats=True,
+    ),
+)
+
+
+class Controls:
+    """Qt shortcuts are used because napari's key bindings miss Space, and work only while a canvas has the focus."""
+
+    def __init__(self, sitting: Sitting, window: QWidget) -> None:
+        self.sitting = sitting
+        self._viewers: list[tuple[ViewerModel, list[Any]]] = []
+        self._shortcuts = []
+        for binding in BINDINGS:
+            for key, act in binding.actions.items():
+                shortcut = QShortcut(QKeySequence(key), window, autoRepeat=binding.repeats)
+                shortcut.activated.connect(lambda act=act: act(self))
+                self._shortcuts.append(shortcut)
+        self.attach(sitting.views.viewers)
+
+    def attach(self, viewers: list[ViewerModel]) -> None:
+        for viewer, double_clicks in self._viewers:
+            viewer.mouse_drag_callbacks.remove(self._on_press)
+            viewer.mouse_move_callbacks.remove(self._on_hover)
+            viewer.mouse_double_click_callbacks.extend(double_clicks)
+        self._viewers = [(viewer, list(viewer.mouse_double_click_callbacks)) for viewer in viewers]
+        for viewer in viewers:
+            viewer.mouse_drag_callbacks.append(self._on_press)
+            viewer.mouse_move_callbacks.append(self._on_hover)
+            viewer.mouse_double_click_callbacks.clear()  # A hasty second click would zoom.
+        self.sitting.last_viewer = self.sitting.views.main
+        self.sitting.views.left_click_moves = not viewers
+
+    def close(self) -> None:
+        self.attach([])
+        for shortcut in self._shortcuts:
+            shortcut.setEnabled(False)
+            shortcut.deleteLater()
+
+    def mark_at_pointer(self) -> None:
+        sitting, viewer = self.sitting, self.sitting.last_viewer
+        under = QApplication.widgetAt(QCursor.pos())
+        if under and under.inherits("QOpenGLWidget") and viewer.dims.ndisplay == 2 and sitting.axes_of(viewer):
+            # The slice may have changed since the pointer last moved.
+            world, shown = np.array(viewer.dims.point), list(viewer.dims.displayed)
+            world[shown] = np.array(viewer.cursor.position)[shown]
+            sitting.mark(sitting.place_of(world, viewer), viewer)
+        else:
+            sitting.mark(sitting.crosshair)
+
+    def _on_hover(self, viewer: ViewerModel, _event: Any) -> None:
+        self.sitting.last_viewer = viewer
+
+    def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
+        sitting = self.sitting
+        sitting.last_viewer = viewer
+        if event.button != gestures.LEFT or not gestures.is_free(viewer, event) or not sitting.axes_of(viewer):
+            return
+        start = sitting.place_of(event.position, viewer)
+        row = sitting.editor.row_at(start)
+        anyway = "Control" in event.modifiers or "Meta" in event.modifiers
+        if sitting.tool is Tool.BOX:
+            if box := (yield from self._draw_band(viewer, event, start)):
+                sitting.add_box(box, sitting.axes_of(viewer)[0])
+            else:
+                sitting.remove_box(start)
+        elif "Shift" in event.modifiers:
+            if band := (yield from self._draw_band(viewer, event, start)):
+                sitting.select(np.r_[sitting.selected, sitting.seen_in(band, viewer)])
+            elif row is not None:
+                sitting.select(np.setxor1d(sitting.selected, [row]))
+        elif row is not None and not anyway:
+            if not (yield from self._drag(viewer, event, start, row)):
+                sitting.mark(start, viewer)
+        elif not (yield from gestures.follow(viewer, event)):
+            sitting.mark(start, viewer, anyway)
+
+    def _drag(self, viewer: ViewerModel, event: Any, start: np.ndarray, row: int) -> Any:
+        sitting = self.sitting
+        if row not in sitting.selected:
+            sitting.select([row])
+
+        def show() -> None:
+            if len(sitting.selected):
+                shift = sitting.place_of(event.position, viewer) - start
+                sitting.preview(drag=sitting.editor.allowed_shift(sitting.selected, shift[1:]))
+
+        dragged = yield from gestures.follow(viewer, event, show)
+        shift = sitting.drag
+        sitting.preview()
+        if dragged:
+            sitting.move(shift, viewer)
+        return dragged
+
+    def _draw_band(self, viewer: ViewerModel, event: Any, start: np.ndarray) -> Any:
+        """Return the box that was dragged out, which goes right through the stack, or None for a click."""
+        sitting, normal = self.sitting, self.sitting.axes_of(viewer)[0]
+
+        def show() -> None:
+            corners = np.sort([start, sitting.place_of(event.position, viewer)], axis=0)
+            corners[:, normal] = -np.inf, np.inf
+            low, high = corners.clip(-0.5, np.subtract(sitting.shape, 0.5)).round(1)[:, 1:]
+            sitting.preview(band=Region(int(start[0]), triple(low), triple(high)) if (low < high).all() else None)
+
+        yield from gestures.follow(viewer, event, show)
+        band = sitting.band
+        sitting.preview()
+        return band

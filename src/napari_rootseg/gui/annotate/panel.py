@@ -1,0 +1,229 @@
+"""The Annotate tab."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QTimer, Signal
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui.annotate.annotator import Annotator
+from napari_rootseg.gui.annotate.controls import BINDINGS, MOUSE_HELP
+from napari_rootseg.gui.annotate.drawing import ARTEFACT, CLICKED, COLOURS, COMPLETE_COLOUR, DETECTED
+from napari_rootseg.gui.annotate.importing import ImportDialog
+from napari_rootseg.gui.annotate.sitting import Sitting, Tool
+from napari_rootseg.gui.annotate.tables import CountsStrip, MarksTable
+from napari_rootseg.gui.fields import LengthField, TextLabel, legend, reporting, row
+from napari_rootseg.nuclei.annotations.places import POINTS
+from napari_rootseg.nuclei.marks import is_outside
+from napari_rootseg.nuclei.points.export import export_points
+from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.stacks.volume import SYMBOLS
+from napari_rootseg.unet.result import Result
+
+_EXPORTS = {
+    "x, y, z, t table (*.csv)": ".csv",
+    "ImageJ ROI set (*.zip)": ".zip",
+    "ImageJ multi-point ROI (*.roi)": ".roi",
+}
+_TOOL_TIPS = {
+    Tool.NUCLEUS: "Click each nucleus.",
+    Tool.ARTEFACT: "Click what looks like a nucleus but isn't. Fine-tuning learns to pass it over.",
+    Tool.BOX: "Drag a box in which every nucleus is marked. Drag in a side view to limit its depth. Click to remove.",
+}
+_STATUS_MILLISECONDS = 1000
+
+
+class AnnotatePanel(QWidget):
+    """`result` returns what was last found in the chosen image."""
+
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, annotator: Annotator, result: Callable[[], Result | None]) -> None:
+        super().__init__()
+        self._annotator, self._result = annotator, result
+        self._shown: Any = None
+        self._outside_count = 0
+        self.edit_button = QPushButton("Start annotating", checkable=True)
+        self.take_button = QPushButton("Take detections", toolTip="Add the nuclei that were found, to correct them.")
+        self.import_button = QPushButton("Import…", toolTip="From FIJI, napari, TrackMate, Imaris or a table.")
+        self.export_button = QPushButton("Export…", toolTip="As an x, y, z, t table or as ImageJ ROIs.")
+        self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
+        self.tool_box, self.version_box = QComboBox(), QComboBox(toolTip="These annotations exist in several versions.")
+        self.tool_box.addItems(tool.value for tool in Tool)
+        self.version_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.radius_field, self._radius_unit = LengthField("radius", ""), QLabel()
+        self.radius_field.setToolTip("Of new spheres, and of the selected ones.")
+        self.snap_box = QCheckBox("Snap to centre", toolTip="Move each click to the middle of the bright body, in 3D.")
+        self.ghost_box = QCheckBox("Ghosts", toolTip="Show the previous time point's nuclei faintly.")
+        self.complete_box = QCheckBox(
+            "This time point is complete",
+            toolTip="Every nucleus in it is marked. Fine-tuning then takes all the rest as background.",
+        )
+        self.counts, self.table, self.status = CountsStrip(), MarksTable(), TextLabel()
+        self._lay_out()
+        self._connect()
+        self._show()
+
+    def take_detections(self) -> None:
+        with reporting(self.failed):
+            if not isinstance(result := self._result(), NucleiDetection):
+                raise RootsegError("There are no detections yet. Press Find nuclei first.")
+            sitting = self._annotator.open()
+            marks = sitting.editor.unmarked(found := result.marks)
+            # Where the user has marked every nucleus, a detection without a mark is wrong.
+            marks = marks[~sitting.table.snapshot().is_complete_at(marks["place"])]
+            rest = " The others are already marked, or lie in complete regions." * (len(marks) < len(found))
+            self.said.emit(f"Added {len(marks):,} of {len(found):,} detections.{rest}")
+            sitting.add(marks)
+            self._switch(True)
+
+    def import_file(self, path: Path) -> ImportDialog:
+        """Open the preview, and return it."""
+        sitting = self._annotator.open()
+        dialog = ImportDialog(path, sitting, self)
+        dialog.accepted.connect(lambda: self.said.emit(f"Added {len(dialog.marks):,} points from {path.name}."))
+        dialog.accepted.connect(lambda: sitting.add(dialog.marks))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+        return dialog
+
+    def export_file(self, path: Path) -> None:
+        with reporting(self.failed):
+            sitting = self._annotator.open()
+            if path.name.lower().endswith(POINTS):
+                raise RootsegError(f"{path}: names that end in {POINTS} are kept for annotations. Choose another.")
+            places = sitting.table.snapshot().nuclei["place"]
+            export_points(path, places, sitting.editor.store.layout)
+            self.said.emit(f"Exported {len(places):,} points to {path}")
+
+    def _lay_out(self) -> None:
+        self._body, keys = QWidget(), QCollapsible("Mouse and keys")
+        rows = (*MOUSE_HELP.items(), *((binding.label, binding.meaning) for binding in BINDINGS))
+        cells = "".join(f"<tr><td><b>{key}</b>&nbsp;</td><td>{meaning}</td></tr>" for key, meaning in rows)
+        keys.addWidget(QLabel(f"<table>{cells}</table>", wordWrap=True))
+        form = QFormLayout(self._body)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Mark", self.tool_box)
+        form.addRow("Radius", row(self.radius_field, self._radius_unit, self.undo_button, self.redo_button))
+        form.addRow(row(self.snap_box, self.ghost_box))
+        colours = {"clicked": CLICKED, "detected": DETECTED, "not a nucleus": ARTEFACT}
+        key = legend({name: COLOURS[style] for name, style in colours.items()} | {"complete": COMPLETE_COLOUR})
+        for widget in (self.complete_box, self.counts, self.table, key, self.version_box, self.status):
+            form.addRow(widget)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.edit_button)
+        layout.addLayout(row(self.take_button, self.import_button, self.export_button))
+        layout.addWidget(self._body)
+        layout.addWidget(keys)
+        layout.addStretch()
+
+    def _connect(self) -> None:
+        self._annotator.changed.connect(self._show)
+        self.edit_button.clicked.connect(self._switch)
+        self.take_button.clicked.connect(self.take_detections)
+        self.import_button.clicked.connect(self._ask_for_import)
+        self.export_button.clicked.connect(self._ask_for_export)
+        self.undo_button.clicked.connect(lambda: self._sitting.undo())
+        self.redo_button.clicked.connect(lambda: self._sitting.redo())
+        self.complete_box.clicked.connect(lambda complete: self._sitting.set_complete(complete))
+        self.radius_field.editingFinished.connect(self._apply_radius)
+        self.version_box.activated.connect(lambda: self._annotator.open(self.version_box.currentData()))
+        self.tool_box.currentIndexChanged.connect(lambda index: self.said.emit(_TOOL_TIPS[list(Tool)[index]]))
+        for signal in (self.tool_box.currentIndexChanged, self.snap_box.toggled, self.ghost_box.toggled):
+            signal.connect(self._apply_options)
+        # Saving goes on in the background, and may have something to say.
+        QTimer(self, interval=_STATUS_MILLISECONDS, timeout=self._show_status).start()
+
+    @property
+    def _sitting(self) -> Sitting:
+        assert self._annotator.sitting is not None
+        return self._annotator.sitting
+
+    def _switch(self, editing: bool) -> None:
+        with reporting(self.failed):
+            self._annotator.set_editing(editing)
+            if editing:
+                self._annotator.views.show_side_views(True)
+        self._show()
+
+    def _apply_options(self, *_: Any) -> None:
+        if sitting := self._annotator.sitting:
+            sitting.tool, sitting.snaps = Tool(self.tool_box.currentText()), self.snap_box.isChecked()
+            sitting.set_ghosts(self.ghost_box.isChecked())
+
+    def _apply_radius(self) -> None:
+        with reporting(self.failed):
+            if self._annotator.sitting and self.radius_field.isModified() and (radius := self.radius_field.length()):
+                self.radius_field.setModified(False)
+                self._sitting.set_radius(radius)
+        self.radius_field.clearFocus()
+
+    def _ask_for_import(self) -> None:
+        with reporting(self.failed):
+            folder = str(self._annotator.open().editor.store.home.folders[0])
+            kinds = "Points (*.csv *.tsv *.txt *.xls *.roi *.zip *.xml);;All files (*)"
+            if name := QFileDialog.getOpenFileName(self, "Import points", folder, kinds)[0]:
+                self.import_file(Path(name))
+
+    def _ask_for_export(self) -> None:
+        dialog = QFileDialog(
+            self, "Export points", str(self._sitting.editor.store.home.folders[0]), ";;".join(_EXPORTS)
+        )
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        # The dialog adds the ending itself, so that it asks before replacing the file that is really written.
+        dialog.setDefaultSuffix(".csv")
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_EXPORTS[kind]))
+        if dialog.exec():
+            self.export_file(Path(dialog.selectedFiles()[0]))
+
+    def _show(self) -> None:
+        sitting, editing = self._annotator.sitting, self._annotator.is_editing
+        self.edit_button.setChecked(editing)
+        self.edit_button.setText("Stop annotating" if editing else "Start annotating")
+        self._body.setVisible(sitting is not None)
+        self.export_button.setEnabled(sitting is not None)
+        if sitting is None:
+            self._shown = None
+            return
+        if not self._shown or self._shown[0] is not sitting:
+            self._show_new(sitting)
+        self._radius_unit.setText(SYMBOLS[sitting.editor.store.layout.unit or "um"])
+        if self._shown != (state := (sitting, sitting.revision, sitting.t)):
+            self._shown = state
+            self.undo_button.setEnabled(sitting.editor.can_undo)
+            self.redo_button.setEnabled(sitting.editor.can_redo)
+            self.complete_box.setChecked(sitting.is_complete)
+            self.counts.show_sitting(sitting)
+            self.table.show_sitting(sitting)
+            self._show_status()
+
+    def _show_new(self, sitting: Sitting) -> None:
+        store, result = sitting.editor.store, self._result()
+        if isinstance(result, NucleiDetection) and result.diameter and not sitting.editor.has_radii:
+            sitting.editor.radius = result.diameter / 2
+        self.radius_field.show_length(sitting.editor.radius)
+        self._outside_count = int(is_outside(sitting.table.snapshot().marks["place"], sitting.shape).sum())
+        self.version_box.clear()
+        for files in (versions := store.home.versions()):
+            self.version_box.addItem(
+                files.points.name + " (elsewhere)" * (files.folder != store.home.folders[0]), files
+            )
+        self.version_box.setCurrentIndex(versions.index(store.files) if store.files in versions else -1)
+        self.version_box.setVisible(len(versions) > 1)
+        self._apply_options()
+
+    def _show_status(self) -> None:
+        if sitting := self._annotator.sitting:
+            store = sitting.editor.store
+            sentences = (
+                store.status,
+                self._outside_count and f"Saved points outside the image: {self._outside_count:,}. Check its axes.",
+                f"{sitting.table.counts.total():,} in all.",
+                f"Saved in {store.files.points}" if store.files else "Each edit is saved at once.",
+            )
+            self.status.setText(" ".join(filter(None, sentences)))
+            self.status.set_alarming(bool(store.status or self._outside_count))

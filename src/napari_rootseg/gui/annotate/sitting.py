@@ -1,0 +1,246 @@
+"""One image's annotations while they are open: what is selected, and all that the user can do."""
+
+import functools
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image
+from qtpy.QtCore import QObject, Signal
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui import images
+from napari_rootseg.gui.views.linked import LinkedViews
+from napari_rootseg.nuclei.annotations.editor import Editor
+from napari_rootseg.nuclei.annotations.table import Change
+from napari_rootseg.nuclei.marks import Region, is_outside
+from napari_rootseg.nuclei.spheres import bright_centre, sections
+
+NO_ROWS = np.empty(0, int)
+
+
+class Tool(Enum):
+    NUCLEUS = "Nucleus"
+    ARTEFACT = "Not a nucleus"
+    BOX = "Complete box"
+
+
+def action(method: Callable[..., None]) -> Callable[..., None]:
+    """Show the outcome of `method`, or why it could not be saved."""
+
+    @functools.wraps(method)
+    def act(self: "Sitting", *arguments: Any, **options: Any) -> None:
+        try:
+            method(self, *arguments, **options)
+        except RootsegError as error:
+            self.failed.emit(str(error))
+        self.revision += 1
+        self.views.redraw_soon()
+
+    return act
+
+
+class Sitting(QObject):
+    """Places are (t, z, y, x) in the image's voxels. `revision` grows with every change to what is drawn."""
+
+    failed = Signal(str)
+
+    def __init__(self, editor: Editor, image: Image, views: LinkedViews) -> None:
+        super().__init__()
+        self.editor, self.table, self.image, self.views = editor, editor.table, image, views
+        self.tool, self.snaps, self.shows_ghosts = Tool.NUCLEUS, False, False
+        self.revision = 0
+        self.drag = np.zeros(3)
+        self.band: Region | None = None
+        self.last_viewer: ViewerModel = views.main
+        self._selected = NO_ROWS
+        self._open_box: tuple[Region, int] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return self.editor.store.layout.tzyx
+
+    @property
+    def crosshair(self) -> np.ndarray:
+        return self.place_of(self.views.point)
+
+    @property
+    def t(self) -> int:
+        return int(self.crosshair[0])
+
+    @property
+    def selected(self) -> np.ndarray:
+        """Rows at other time points drop out, so that no key changes what is not on the screen."""
+        self._selected = self._selected[self.table.marks["place"][self._selected, 0] == self.t]
+        return self._selected
+
+    @property
+    def is_complete(self) -> bool:
+        return Region(self.t) in self.table.regions
+
+    def place_of(self, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
+        """With a `viewer`, the place lies on the slice that it shows."""
+        place = np.r_[np.zeros(4), self.image.world_to_data(np.r_[np.zeros(4), world])][-4:]
+        whole = [0, *([] if viewer is None else self.axes_of(viewer)[:1])]
+        place[whole] = place[whole].round()
+        return place
+
+    def world_of(self, place: np.ndarray) -> np.ndarray:
+        return np.array(self.image.data_to_world(place[-self.image.ndim :]))
+
+    @staticmethod
+    def axes_of(viewer: ViewerModel) -> list[int]:
+        """Return the view's normal, vertical and horizontal axis in a place. None are returned if it shows time."""
+        shown = [axis - viewer.dims.ndim + 4 for axis in viewer.dims.order[-2:]]
+        return [6 - sum(shown), *shown] if min(shown) > 0 else []
+
+    def is_on_image(self, place: np.ndarray) -> bool:
+        return not is_outside(place[None], np.subtract(self.shape, 0.5))[0]
+
+    def seen_in(self, box: Region, viewer: ViewerModel) -> np.ndarray:
+        """Return the rows in `box` that the slice of `viewer` shows."""
+        rows, normal = self.table.rows_at(box.t), self.axes_of(viewer)[0]
+        places, plane = self.table.marks["place"][rows], int(self.place_of(viewer.dims.point, viewer)[normal])
+        circles, is_centre = sections(
+            places[:, normal], self.editor.radii(rows), plane, self.editor.spacing[normal - 1]
+        )
+        return rows[box.contains(places) & ((circles > 0) | is_centre)]
+
+    def go_to(self, place: np.ndarray, staying: ViewerModel | None = None) -> None:
+        """Put the crosshair on `place`, and pan every view to it but `staying`, which keeps its slice too."""
+        place = np.r_[place[0], place[1:].round()]
+        if staying is not None and (axes := self.axes_of(staying)):
+            place[axes[0]] = self.place_of(staying.dims.point, staying)[axes[0]]
+        self.views.move_to(self.world_of(place))
+        for viewer in self.views.viewers:
+            if viewer is not staying:
+                self.views.bring_into_view(viewer)
+
+    @action
+    def select(self, rows: Any) -> None:
+        self._selected = np.unique(rows).astype(int)
+
+    @action
+    def show_row(self, row: int, staying: ViewerModel | None = None) -> None:
+        self.go_to(self.table.marks["place"][row], staying)
+        self._selected = np.array([row])
+
+    @action
+    def mark(self, place: np.ndarray, viewer: ViewerModel | None = None, anyway: bool = False) -> None:
+        """Add a mark, or select the one that is already there."""
+        if not self.is_on_image(place):
+            return
+        is_artefact = self.tool is Tool.ARTEFACT
+        row = None if anyway else self.editor.row_at(place)
+        if row is None and self.snaps and not anyway:
+            place = np.r_[place[0], bright_centre(self._frame(), place[1:], self.editor.radius, self.editor.spacing)]
+            row = self.editor.row_at(place)
+        if row is None:
+            row = int(self.editor.add_at(place, is_artefact)[0])
+        elif is_artefact:
+            self.editor.set_field(np.array([row]), "artefact", True)
+        self.show_row(row, viewer)
+
+    @action
+    def add(self, marks: np.ndarray) -> None:
+        self.editor.add(marks)
+
+    @action
+    def delete(self) -> None:
+        self.editor.remove(self.selected)
+        self._selected = NO_ROWS
+
+    @action
+    def preview(self, drag: np.ndarray | None = None, band: Region | None = None) -> None:
+        self.drag, self.band = np.zeros(3) if drag is None else drag, band
+
+    @action
+    def move(self, shift: np.ndarray, viewer: ViewerModel | None = None) -> None:
+        self.editor.move(self.selected, shift)
+        if len(self.selected) == 1:
+            self.show_row(self.selected[0], viewer)
+
+    def nudge(self, normal: int, down: int, right: int) -> None:
+        """Move the selection, or else the crosshair, by voxels in the view that was used last."""
+        shift = np.zeros(4)
+        if axes := self.axes_of(self.last_viewer):
+            shift[axes] = normal, down, right
+        if len(self.selected):
+            self.move(shift[1:], None if normal else self.last_viewer)
+        else:
+            self.go_to(self.crosshair + shift)
+
+    @action
+    def toggle_artefact(self) -> None:
+        self.editor.set_field(self.selected, "artefact", not self.table.marks["artefact"][self.selected].all())
+
+    @action
+    def set_radius(self, radius: float) -> None:
+        self.editor.radius = radius
+        self.editor.set_field(self.selected, "radius", radius)
+
+    @action
+    def set_ghosts(self, shown: bool) -> None:
+        self.shows_ghosts = shown
+
+    @action
+    def set_complete(self, complete: bool) -> None:
+        self.editor.set_regions(
+            [each for each in self.table.regions if each != Region(self.t)] + [Region(self.t)] * complete
+        )
+
+    @action
+    def add_box(self, box: Region, normal: int) -> None:
+        """A box goes right through the stack, until the next one that is drawn in another view limits its depth."""
+        regions, (last, last_normal) = list(self.table.regions), self._open_box or (None, normal)
+        self._open_box = box, normal
+        if last in regions and last.t == box.t and last_normal != normal and (both := last.overlap(box)):
+            regions.remove(last)
+            box, self._open_box = both, None
+        self.editor.set_regions([*regions, box])
+
+    @action
+    def remove_box(self, place: np.ndarray) -> None:
+        boxes = [region for region in self.table.regions if region.low and region.contains(place)]
+        self.editor.set_regions(region for region in self.table.regions if region not in boxes[-1:])
+
+    @action
+    def undo(self) -> None:
+        self._show_change(self.table.regions, self.editor.undo())
+
+    @action
+    def redo(self) -> None:
+        self._show_change(self.table.regions, self.editor.redo())
+
+    def step_point(self, step: int) -> None:
+        if len(rows := self.table.rows_at(self.t)):
+            index = int(np.searchsorted(rows, self.selected[0])) + step if len(self.selected) else min(step, 0)
+            self.show_row(rows[index % len(rows)])
+
+    def go_to_time(self, t: int) -> None:
+        self.views.move_to(self.world_of(np.r_[np.clip(t, 0, self.shape[0] - 1), self.crosshair[1:]]))
+
+    def step_slice(self, step: int) -> None:
+        place = self.crosshair
+        place[self.axes_of(self.last_viewer)[:1]] += step
+        self.views.move_to(self.world_of(place))
+
+    def _show_change(self, regions_before: tuple[Region, ...], change: Change | None) -> None:
+        """Go to where an edit was undone, which may be at another time point."""
+        if change is None:
+            return
+        for region in set(regions_before) ^ set(self.table.regions):
+            self.go_to_time(region.t)
+        if len(change.rows) == 1:
+            self.go_to(self.table.marks["place"][change.rows[0]])
+        self._selected = NO_ROWS if change.marks is None else change.rows
+        if len(change.rows) > 1 and self.t not in (times := self.table.marks["place"][change.rows, 0]):
+            self.go_to_time(int(times[0]))
+
+    def _frame(self) -> Any:
+        stack = images.stack_of(self.image)
+        channel = images.channel_of(self.image)
+        data = stack.channel_data(stack.default_channel() if channel is None else channel)
+        return data[self.t] if data.ndim == 4 else data

@@ -1,0 +1,1 @@
+"""XY, XZ and YZ views that share one crosshair."""

@@ -1,0 +1,1 @@
+"""Point files: ours, and those of FIJI, napari, TrackMate, Imaris and spreadsheets."""

@@ -1,0 +1,59 @@
+"""Writing points: our own table, and files that FIJI opens."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.files import csv_text, write_text
+from napari_rootseg.nuclei.marks import DECIMALS
+from napari_rootseg.nuclei.points import imagej
+from napari_rootseg.stacks.layout import Layout
+from napari_rootseg.stacks.volume import Volume
+
+
+def points_csv(places: np.ndarray, stack: Volume | Layout, more: Mapping[str, np.ndarray] | None = None) -> str:
+    """Return (n, 4) `places` as CSV: t, z, y, x in voxels, then z, y, x in the stack's unit, then `more` columns."""
+    columns = _voxel_columns(places)
+    measures = dict(more or {})
+    if stack.spacing and stack.unit:
+        physical = places[:, 1:] * stack.spacing + stack.origin
+        measures = {f"{axis}_{stack.unit}": values for axis, values in zip("zyx", physical.T, strict=True)} | measures
+    for name, values in measures.items():
+        is_real = values.dtype.kind == "f"
+        columns[name] = [_six_digits(value) for value in values.tolist()] if is_real else values.tolist()
+    return csv_text(list(columns), zip(*columns.values(), strict=True))
+
+
+def marks_csv(marks: np.ndarray, stack: Volume | Layout, more: Mapping[str, np.ndarray] | None = None) -> str:
+    columns = {
+        f"radius_{stack.unit}" if stack.unit else "radius": marks["radius"],
+        "score": marks["score"],
+        "origin": np.where(marks["detected"], "detected", "clicked"),
+    }
+    return points_csv(marks["place"], stack, columns | dict(more or {}))
+
+
+def export_points(path: Path, places: np.ndarray, layout: Layout) -> None:
+    """Write an x,y,z,t table (.csv), one multi-point ROI (.roi) or one ROI for each point (.zip)."""
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        columns = _voxel_columns(places)
+        write_text(path, csv_text("xyzt", zip(*(columns[axis] for axis in "xyzt"), strict=True)))
+    elif suffix in imagej.ROI_SUFFIXES:
+        imagej.write_rois(path, places, layout)
+    else:
+        raise RootsegError(
+            f"{path}: points can't be exported as this kind of file. End its name in .csv, .roi or .zip."
+        )
+
+
+def _voxel_columns(places: np.ndarray) -> dict[str, list]:
+    t, *voxels = places.T
+    return dict(zip("tzyx", [t.astype(int).tolist(), *np.round(voxels, DECIMALS).tolist()], strict=True))
+
+
+def _six_digits(value: float) -> float | None:
+    return None if math.isnan(value) else float(f"{value:.6g}")
