@@ -4,12 +4,11 @@ The exit status is 1 if the roots score under 0.93 at contrast 10, or the embryo
 """
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
+from hybrids import add_data_options, hybrid_scans
 
 from napari_rootseg import detect_nuclei, read_volume, segment_roots
 from napari_rootseg.nuclei.scores import match_points
@@ -19,26 +18,23 @@ DIAMETERS = {"embryo": 15.0, "organoid": 11.5}
 LEAST_ROOT_F1, LEAST_EMBRYO_F1 = 0.93, 0.88
 
 
-def score_roots(data: Path, hybrid_tool: Path, contrast: int) -> float:
-    scores = {}
-    for tracing in sorted((data / "tracings/lupine").glob("*.rsml")):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [hybrid_tool, tracing, data / "soil/test/sand_142x136x49.raw", folder, "--cnr", str(contrast)]
-            subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
-            found = segment_roots(read_volume(Path(folder, "scan.tif"))).mask
-            scores[tracing.stem] = tolerant_f1(found, read_volume(Path(folder, "mask.tif")).data)
+def score_roots(options: argparse.Namespace, contrast: int) -> float:
+    scores = {
+        each.name: tolerant_f1(segment_roots(each.scan).mask, each.mask.data)
+        for each in hybrid_scans(options, contrast)
+    }
     mean = float(np.mean(list(scores.values())))
     each = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
     print(f"Roots, hybrid scans, contrast {contrast}: mean F1 at 2 steps {mean:.3f} ({each})", flush=True)
     return mean
 
 
-def score_nuclei(data: Path, kind: str, diameter: float | None) -> float:
+def score_nuclei(data: Path, kind: str, diameter: float | None, model: Path | None = None) -> float:
     matchings, diameters = [], []
     for table in sorted((data / "nuclei/test").glob(f"{kind}*.points.csv")):
         stack = read_volume(table.with_name(table.name.replace(".points.csv", ".tif")))
         truth = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(1, 2, 3), ndmin=2)
-        found = detect_nuclei(stack, diameter=diameter)
+        found = detect_nuclei(stack, diameter=diameter, model=model)
         matchings.append(match_points(found.points[:, 1:] * stack.spacing, truth * stack.spacing, DIAMETERS[kind] / 2))
         diameters.append(found.diameter)
     mean = float(np.mean([matching.f1 for matching in matchings]))
@@ -54,11 +50,9 @@ def score_nuclei(data: Path, kind: str, diameter: float | None) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/, tracings/ and nuclei/")
-    parser.add_argument("--hybrid-tool", type=Path, help="hybrid_scan.py; by default in tools/ beside the data")
+    add_data_options(parser)
     options = parser.parse_args()
-    tool = options.hybrid_tool or options.data.resolve().parent / "tools/hybrid_scan.py"
-    roots = {contrast: score_roots(options.data, tool, contrast) for contrast in (10, 6)}
+    roots = {contrast: score_roots(options, contrast) for contrast in (10, 6)}
     nuclei = {
         kind: [score_nuclei(options.data, kind, diameter) for diameter in (given, None)]
         for kind, given in DIAMETERS.items()

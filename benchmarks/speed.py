@@ -41,12 +41,13 @@ def through_command_line(job: str, file: Path, options: argparse.Namespace) -> C
 
     rootseg.segment_roots  # noqa: B018
     arguments = [job, str(file), "-o", str(file.with_name("out")), "--device", options.device]
+    arguments += ["--mask-only"] * (job == "roots")
     arguments += ["--diameter", str(DIAMETER)] * (job == "nuclei" and not options.estimate)
     return lambda: app(arguments, standalone_mode=False)
 
 
 def through_dock(job: str, file: Path, options: argparse.Namespace) -> Callable[[], object]:
-    """From the click to the layers."""
+    """From the click to the layers. For roots that includes tracing."""
     import napari
     from qtpy.QtTest import QTest
 
@@ -81,12 +82,9 @@ def measure(job: str, way: str, file: Path, options: argparse.Namespace) -> dict
         write_tiff(file, volume)
         return {}
     if way == "paper":
-        import paper_networks
+        from paper_networks import time_paper
 
-        network = paper_networks.ThesisNetwork() if job == "roots" else paper_networks.ConfocalNetwork()
-        tiles = network.tile_count(SHAPES[job])
-        seconds = tiles * paper_networks.seconds_per_tile(network, options.device, 10 if job == "roots" else 2)
-        return {"seconds": seconds, "tiles": tiles, "parameters": sum(p.numel() for p in network.parameters())}
+        return time_paper(job, SHAPES[job], options.device)
     run, times = WAYS[way](job, file, options), []
     for _ in range(options.repeats):
         start = time.perf_counter()

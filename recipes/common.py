@@ -2,19 +2,18 @@
 
 import argparse
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from napari_rootseg.files import csv_text, write_text
-from napari_rootseg.unet.model import Description, Model
-from napari_rootseg.unet.network import UNet
-from napari_rootseg.unet.training import Examples, Loss, TrainingSettings, train
+from napari_rootseg.unet.building import new_network
+from napari_rootseg.unet.model import THRESHOLDS, Description, Model
+from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
 
-THRESHOLDS = [percent / 100 for percent in range(10, 85, 5)]
 LOG_EVERY = 250
-RARE_LOGIT = -4.0
 
 
 def parse_options(description: str | None, steps: int) -> argparse.Namespace:
@@ -22,9 +21,14 @@ def parse_options(description: str | None, steps: int) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/ and nuclei/")
     parser.add_argument("--out", type=Path, required=True, help="the model folder to write")
     parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--without", help="leave out the files whose names start with this, to make a test model")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--calibrate-only", action="store_true", help="pick the threshold of the model in --out again")
     return parser.parse_args()
+
+
+def usable(files: Iterable[Path], options: argparse.Namespace) -> list[Path]:
+    return [path for path in sorted(files) if options.without is None or not path.name.startswith(options.without)]
 
 
 def train_from_scratch(
@@ -33,16 +37,14 @@ def train_from_scratch(
     """Train, and save the model and its log at intervals. The model that is kept is the last one."""
     if options.out.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
-    torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)
-    network = UNet(description.network).to(options.device)
-    # The first map is almost empty, so starting there saves the steps that would learn it.
-    network.head.bias.data.view(description.network.out_channels, -1)[0] = RARE_LOGIT
-    description = description.model_copy(update={"training_settings": vars(settings)})
+    network = new_network(description.network, settings.seed).to(options.device)
+    trainer = Trainer(network, examples, loss, settings)
+    description = description.model_copy(update={"training_settings": {"steps": options.steps, **vars(settings)}})
     start, losses, log = time.monotonic(), [], []
-    for step, value in enumerate(train(network, examples, loss, settings), 1):
-        losses.append(value)
-        if step % LOG_EVERY == 0 or step == settings.steps:
+    for step in range(1, options.steps + 1):
+        losses.append(trainer.step((step - 1) / options.steps))
+        if step % LOG_EVERY == 0 or step == options.steps:
             log.append((step, round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
             print(*log[-1], flush=True)
             Model(description, network.weights()).save(options.out)

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import THRESHOLDS, parse_options, save_calibrated, train_from_scratch
+from common import parse_options, save_calibrated, train_from_scratch, usable
 
 from napari_rootseg.nuclei.detect import detect_nuclei
-from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples, simulated_stack
+from napari_rootseg.nuclei.examples import SETTINGS, LabelledStack, NucleiExamples, simulated_stack
 from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
 from napari_rootseg.nuclei.loss import nuclei_loss
 from napari_rootseg.nuclei.scores import match_points
@@ -16,8 +16,7 @@ from napari_rootseg.nuclei.voxels import centroids, sphere_diameter
 from napari_rootseg.stacks.reading import read_stack, read_volume
 from napari_rootseg.stacks.volume import Volume, triple
 from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import Description, load_model
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.unet.model import THRESHOLDS, Description, load_model
 
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
 
@@ -31,7 +30,9 @@ def labelled_stack(path: Path) -> LabelledStack:
 
 def main() -> None:
     options = parse_options(__doc__, steps=8000)
-    files = [path for path in sorted((options.data / "nuclei" / "train").glob("*.tif")) if "." not in path.stem]
+    files = [
+        path for path in usable((options.data / "nuclei" / "train").glob("*.tif"), options) if "." not in path.stem
+    ]
     training = [path for path in files if path.stem not in HELD_OUT]
     if not options.calibrate_only:
         description = Description(
@@ -44,8 +45,7 @@ def main() -> None:
         )
         # There are few organoids, so each counts twice.
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
-        settings = TrainingSettings(options.steps, crop_depth=20, crop_width=48, batch_size=6)
-        train_from_scratch(description, NucleiExamples(stacks), nuclei_loss, settings, options)
+        train_from_scratch(description, NucleiExamples(stacks), nuclei_loss, SETTINGS, options)
     calibrate([path for path in files if path.stem in HELD_OUT], options)
 
 

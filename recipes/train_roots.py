@@ -5,19 +5,18 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from common import THRESHOLDS, parse_options, save_calibrated, train_from_scratch
+from common import parse_options, save_calibrated, train_from_scratch, usable
 
-from napari_rootseg.roots.examples import RootExamples
+from napari_rootseg.roots.examples import SETTINGS, RootExamples
 from napari_rootseg.roots.loss import root_loss
 from napari_rootseg.roots.normalise import NORMALISATION
-from napari_rootseg.roots.scores import tolerant_f1
+from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import segment_roots
 from napari_rootseg.roots.simulate import simulate_roots
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.textures import random_window
 from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import Description, load_model
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.unet.model import THRESHOLDS, Description, load_model
 
 SPACING = (1.0, 0.2734, 0.2734)
 VALIDATION_SHAPE = (64, 160, 160)
@@ -26,13 +25,13 @@ TRAINING_SHARE = 0.85  # The last slices of each soil are kept for picking the t
 
 def main() -> None:
     options = parse_options(__doc__, steps=7000)
-    soil_files, air_files = (sorted((options.data / "soil" / folder).glob("*.raw")) for folder in ("train", "air"))
-    soils, airs = ([np.array(read_stack(path).data, np.float32) for path in files] for files in (soil_files, air_files))
-    training_soils, held_out_soils = zip(
-        *(np.split(soil, [int(TRAINING_SHARE * len(soil))]) for soil in soils), strict=True
+    soil_files, air_files = (
+        usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )
+    soils, airs = ([np.array(read_stack(path).data, np.float32) for path in files] for files in (soil_files, air_files))
+    training_soils = [soil[: int(TRAINING_SHARE * len(soil))] for soil in soils]
+    held_out_soils = [soil[int(TRAINING_SHARE * len(soil)) :] for soil in soils]
     if not options.calibrate_only:
-        settings = TrainingSettings(options.steps, crop_depth=24, crop_width=64)
         description = Description(
             job="roots",
             network=Architecture(out_channels=1, upscale=2),
@@ -41,20 +40,21 @@ def main() -> None:
             normalisation=NORMALISATION,
             training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
         )
-        examples = RootExamples((settings.crop_depth, settings.crop_width, settings.crop_width), training_soils, airs)
-        train_from_scratch(description, examples, root_loss, settings, options)
+        examples = RootExamples(SETTINGS.crop, training_soils, airs)
+        train_from_scratch(description, examples, root_loss, SETTINGS, options)
     calibrate(held_out_soils, options)
 
 
 def calibrate(soils: Sequence[np.ndarray], options: argparse.Namespace) -> None:
     """Pick the threshold on new virtual plants in the slices of soil that training has not seen."""
     model, rng, scores = load_model("roots", options.out), np.random.default_rng(1), []
-    for seed, (soil, contrast) in enumerate(itertools.product(soils, (6, 8, 10, 12, 15, 25)), 1000):
-        ground = soil[random_window(rng, soil.shape, VALIDATION_SHAPE)]
+    for seed, (soil, contrast) in enumerate(itertools.product(soils or [None] * 2, (6, 8, 10, 12, 15, 25)), 1000):
+        ground = None if soil is None else soil[random_window(rng, soil.shape, VALIDATION_SHAPE)]
         plant = simulate_roots(seed, shape=VALIDATION_SHAPE, spacing=SPACING, contrast=contrast, soil=ground)
         result = segment_roots(plant.scan, model=model, device=options.device)
-        scores.append([tolerant_f1(result.at_threshold(threshold).mask, plant.mask.data) for threshold in THRESHOLDS])
-    save_calibrated(model, np.mean(scores, 0), "tolerant F1, simulated roots in held-out real soil", options.out)
+        scores.append(f1_from(tolerant_counts(result.percent, plant.mask.data, THRESHOLDS)))
+    name = f"tolerant F1, simulated roots in {'held-out real' if soils else 'synthetic'} soil"
+    save_calibrated(model, np.mean(scores, 0), name, options.out)
 
 
 if __name__ == "__main__":

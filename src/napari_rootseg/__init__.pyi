@@ -1,4 +1,5 @@
 from .batch.results import save_result as save_result
+from .batch.training.api import train_model as train_model
 from .errors import RootsegError as RootsegError
 from .nuclei.detect import detect_nuclei as detect_nuclei
 from .nuclei.result import NucleiDetection as NucleiDetection
@@ -6,5 +7,10 @@ from .nuclei.simulate import simulate_nuclei as simulate_nuclei
 from .roots.result import RootSegmentation as RootSegmentation
 from .roots.segment import segment_roots as segment_roots
 from .roots.simulate import simulate_roots as simulate_roots
+from .roots.trace.tracer import trace_roots as trace_roots
+from .roots.tracings.export import write_tracing as write_tracing
+from .roots.tracings.rsml import read_rsml as read_rsml
+from .roots.tracings.traits import root_traits as root_traits
+from .roots.tracings.tree import Tracing as Tracing
 from .stacks.reading import read_volume as read_volume
 from .stacks.volume import Volume as Volume

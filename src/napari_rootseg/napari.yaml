@@ -10,6 +10,9 @@ contributions:
     - id: napari-rootseg.read_raw
       title: Read a raw MRI scan
       python_name: napari_rootseg.gui.contributions:raw_reader
+    - id: napari-rootseg.read_rsml
+      title: Read a root tracing
+      python_name: napari_rootseg.gui.contributions:rsml_reader
     - id: napari-rootseg.roots_sample
       title: Simulate an MRI scan of roots
       python_name: napari_rootseg.gui.contributions:roots_sample
@@ -23,6 +26,8 @@ contributions:
   readers:
     - command: napari-rootseg.read_raw
       filename_patterns: ["*x*x*.raw"]
+    - command: napari-rootseg.read_rsml
+      filename_patterns: ["*.rsml"]
   sample_data:
     - command: napari-rootseg.roots_sample
       key: roots

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from napari_rootseg import RootsegError
 from napari_rootseg.unet import devices
 from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.building import new_network
 from napari_rootseg.unet.engine import Engine
+from napari_rootseg.unet.lean import LeanUNet
 from napari_rootseg.unet.model import Description, Model, load_model
-from napari_rootseg.unet.network import UNet
 from napari_rootseg.unet.tiling import cheapest_core, tiles_of
 
 SMALL = Architecture(2, upscale=2, widths=(4, 4), encoder_depths=(1, 1), decoder_depths=(1,))
@@ -21,8 +22,7 @@ shapes = st.tuples(st.integers(1, 30), st.integers(1, 70), st.integers(1, 70))
 
 def untrained(architecture):
     """Random weights, with BatchNorm statistics that make folding them matter."""
-    torch.manual_seed(0)
-    network = UNet(architecture)
+    network = new_network(architecture, 0)
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm3d):
             module.running_mean.normal_(0, 0.1)
@@ -79,7 +79,7 @@ def test_tiles_cover_the_volume_once_and_fit(shape, most):
 
 
 def record_passes(monkeypatch, most_voxels=np.inf, error=None):
-    sizes, features = [], UNet.features
+    sizes, features = [], LeanUNet.features
 
     def limited(self, image):
         if image.numel() > most_voxels:
@@ -87,7 +87,7 @@ def record_passes(monkeypatch, most_voxels=np.inf, error=None):
         sizes.append(image.numel())
         return features(self, image)
 
-    monkeypatch.setattr(UNet, "features", limited)
+    monkeypatch.setattr(LeanUNet, "features", limited)
     return sizes
 
 

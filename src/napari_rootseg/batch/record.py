@@ -48,7 +48,7 @@ class Record(BaseModel, frozen=True):
 def make_record(result: Result, report: Report, hashes: dict[str, str], writing_seconds: float) -> Record:
     run = result.run
     return Record(
-        job=report.job.value,
+        job=str(report.job),
         created=datetime.now(UTC).replace(microsecond=0),
         input=_input(result.source),
         settings={"threshold": result.threshold, "tile": run.tile, **report.settings},

@@ -28,7 +28,9 @@ def save_result(result: Result, directory: Path | str) -> Path:
         with updating_summary(directory), writing_to(folder):
             folder.mkdir(exist_ok=True)
             # The record goes last, so a folder that has one is complete.
-            (folder / RECORD_FILE).unlink(missing_ok=True)
+            old = read_record(folder)
+            for name in (RECORD_FILE, *_outputs(old).difference(hashes)):
+                (folder / name).unlink(missing_ok=True)
             for name in (*hashes, RECORD_FILE):
                 (drafts / name).replace(folder / name)
     return folder
@@ -46,13 +48,17 @@ def staged(writers: Writers, directory: Path) -> Iterator[tuple[dict[str, str], 
             yield {file: sha256(drafts / file) for file in writers}, drafts
 
 
+def _outputs(record: Record | None) -> set[str]:
+    return {Path(name).name for name in record.output_sha256} if record else set()
+
+
 def _may_write(folder: Path, record: Record) -> bool:
     if folder.exists() and not folder.is_dir():
         return False
-    present = [name for name in record.output_sha256 if (folder / name).exists()]
+    old = read_record(folder)
+    present = [name for name in _outputs(record) | _outputs(old) if (folder / name).exists()]
     if not (folder / RECORD_FILE).exists():
         return not present
-    old = read_record(folder)
     return (
         old is not None
         and record.input.path is not None

@@ -1,5 +1,6 @@
 """Writing a simulated stack with its truth."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from napari_rootseg.batch.jobs import Job
@@ -10,7 +11,10 @@ from napari_rootseg.files import sha256, write_text
 from napari_rootseg.nuclei.points.export import points_csv
 from napari_rootseg.nuclei.simulate import simulate_nuclei
 from napari_rootseg.roots.simulate import simulate_roots
+from napari_rootseg.roots.tracings.export import rsml_text
 from napari_rootseg.stacks.tiff import write_tiff
+
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # One seed always gives the same bytes.
 
 
 def write_simulation(job: Job, seed: int, directory: Path) -> list[Path]:
@@ -27,6 +31,7 @@ def _roots(seed: int) -> Writers:
     return {
         f"{plant.scan.name}.tif": lambda path: write_tiff(path, plant.scan),
         f"{plant.scan.name}.mask.tif": lambda path: write_tiff(path, plant.mask, brightest=1),
+        f"{plant.scan.name}.rsml": lambda path: write_text(path, rsml_text(plant.tracing, plant.scan.name, _EPOCH)),
     }
 
 

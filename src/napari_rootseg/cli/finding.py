@@ -1,17 +1,19 @@
 """The commands that find roots and nuclei."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.batch.jobs import Job, Settings, run_job
+from napari_rootseg.batch.jobs import Job, Settings
 from napari_rootseg.cli.options import (
     AsJson,
     Axes,
     Channel,
     Device,
+    Exclude,
     Files,
     Model,
     Output,
@@ -19,22 +21,27 @@ from napari_rootseg.cli.options import (
     Threshold,
     Tile,
     UnitName,
+    boxes,
+    with_flags,
 )
 from napari_rootseg.cli.terminal import USER_ERROR, exit_on_user_error, print_error, progress_bar
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.progress import portion
+from napari_rootseg.progress import Progress, portion
+from napari_rootseg.roots.trace.options import TraceOptions
 from napari_rootseg.stacks.layout import parse_unit
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.stacks.stack import Corrections
+from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.unet.result import Result
 
 
+@with_flags(TraceOptions, "Tracing")
 def roots(
     files: Files,
     output: Output,
     threshold: Threshold = None,
-    mask_only: Annotated[
-        bool, typer.Option("--mask-only", help="Stop at the mask, which is also the last step.")
-    ] = False,
+    mask_only: Annotated[bool, typer.Option("--mask-only", help="Stop at the mask.")] = False,
+    exclude: Exclude = None,
     spacing: Spacing = None,
     unit: UnitName = None,
     axes: Axes = None,
@@ -43,11 +50,15 @@ def roots(
     device: Device = "auto",
     tile: Tile = None,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
-    """Segment the roots in MRI scans, at twice the resolution."""
+    """Segment the roots in MRI scans at twice the resolution, trace them and measure them."""
     with exit_on_user_error():
-        settings = Settings(Job.ROOTS, None, threshold, model, device, tile)
-        _run_files(files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings, as_json)
+        tracing = None if mask_only else TraceOptions.checked(**options).model_dump() | {"exclude": boxes(exclude)}
+        settings = Settings(Job.ROOTS, None, threshold, model, device, tile, tracing)
+        run_files(
+            files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings.job, settings.run, as_json
+        )
 
 
 def nuclei(
@@ -69,11 +80,19 @@ def nuclei(
     """Find the centres and outlines of nuclei at each time point."""
     with exit_on_user_error():
         settings = Settings(Job.NUCLEI, diameter, threshold, model, device, tile)
-        _run_files(files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings, as_json)
+        run_files(
+            files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings.job, settings.run, as_json
+        )
 
 
-def _run_files(
-    files: list[Path], output: Path, corrections: Corrections, channel: int | None, settings: Settings, as_json: bool
+def run_files(
+    files: list[Path],
+    output: Path,
+    corrections: Corrections,
+    channel: int | None,
+    job: Job,
+    work: Callable[[Volume, Progress], Result],
+    as_json: bool,
 ) -> None:
     """One bad file doesn't stop the others, but it sets the exit status."""
     from napari_rootseg.batch.reports import report
@@ -81,8 +100,8 @@ def _run_files(
 
     def run(file: Path) -> dict[str, object]:
         with progress_bar(file.name) as progress:
-            volume = settings.job.with_unit(read_stack(file).corrected(corrections)).volume(channel)
-            result = run_job(volume, settings, portion(progress, 0, 0.9))
+            volume = job.with_unit(read_stack(file).corrected(corrections)).volume(channel)
+            result = work(volume, portion(progress, 0, 0.9))
             folder = save_result(result, output)
         contents = report(result)
         typer.echo(f"{file} ({volume.description}): {contents.sentence} Saved in {folder}", err=as_json)

@@ -1,9 +1,17 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from napari_rootseg.errors import explained
+from napari_rootseg.options import CheckedOptions
+from napari_rootseg.stacks.volume import Triple, triple
+
+Command = Callable[..., None]
 
 
 def _stack_option(*names: str, **details: Any) -> Any:
@@ -35,3 +43,38 @@ Tile = Annotated[
     tuple[int, int, int] | None,
     _network_option(metavar="Z Y X", help="Voxels for each pass. By default it follows free memory."),
 ]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="Z,Y,X:Z,Y,X", rich_help_panel="Tracing", help="The corners, in mm, of a box to leave out."),
+]
+
+
+def boxes(texts: list[str] | None) -> list[tuple[Triple, Triple]]:
+    found = []
+    for text in texts or ():
+        with explained(f"--exclude {text}", "is not a box", "Write it like 0,0,0:200,15,15.", ValueError):
+            first, second = (triple(map(float, corner.split(","))) for corner in text.split(":"))
+        found.append((first, second))
+    return found
+
+
+def with_flags(options: type[CheckedOptions], panel: str, basic: Container[str] = ()) -> Callable[[Command], Command]:
+    """Give a command whose last parameter is `**options` a flag for each of them, in `panel` unless it is `basic`."""
+
+    def decorate(command: Command) -> Command:
+        flags = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=typer.Option(
+                    field.default, help=field.description, rich_help_panel=None if name in basic else panel
+                ),
+                annotation=field.annotation,
+            )
+            for name, field in options.model_fields.items()
+        ]
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        return command
+
+    return decorate

@@ -1,8 +1,10 @@
 """Progress bars and errors on the terminal."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psutil
 import rich.console
 import rich.progress
 import typer
@@ -11,6 +13,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress
 
 USER_ERROR = 2
+_LONGEST_START_SECONDS = 10
 
 
 @contextmanager
@@ -38,3 +41,9 @@ def exit_on_user_error() -> Iterator[None]:
 
 def print_error(error: RootsegError) -> None:
     typer.echo(f"Error: {error}", err=True)
+
+
+def started_at() -> float:
+    """When this command began, which includes loading Python. A program that calls it later is timed from the call."""
+    now, created = time.time(), psutil.Process().create_time()
+    return created if 0 <= now - created < _LONGEST_START_SECONDS else now

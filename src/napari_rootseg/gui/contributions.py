@@ -39,6 +39,12 @@ def raw_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
     return _read_raw if isinstance(path, str) else None
 
 
+def rsml_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
+    from napari_rootseg.gui.tree.rsml_layers import rsml_layers
+
+    return rsml_layers if isinstance(path, str) else None
+
+
 def _read_raw(path: str) -> list[LayerData]:
     stack = read_stack(Path(path))
     return [(stack.data, {"name": stack.name, "rgb": False}, "image")]

@@ -23,19 +23,26 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from napari_rootseg.batch.jobs import Job, Settings, run_job
+from napari_rootseg.batch.reports import tree_sentence
 from napari_rootseg.batch.results import save_result
+from napari_rootseg.batch.training.folder import JobFolder
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotate.annotator import Annotator
 from napari_rootseg.gui.annotate.panel import AnnotatePanel
-from napari_rootseg.gui.fields import LengthField, TextLabel, row, scrolling
+from napari_rootseg.gui.fields import LengthField, TextLabel, reporting, row, scrolling
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.result_panel import ResultPanel
+from napari_rootseg.gui.train.panel import TrainPanel
+from napari_rootseg.gui.tree.keeper import TreeKeeper
+from napari_rootseg.gui.tree.panel import TreePanel
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Worker
 from napari_rootseg.progress import Progress
-from napari_rootseg.stacks.reading import FORMATS, read_stack
+from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.stacks.reading import FILE_FILTER, read_stack
+from napari_rootseg.unet.model import load_model
 from napari_rootseg.unet.result import Result
 
 _DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("Apple GPU", "mps")]
@@ -49,6 +56,7 @@ class Dock(QWidget):
         self._overlays: dict[Image, Overlay] = {}
         self._analysed: Image | None = None
         self._folder = ""
+        self._applied_jobs: dict[Path | None, Job] = {}
         self.worker = Worker(self)
         self.image_panel, self.result_panel = ImagePanel(napari_viewer), ResultPanel()
         self.roots_button, self.nuclei_button = QPushButton("Find roots"), QPushButton("Find nuclei")
@@ -58,9 +66,13 @@ class Dock(QWidget):
         )
         self.device_box = ComboBox(choices=_DEVICES, label="Run on")
         self.progress_bar, self.cancel_button, self.message = QProgressBar(), QPushButton("Cancel"), TextLabel()
+        self.tree_summary = TextLabel()
         self.views = LinkedViews(napari_viewer, self)
         self.annotator = Annotator(self.image_panel, self.views, self)
         self.annotate_panel = AnnotatePanel(self.annotator, self.result_panel.result)
+        self.tree_keeper = TreeKeeper(self.image_panel, self.views, self.start, self)
+        self.tree_panel = TreePanel(napari_viewer, self.tree_keeper, self.image_panel, self.result_panel.result)
+        self.train_panel = TrainPanel(self)
         self._lay_out()
         self._connect()
         self._show_busy(False)
@@ -73,12 +85,13 @@ class Dock(QWidget):
         # napari takes a dock that the user closes out of the window, but leaves it alive.
         if event.type() == QEvent.Type.Close or (event.type() == QEvent.Type.ParentChange and not self.parent()):
             self.annotator.close()
+            self.tree_keeper.close()
             self.views.close()
         return super().event(event)
 
     def open_file(self, path: Path) -> None:
         self._folder = str(path.parent)
-        self._start(f"Opening {path.name}…", lambda _: read_stack(path), self.image_panel.add_stack)
+        self.start(f"Opening {path.name}…", lambda _: read_stack(path), self.image_panel.add_stack)
 
     def run(self, job: Job) -> None:
         try:
@@ -87,14 +100,23 @@ class Dock(QWidget):
         except RootsegError as error:
             self._show_error(str(error))
             return
-        settings = Settings(job, diameter, model=self.model_field.value or None, device=self.device_box.value)
+        settings = Settings(job, diameter, model=self.model_for(job), device=self.device_box.value)
         self._analysed = self.image_panel.layer
-        self._start(f"Finding {job}…", lambda progress: run_job(volume, settings, progress), self._show_result)
+        self.start(f"Finding {job}…", lambda progress: run_job(volume, settings, progress), self._show_result)
+
+    def model_for(self, job: Job) -> Path | None:
+        """A model that was applied for the other job stays chosen, but doesn't get in the way."""
+        folder = self.model_field.value or None
+        return None if self._applied_jobs.get(folder, job) != job else folder
 
     def save(self, directory: Path) -> None:
         if result := self.result_panel.result():
-            self._start(
-                "Saving…", lambda _: save_result(result, directory), lambda to: self._say(f"Saved in {to}"), False
+            whole = self.tree_keeper.with_tree(result) if isinstance(result, RootSegmentation) else lambda _: result
+            self.start(
+                "Saving…",
+                lambda progress: save_result(whole(progress), directory),
+                lambda to: self._say(f"Saved in {to}"),
+                False,
             )
 
     def _lay_out(self) -> None:
@@ -113,9 +135,15 @@ class Dock(QWidget):
         column = QVBoxLayout(find_page)
         column.addWidget(self._find_box)
         column.addWidget(self.result_panel)
+        column.addWidget(self.tree_summary)
         column.addStretch()
         self.tabs = QTabWidget()
-        for name, page in (("Find", find_page), ("Annotate", self.annotate_panel)):
+        for name, page in (
+            ("Find", find_page),
+            ("Tree", self.tree_panel),
+            ("Annotate", self.annotate_panel),
+            ("Fine-tune", self.train_panel),
+        ):
             self.tabs.addTab(scrolling(page), name)
         layout = QVBoxLayout(self)
         layout.addWidget(self.image_panel)
@@ -131,8 +159,12 @@ class Dock(QWidget):
         self.image_panel.side_views_box.clicked.connect(self.views.show_side_views)
         self.views.side_views_toggled.connect(self.image_panel.side_views_box.setChecked)
         self.annotator.failed.connect(self._show_error)
-        self.annotate_panel.failed.connect(self._show_error)
-        self.annotate_panel.said.connect(self._say)
+        for part in (self.annotate_panel, self.tree_keeper, self.tree_panel, self.train_panel):
+            part.failed.connect(self._show_error)
+            part.said.connect(self._say)
+        self.train_panel.jobs.applied.connect(self._apply_model)
+        self.result_panel.settled.connect(self._trace_result)
+        self.tree_keeper.changed.connect(self._show_tree)
         self.roots_button.clicked.connect(self._find_roots)
         self.nuclei_button.clicked.connect(self._find_nuclei)
         self.result_panel.save_button.clicked.connect(self._ask_for_folder)
@@ -150,15 +182,14 @@ class Dock(QWidget):
         self.run(Job.NUCLEI)
 
     def _ask_for_file(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in FORMATS)
-        if name := QFileDialog.getOpenFileName(self, "Open a stack", self._folder, f"Stacks ({patterns})")[0]:
+        if name := QFileDialog.getOpenFileName(self, "Open a stack", self._folder, FILE_FILTER)[0]:
             self.open_file(Path(name))
 
     def _ask_for_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Save the results in", self._folder):
             self.save(Path(name))
 
-    def _start(
+    def start(
         self, doing: str, work: Callable[[Progress], Any], deliver: Callable[[Any], None], cancellable: bool = True
     ) -> None:
         self.worker.start(work, deliver)
@@ -173,6 +204,30 @@ class Dock(QWidget):
         self._show_image()
         if image in self._overlays:
             self._say(f"Done in {result.run.seconds:.1f} s on the {'CPU' if result.run.device == 'cpu' else 'GPU'}.")
+            self._trace_result()
+
+    def _trace_result(self) -> None:
+        if isinstance(result := self.result_panel.result(), RootSegmentation):
+            self.tree_keeper.follow(result)
+
+    def _show_tree(self) -> None:
+        self.tree_summary.setText(tree_sentence(self.tree_keeper.sitting.tracing) if self.tree_keeper.sitting else "")
+
+    def _apply_model(self, trained: JobFolder) -> None:
+        with reporting(self.worker.failed):
+            job = trained.settings().job
+            facts = load_model(job, trained.path).description.training_settings
+            self.model_field.value = trained.path
+            self._applied_jobs[self.model_field.value] = job
+            if (
+                job is Job.NUCLEI
+                and not self.diameter_field.text()
+                and facts["unit"] == self.image_panel.unit_box.currentData()
+            ):
+                self.diameter_field.setText(str(facts["diameter"]))
+            self.tabs.setCurrentIndex(0)
+            self.advanced.expand(animate=False)
+            self.run(job)
 
     def _show_image(self) -> None:
         """Show what belongs to the chosen image."""
@@ -193,7 +248,7 @@ class Dock(QWidget):
             self.worker.cancel()
 
     def _show_busy(self, busy: bool) -> None:
-        for panel in (self.image_panel, self._find_box, self.result_panel):
+        for panel in (self.image_panel, self._find_box, self.result_panel, self.tree_panel, self.train_panel):
             panel.setEnabled(not busy)
         self.progress_bar.setVisible(busy)
         self.cancel_button.setVisible(busy)

@@ -1,13 +1,18 @@
 """Small widgets that the panels share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum
+from pathlib import Path
+from typing import Any
 
+from magicgui.widgets import Container, create_widget
 from qtpy.QtCore import Qt, SignalInstance
-from qtpy.QtWidgets import QFrame, QHBoxLayout, QLabel, QLineEdit, QScrollArea, QSizePolicy, QWidget
+from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QLabel, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.options import CheckedOptions
 
 
 class LengthField(QLineEdit):
@@ -57,11 +62,37 @@ class TextLabel(QLabel):
             self.setStyleSheet(style)
 
 
-def legend(colours: dict[str, str]) -> QLabel:
-    entries = (
-        f'<span style="color: {colour}">■</span>&nbsp;{name.replace(" ", "&nbsp;")}' for name, colour in colours.items()
-    )
-    return QLabel(" &nbsp;".join(entries), wordWrap=True)
+def legend_text(colours: dict[str, str]) -> str:
+    """Return rich text. The names must be our own."""
+    entries = (f'<span style="color: {colour}">■</span> {name}' for name, colour in colours.items())
+    return " &nbsp;".join(f'<span style="white-space: nowrap">{entry}</span>' for entry in entries)
+
+
+def options_form(options: type[CheckedOptions], skipped: Sequence[str] = ()) -> Container:
+    widgets = []
+    for name, field in options.model_fields.items():
+        look: dict[str, Any] = {"tooltip": field.description}
+        if isinstance(field.default, Enum):
+            look["choices"] = [(choice.value, choice) for choice in type(field.default)]
+        elif field.annotation is not bool:
+            look |= {"min": 0, "max": next(limit.le for limit in field.metadata if hasattr(limit, "le"))}
+            look |= {"step": 1e-4 if look["max"] == 1 else 0.1} if field.annotation is float else {}
+        if name not in skipped:
+            value = float(field.default) if field.annotation is float else field.default
+            widgets.append(create_widget(value, name=name, label=field.title, options=look))
+    form = Container(widgets=widgets)
+    form.margins = 0, 0, 0, 0
+    return form
+
+
+def ask_where_to_save(parent: QWidget, title: str, endings: dict[str, str], folder: str = "") -> Path | None:
+    kinds = {f"{name} (*{ending})": ending for name, ending in endings.items()}
+    dialog = QFileDialog(parent, title, folder, ";;".join(kinds))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    # The dialog adds the ending itself, so that it asks before replacing the file that is really written.
+    dialog.setDefaultSuffix(next(iter(kinds.values())))
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
+    return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
 
 def scrolling(page: QWidget) -> QScrollArea:

@@ -1,6 +1,6 @@
 """What was found, the threshold, and saving."""
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QSlider
 
 from napari_rootseg.batch.reports import report
@@ -10,9 +10,14 @@ from napari_rootseg.unet.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
 from napari_rootseg.unet.result import Result
 
 _REDRAW_MILLISECONDS = 60
+_SETTLE_MILLISECONDS = 700
 
 
 class ResultPanel(QGroupBox):
+    """`settled` is sent a moment after the user has left the threshold at a new value."""
+
+    settled = Signal()
+
     def __init__(self) -> None:
         super().__init__("Result")
         self._overlay: Overlay | None = None
@@ -25,6 +30,7 @@ class ResultPanel(QGroupBox):
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
         self._redraw.setInterval(_REDRAW_MILLISECONDS)
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._on_settled)
 
         form = QFormLayout(self)
         form.addRow(self.summary)
@@ -53,9 +59,16 @@ class ResultPanel(QGroupBox):
         if not self._redraw.isActive():
             self._redraw.start()
 
+    def _on_settled(self) -> None:
+        if self.slider.isSliderDown() or not self.isEnabled():
+            self._settle.start()
+        else:
+            self.settled.emit()
+
     def _apply_threshold(self) -> None:
         if self._overlay and self._overlay.result.threshold != (threshold := self.slider.value() / 100):
             self._overlay.set_threshold(threshold)
+            self._settle.start()
             self._describe(self._overlay.result)
 
     def _describe(self, result: Result) -> None:

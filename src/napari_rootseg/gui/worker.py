@@ -11,6 +11,9 @@ from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress
 
+Start = Callable[[str, Callable[[Progress], Any], Callable[[Any], None]], None]
+"""Takes what to tell the user, the work, and what receives its outcome."""
+
 _POLL_MILLISECONDS = 30
 
 

@@ -30,12 +30,20 @@ def find_candidates(
     frame: np.ndarray, spacing: Triple, diameter: float, engine: Engine, progress: Progress = silent
 ) -> Candidates:
     shape = whole(frame.shape)
-    grid = grid_shape(shape, spacing, diameter)
-    maps = engine.predict(compress(to_grid(frame, grid)), _to_fixed_point, portion(progress, 0, 0.85))
+    image = to_grid(frame, grid_shape(shape, spacing, diameter))
+    return candidates_on_grid(image, shape, np.divide(spacing, diameter), engine, progress)
+
+
+def candidates_on_grid(
+    image: np.ndarray, shape: Shape, voxel: np.ndarray, engine: Engine, progress: Progress = silent
+) -> Candidates:
+    """Take an `image` from `to_grid`, which is overwritten, to labels of `shape`, whose `voxel` is in diameters."""
+    grid = whole(image.shape)
+    maps = engine.predict(compress(image), _to_fixed_point, portion(progress, 0, 0.85))
     offsets = np.multiply(maps[OFFSETS], 1 / (_FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1))), dtype=np.float32)
     peaks, scores = _peaks(maps[CENTRE], offsets)
     labels, moments = _labels(maps[INSIDE], offsets, peaks, shape)
-    _claim_peaks(labels, moments, convert_points(peaks, grid, shape), np.divide(spacing, diameter))
+    _claim_peaks(labels, moments, convert_points(peaks, grid, shape), voxel)
     # A peak that got no voxel lies inside another nucleus.
     if not (own := moments[:, 0] > 0).all():
         labels = np.r_[0, np.cumsum(own)].astype(labels.dtype)[labels]

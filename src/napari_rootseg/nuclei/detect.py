@@ -46,14 +46,14 @@ def detect_nuclei(
     """
     model = load_model("nuclei", model)
     threshold = checked_threshold(model.description.threshold if threshold is None else threshold)
-    _check_size(stack, diameter)
+    check_size(stack, diameter)
     engine = Engine(model, device, tile)
     is_estimated = diameter is None
     if diameter is None:
         share = 1 / (1 + max(2, stack.frame_count))
         diameter = estimate_diameter(stack, engine, portion(progress, 0, share))
         progress = portion(progress, share, 1)
-        _check_size(stack, diameter)
+        check_size(stack, diameter)
     if diameter is None:
         candidates = (Candidates.none(stack.shape),) * stack.frame_count
     else:
@@ -65,7 +65,7 @@ def detect_nuclei(
     return NucleiDetection(stack, engine.record(), threshold, diameter, is_estimated, candidates)
 
 
-def _check_size(stack: Volume, diameter: float | None) -> None:
+def check_size(stack: Volume, diameter: float | None) -> None:
     needed = _BYTES_PER_VOXEL * math.prod(stack.shape)
     if diameter is not None:
         low, high = _FEWEST_PIXELS * min(stack.spacing), np.multiply(stack.shape, stack.spacing).max()

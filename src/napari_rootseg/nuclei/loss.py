@@ -4,16 +4,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from napari_rootseg.nuclei.targets import CENTRE, INSIDE, MAP_COUNT, OFFSETS
+from napari_rootseg.unet.losses import chosen_loss
+from napari_rootseg.unet.options import LossName, Options
 
 
-def nuclei_loss(maps: Tensor, targets: Tensor) -> Tensor:
-    """`targets` holds the true maps, then a map that is 0 where the truth is unclear and 1 elsewhere."""
-    known = targets[:, MAP_COUNT]
-    centre, inside = (
-        functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], known)
-        for index in (CENTRE, INSIDE)
-    )
+def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -> Tensor:
+    """`targets` holds the true maps, then the weights of the centres and perhaps others for the outlines."""
+    known, outline_known = targets[:, MAP_COUNT], targets[:, -1]
+    inside = functional.binary_cross_entropy_with_logits(maps[:, INSIDE], targets[:, INSIDE], outline_known)
     labelled = known * (targets[:, CENTRE] > 0)
     offset_error = ((maps[:, OFFSETS] - targets[:, OFFSETS]).abs().sum(1) * labelled).sum() / (labelled.sum() + 100)
     # Centres fill little of a crop, and they alone decide what is counted.
-    return 60 * centre + 5 * inside + 1.5 * offset_error
+    if options is None or options.loss is LossName.DEFAULT:
+        centre = 60 * functional.binary_cross_entropy_with_logits(maps[:, CENTRE], targets[:, CENTRE], known)
+    else:
+        centre = 10 * chosen_loss(options, maps[:, CENTRE], targets[:, CENTRE], known)
+    return centre + 5 * inside + 1.5 * offset_error

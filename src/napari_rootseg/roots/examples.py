@@ -1,7 +1,7 @@
 """Training examples: virtual roots in real or synthetic soil."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -9,32 +9,62 @@ from scipy.spatial.transform import Rotation
 
 from napari_rootseg.roots import scanner
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.growth import Pot, grow_plant
+from napari_rootseg.roots.growth import Pot, grow_plant, younger
+from napari_rootseg.roots.inputs import LATER, place_inputs
 from napari_rootseg.roots.normalise import normalise, soil_statistics
-from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, random_window, smooth_noise
+from napari_rootseg.unet.training import TrainingSettings
+
+SETTINGS = TrainingSettings(crop_depth=24, crop_width=64)
 
 _POOL_SIZE = 200
 _CROPS_PER_PLANT = 4
 _USES_PER_CROP = 6  # Drawing roots costs more than imaging them, so each drawing is seen in several soils.
 
 
+@dataclass(frozen=True, eq=False)
+class _Drawing:
+    """`extras` holds a map for each extra input; for the later scan, the share of root in it."""
+
+    share: np.ndarray
+    mask: np.ndarray
+    anisotropy: float
+    extras: dict[str, np.ndarray]
+
+
 class RootExamples:
     """Draws (image, mask) pairs of up to the shape `largest`. `soils` and `airs` are real scans without roots."""
 
-    def __init__(self, largest: Shape, soils: Sequence[np.ndarray] = (), airs: Sequence[np.ndarray] = ()) -> None:
-        self._largest = largest
+    def __init__(
+        self,
+        largest: Shape,
+        soils: Sequence[np.ndarray] = (),
+        airs: Sequence[np.ndarray] = (),
+        extra_inputs: Sequence[str] = (),
+    ) -> None:
+        self._largest, self._extra_inputs = largest, extra_inputs
         self._soils = [soil / soil_statistics(soil)[1] for soil in soils]
         self._airs = [air / soil_statistics(air)[1] for air in airs]
-        self._drawings: list[tuple[np.ndarray, np.ndarray, float]] = []
+        self._drawings: list[_Drawing] = []
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        share, mask, anisotropy = self._roots(rng, shape)
+        drawing = self._roots(rng, shape)
+        share, mask, extras = drawing.share, drawing.mask, dict(drawing.extras)
         if chance(rng, 0.03):
             phantom = share if chance(rng, 0.5) else (share > 0.5).astype(np.float32)
-            return normalise(phantom.copy(), *soil_statistics(phantom)), mask[None]
-        if chance(rng, 0.07):
-            share, mask = np.zeros_like(share), np.zeros_like(mask)
+            image = normalise(phantom.copy(), *soil_statistics(phantom))
+        else:
+            if chance(rng, 0.07):
+                share, mask = np.zeros_like(share), np.zeros_like(mask)
+                extras |= {LATER: share} if LATER in extras else {}
+            image = self._scan(rng, share, drawing.anisotropy)
+        if LATER in extras:
+            extras[LATER] = self._scan(rng, extras[LATER], drawing.anisotropy)
+        return np.stack([image, *(extras[name] for name in self._extra_inputs)]), mask[None]
+
+    def _scan(self, rng: Generator, share: np.ndarray, anisotropy: float) -> np.ndarray:
+        shape = whole(share.shape)
         soil = self.soil(rng, shape, anisotropy)
         contrast = log_uniform(rng, 4, 18) if chance(rng, 0.75) else log_uniform(rng, 15, 200)
         level, noise = soil_statistics(soil)
@@ -51,7 +81,7 @@ class RootExamples:
             scan.flat[rng.integers(scan.size, size=3)] = log_uniform(rng, 10, 1000)
         if chance(rng, 0.3):
             level, noise = soil_statistics(scan)
-        return normalise(scan, level + rng.normal(0, 0.5), noise * rng.lognormal(0, 0.2)), mask[None]
+        return normalise(scan, level + rng.normal(0, 0.5), noise * rng.lognormal(0, 0.2))
 
     def soil(self, rng: Generator, shape: Shape, anisotropy: float) -> np.ndarray:
         if not self._soils or chance(rng, 0.3):
@@ -87,19 +117,20 @@ class RootExamples:
             air = scanner.surround(rng, air + contrast * rng.uniform(0.7, 2), tube, air)
         return scanner.surround(rng, soil, outside, air)
 
-    def _roots(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray, float]:
+    def _roots(self, rng: Generator, shape: Shape) -> _Drawing:
         if not self._drawings or chance(rng, 1 / (_CROPS_PER_PLANT * _USES_PER_CROP)):
             self._drawings = [*self._draw_plant(rng), *self._drawings][:_POOL_SIZE]
-        share, mask, anisotropy = self._drawings[rng.integers(len(self._drawings))]
-        turn = random_turn(rng, may_swap=share.shape[1] == share.shape[2])
-        starts = rng.integers(np.subtract(share.shape, shape) + 1)
-        share, mask = (
-            turn(array)[tuple(map(slice, scale * starts, scale * (starts + shape)))]
-            for scale, array in ((1, share), (2, mask))
-        )
-        return np.ascontiguousarray(share), mask, anisotropy
+        drawing = self._drawings[rng.integers(len(self._drawings))]
+        turn = random_turn(rng, may_swap=self._largest[1] == self._largest[2])
+        starts = rng.integers(np.subtract(self._largest, shape) + 1)
 
-    def _draw_plant(self, rng: Generator) -> list[tuple[np.ndarray, np.ndarray, float]]:
+        def cut(array: np.ndarray, scale: int = 1) -> np.ndarray:
+            return np.ascontiguousarray(turn(array)[tuple(map(slice, scale * starts, scale * (starts + shape)))])
+
+        extras = {name: cut(values) for name, values in drawing.extras.items()}
+        return _Drawing(cut(drawing.share), cut(drawing.mask, 2), drawing.anisotropy, extras)
+
+    def _draw_plant(self, rng: Generator) -> list[_Drawing]:
         plant = grow_plant(rng, Pot(depth=rng.uniform(40, 90), radius=rng.uniform(15, 40)))
         drawings = []
         for _ in range(_CROPS_PER_PLANT):
@@ -112,7 +143,15 @@ class RootExamples:
             place = rng.uniform(-0.2, 1.2, 3).clip(0, 0.98) if chance(rng, 0.2) else rng.uniform(0.1, 0.9, 3)
             corner = rng.choice(points) - place * self._largest * spacing
             placed = [replace(root, points=turn.apply(root.points) - corner) for root in plant]
-            drawings.append((*draw_roots(placed, self._largest, spacing), anisotropy))
+            extras = {}
+            if self._extra_inputs:
+                voxels = np.indices(self._largest).reshape(3, -1).T
+                in_pot = turn.apply(voxels * spacing + corner, inverse=True).T.reshape(3, *self._largest)
+                extras = place_inputs(*in_pot)
+            if LATER in self._extra_inputs:
+                extras[LATER] = draw_roots(placed, self._largest, spacing)[0]
+                placed = younger(placed, rng.uniform(0.7, 0.9))
+            drawings.append(_Drawing(*draw_roots(placed, self._largest, spacing), anisotropy, extras))
         return drawings
 
 

@@ -1,6 +1,6 @@
 """Growing a virtual root system in a pot. Sizes are in mm, the seed lies near the origin, and z points down."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -14,11 +14,16 @@ _DOWN = np.array([1.0, 0.0, 0.0])
 
 @dataclass(frozen=True, eq=False)
 class Root:
-    """A polyline of (n, 3) `points` with (n,) `radii`. A lateral's first point lies on its parent."""
+    """A polyline of (n, 3) `points` with (n,) `radii`. A lateral's first point is the `parent_node` of its `parent`.
+
+    `parent` is an index into the plant's list of roots, in which parents come first.
+    """
 
     points: np.ndarray
     radii: np.ndarray
-    order: int
+    order: int = 0
+    parent: int = -1
+    parent_node: int = -1
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,25 @@ def grow_plant(rng: Generator, pot: Pot) -> list[Root]:
     if chance(rng, 0.12):  # A seedling, with hardly any laterals yet.
         gaps = (40, 60)
     for order, (gap, length) in enumerate(zip(gaps, lengths, strict=True)):
-        for parent in [root for root in roots if root.order == order]:
-            roots += _laterals(rng, pot, parent, gap, length, thickness * 0.75**order)
+        for index in [index for index, root in enumerate(roots) if root.order == order]:
+            laterals = _laterals(rng, pot, roots[index], gap, length, thickness * 0.75**order)
+            roots += [replace(lateral, parent=index) for lateral in laterals]
     return roots
+
+
+def younger(plant: list[Root], age: float) -> list[Root]:
+    """Return the shorter and thinner roots at the share `age` of the plant's life. Each grew evenly since its birth."""
+    births: list[float] = []
+    kept: dict[int, Root] = {}
+    for index, root in enumerate(plant):
+        before = births[root.parent] if root.order else 0
+        births.append(
+            before + (1 - before) * root.parent_node / (len(plant[root.parent].points) - 1) * bool(root.order)
+        )
+        if (count := 1 + int((len(root.points) - 1) * (age - births[-1]) / (1 - births[-1]))) > 1:
+            parent = list(kept).index(root.parent) if root.order else -1
+            kept[index] = replace(root, points=root.points[:count], radii=root.radii[:count] * age, parent=parent)
+    return list(kept.values())
 
 
 def _laterals(rng: Generator, pot: Pot, parent: Root, gap: float, length: float, thickness: float) -> list[Root]:
@@ -64,7 +85,8 @@ def _laterals(rng: Generator, pot: Pot, parent: Root, gap: float, length: float,
             rng, pot, parent.points[node], heading, reach, rng.uniform(0.06, 0.28), rng.uniform(-0.01, 0.07)
         )
         radius = min(thickness * rng.lognormal(0, 0.25), 0.85 * parent.radii[node])
-        laterals.append(Root(points, _taper(rng, len(points), radius, radius * rng.uniform(0.6, 1)), parent.order + 1))
+        radii = _taper(rng, len(points), radius, radius * rng.uniform(0.6, 1))
+        laterals.append(Root(points, radii, parent.order + 1, parent_node=int(node)))
     return laterals
 
 

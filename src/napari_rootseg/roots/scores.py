@@ -1,5 +1,7 @@
 """Scoring a root mask against the truth."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -9,18 +11,38 @@ def tolerant_f1(found: np.ndarray, truth: np.ndarray, steps: int = 2) -> float:
 
     This is the distance-tolerant F1 of Zhao (2019). Two empty masks score 1.
     """
-    if not found.any() or not truth.any():
-        return float(found.any() == truth.any())
-    precision, recall = _share_near(found, truth, steps), _share_near(truth, found, steps)
-    return 2 * precision * recall / (precision + recall) if precision else 0.0
+    return float(f1_from(tolerant_counts(found.astype(bool, copy=False).view(np.uint8), truth, [0.01], steps))[0])
 
 
-def _share_near(mask: np.ndarray, other: np.ndarray, steps: int) -> float:
+def tolerant_counts(
+    percent: np.ndarray, truth: np.ndarray, thresholds: Sequence[float], steps: int = 2, known: np.ndarray | None = None
+) -> np.ndarray:
+    """Return four counts for each threshold: voxels found, those near the truth, true ones, those near a find.
+
+    Only `known` voxels count as found.
+    """
+    levels = np.round(100 * np.array(thresholds))[:, None]
+    likely = percent >= levels.min()
+    found = np.flatnonzero(likely if known is None else likely & known)
+    values, is_near = percent.ravel()[found], _largest_near(truth.astype(bool, copy=False), found, steps)
+    best_near = _largest_near(percent, np.flatnonzero(truth), steps)
+    counts = [(each >= levels).sum(1) for each in (values, values[is_near], best_near)]
+    return np.array([*counts[:2], np.full(len(levels), len(best_near)), counts[2]])
+
+
+def f1_from(counts: np.ndarray) -> np.ndarray:
+    """Return the F1 for each column of `tolerant_counts`."""
+    found, found_right, true, true_found = counts
+    precision, recall = found_right / np.maximum(found, 1), true_found / np.maximum(true, 1)
+    return np.where(found + true == 0, 1, 2 * precision * recall / np.maximum(precision + recall, 1e-12))
+
+
+def _largest_near(values: np.ndarray, flat: np.ndarray, steps: int) -> np.ndarray:
     """Looking around each root voxel is far quicker than dilating a volume that is almost empty."""
-    padded = np.pad(other.astype(bool, copy=False), steps)
-    voxels = np.ravel_multi_index(np.unravel_index(np.flatnonzero(mask), mask.shape), padded.shape)
+    padded = np.pad(values, steps)
+    voxels = np.ravel_multi_index(np.unravel_index(flat, values.shape), padded.shape)
     ball = ndimage.iterate_structure(ndimage.generate_binary_structure(3, 1), steps) if steps else np.ones((1, 1, 1))
-    near = np.zeros(len(voxels), bool)
+    largest = np.zeros(len(voxels), values.dtype)
     for shift in np.ravel_multi_index(np.nonzero(ball), padded.shape):
-        near |= padded.ravel()[voxels + shift]
-    return float(near.mean())
+        np.maximum(largest, padded.ravel()[voxels + shift], out=largest)
+    return largest

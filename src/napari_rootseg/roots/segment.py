@@ -10,14 +10,12 @@ from torch import Tensor
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.memory import require_memory
 from napari_rootseg.progress import Progress, nth, silent
-from napari_rootseg.roots.normalise import normalise, soil_statistics
+from napari_rootseg.roots.inputs import Grid
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.stacks.volume import Shape, Triple, Volume, whole
+from napari_rootseg.stacks.volume import Shape, Volume
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.model import Model, checked_threshold, load_model
-from napari_rootseg.unet.resample import resample, resampled_slabs
 
-_FINEST_MM = 0.15  # Finer scans are averaged to this, so that roots are no thicker in voxels than in training.
 _SMALLEST_SCAN_MM, _LARGEST_VOXEL_MM = 1.5, 20
 _BYTES_PER_VOXEL = 16  # For the probability and the mask, at eight voxels each.
 
@@ -25,6 +23,7 @@ _BYTES_PER_VOXEL = 16  # For the probability and the mask, at eight voxels each.
 def segment_roots(
     scan: Volume,
     *,
+    later: Volume | None = None,
     threshold: float | None = None,
     model: Model | Path | str | None = None,
     device: str = "auto",
@@ -37,6 +36,9 @@ def segment_roots(
     ----------
     scan : Volume
         Roots must be brighter than the soil. Each time point is treated alone.
+    later : Volume, optional
+        For a model that was trained with one: a later scan of the same pot, aligned with `scan`. By default the next
+        time point, or the file `STEM.later.tif` beside the scan's.
     threshold : float, optional
         The probability from which a voxel is root. By default, the model's.
     model : folder, optional
@@ -49,16 +51,16 @@ def segment_roots(
     """
     model = load_model("roots", model)
     threshold = checked_threshold(model.description.threshold if threshold is None else threshold)
-    _check_size(scan)
+    check_size(scan)
     engine = Engine(model, device, tile)
-    frames = [
-        _percent(scan.frame(t), scan.spacing_mm, engine, nth(progress, t, scan.frame_count))
-        for t in range(scan.frame_count)
-    ]
+    grid, frames = Grid(scan), []
+    for t in range(scan.frame_count):
+        image = grid.image(t, model.description.extra_inputs, later)
+        frames.append(grid.on_scan(engine.predict(image, to_percent, nth(progress, t, scan.frame_count))[0]))
     return RootSegmentation(scan, engine.record(), threshold, np.stack(frames) if scan.has_time else frames[0])
 
 
-def _check_size(scan: Volume) -> None:
+def check_size(scan: Volume) -> None:
     extent = np.multiply(scan.shape, scan.spacing_mm)
     if extent.max() < _SMALLEST_SCAN_MM or max(scan.spacing_mm) > _LARGEST_VOXEL_MM:
         raise RootsegError(
@@ -69,21 +71,5 @@ def _check_size(scan: Volume) -> None:
     require_memory(needed, scan.source, "Crop the scan, or segment its time points one by one.")
 
 
-def _percent(frame: np.ndarray, spacing_mm: Triple, engine: Engine, progress: Progress) -> np.ndarray:
-    # The network knows thick slices only along its first axis.
-    thickest = int(np.argmax(spacing_mm)) if max(spacing_mm) > 1.25 * spacing_mm[0] else 0
-    fine_shape = whole(np.multiply(frame.shape, 2))
-    frame = resample(frame, whole(frame.shape * np.minimum(np.divide(spacing_mm, _FINEST_MM), 1)))
-    frame = np.ascontiguousarray(frame.swapaxes(0, thickest))
-    image = normalise(frame, *soil_statistics(frame))
-    percent = np.ascontiguousarray(engine.predict(image, _to_percent, progress)[0].swapaxes(0, thickest))
-    if percent.shape == fine_shape:
-        return percent
-    enlarged = np.empty(fine_shape, np.uint8)
-    for slices, slab in resampled_slabs(percent, fine_shape):
-        enlarged[slices] = slab.round()
-    return enlarged
-
-
-def _to_percent(logits: Tensor) -> Tensor:
+def to_percent(logits: Tensor) -> Tensor:
     return logits.sigmoid_().mul_(100).to(torch.uint8)

@@ -9,6 +9,7 @@ from napari_rootseg.roots.drawing import draw_roots
 from napari_rootseg.roots.growth import Pot, Root, grow_plant
 from napari_rootseg.roots.normalise import soil_statistics
 from napari_rootseg.roots.result import on_fine_grid
+from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.volume import Shape, Triple, Volume
 
 _COUNTS_PER_NOISE = 300
@@ -21,6 +22,10 @@ class SimulatedScan:
     scan: Volume
     mask: Volume
     roots: list[Root]
+
+    @property
+    def tracing(self) -> Tracing:
+        return Tracing.of_polylines(self.roots)
 
 
 def simulate_roots(

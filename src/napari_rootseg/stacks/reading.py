@@ -11,6 +11,7 @@ from napari_rootseg.stacks.stack import Corrections, Stack
 from napari_rootseg.stacks.volume import Triple, Unit, Volume
 
 FORMATS: dict[str, ModuleType] = {".tif": tiff, ".tiff": tiff, ".raw": raw}
+FILE_FILTER = f"Stacks ({' '.join(f'*{suffix}' for suffix in FORMATS)})"
 
 
 def read_layout(path: Path) -> Layout:

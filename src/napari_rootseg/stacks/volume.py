@@ -100,6 +100,10 @@ class Volume:
     def spacing_mm(self) -> Triple:
         return triple(step * MILLIMETRES[self.unit] for step in self.spacing)
 
+    @property
+    def origin_mm(self) -> Triple:
+        return triple(at * MILLIMETRES[self.unit] for at in self.origin)
+
     def frame(self, t: int) -> np.ndarray:
         """Return a float32 copy of one time point. NaN and infinite voxels take the median of the others."""
         frame = np.array(self.data[t] if self.has_time else self.data, np.float32, order="C")

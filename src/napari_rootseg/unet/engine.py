@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress, portion, silent
 from napari_rootseg.stacks.volume import Shape, whole
+from napari_rootseg.unet.building import build_network
 from napari_rootseg.unet.devices import Device, is_out_of_memory, open_device
 from napari_rootseg.unet.model import Model
-from napari_rootseg.unet.network import ConvBlock, UNet
+from napari_rootseg.unet.network import ConvBlock
 from napari_rootseg.unet.result import Run
 from napari_rootseg.unet.tiling import Box, Tile, cheapest_core, shrink, tiles_of
 
@@ -40,15 +41,13 @@ class Engine:
             raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
         self.architecture, self._model, self._tile = model.description.network, model, tile
         self._started = time.perf_counter()
-        with explained(
-            model.name, "its weights don't fit its network", "Copy the model again.", RuntimeError, ValueError
-        ):
-            trained = UNet(self.architecture)
-            trained.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
+        trained = build_network(model)
 
         def probe(candidate: Device) -> None:
             self._network = trained.for_inference(candidate.target, candidate.dtype)
-            candidate.download(self._network(candidate.upload(np.zeros((1, 1, 3, 9, 9), np.float32))))()
+            candidate.download(
+                self._network(candidate.upload(np.zeros((1, self.architecture.in_channels, 3, 9, 9), np.float32)))
+            )()
 
         self.device = open_device(device, probe)
 
@@ -59,8 +58,9 @@ class Engine:
 
     @torch.inference_mode()
     def predict(self, image: np.ndarray, encode: Encoding, progress: Progress = silent) -> np.ndarray:
-        """Return the encoded maps of a normalised float32 (z, y, x) `image`, as (map, z, y, x)."""
-        architecture, shape = self.architecture, whole(image.shape)
+        """Return the encoded maps of a normalised float32 ([channel,] z, y, x) `image`, as (map, z, y, x)."""
+        architecture, shape = self.architecture, whole(image.shape[-3:])
+        image = image.reshape(-1, *shape)
         core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture))
         waiting = deque(tiles_of(tuple(slice(0, size) for size in shape), core, shape, architecture))
         dtype = encode(torch.zeros(1)).numpy().dtype
@@ -76,7 +76,7 @@ class Engine:
         done = 0.0
         while waiting:
             tile = waiting[0]
-            share = math.prod(side.stop - side.start for side in tile.core) / image.size
+            share = math.prod(side.stop - side.start for side in tile.core) / math.prod(shape)
             try:
                 for box, slab in self._slabs(image, tile, encode, portion(progress, done, done + share)):
                     arriving.append((box, self.device.download(slab)))
@@ -104,14 +104,14 @@ class Engine:
                 hooks.enter_context(
                     block.register_forward_hook(lambda *_: progress(next(finished) / (len(blocks) + 1)))
                 )
-            features = network.features(self.device.upload(image[tile.window])[None, None])
+            features = network.features(self.device.upload(image[:, *tile.window])[None])
         cells = (
             slice((core.start - window.start) // size, math.ceil((core.stop - window.start) / size))
             for core, window, size in zip(tile.core, tile.window, self.architecture.cell, strict=True)
         )
         features = features[:, *cells]
         depth, *plane = (slice(side.start * upscale, side.stop * upscale) for side in tile.core)
-        step = max(1, self.device.slab_values // (math.prod(features.shape[2:4]) * network.head.out_features))
+        step = max(1, self.device.slab_values // (math.prod(features.shape[2:4]) * network.head_width))
         thickness = step * network.output_cell[0]
         for start, slab in zip(range(depth.start, depth.stop, thickness), features.split(step, 1), strict=True):
             yield (

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
+THRESHOLDS = tuple(percent / 100 for percent in range(10, 85, 5))  # Those that training chooses from.
 _REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
 
 
@@ -33,9 +34,10 @@ class Description(BaseModel, frozen=True):
     voxel_unit: str
     normalisation: str
     threshold: float = Field(default=0.5, ge=LOWEST_THRESHOLD, le=HIGHEST_THRESHOLD)
+    extra_inputs: tuple[str, ...] = ()
     parent: str | None = None
     training_data: tuple[str, ...] = ()
-    training_settings: dict[str, int | float] = {}
+    training_settings: dict[str, bool | int | float | str | None] = {}
     scores: dict[str, float] = {}
 
 

@@ -1,8 +1,7 @@
-"""The lean 3D U-Net."""
+"""What the engine and the training loop need of a network."""
 
 import copy
 import math
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -14,13 +13,25 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
 
+_RARE_LOGIT = -4.0
+
 
 class ConvBlock(nn.Module):
     """Convolution, BatchNorm and ReLU. Unlike GroupNorm, BatchNorm keeps the output independent of the tile."""
 
-    def __init__(self, in_channels: int, out_channels: int, stride: int = 1) -> None:
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        stride: int = 1,
+        *,
+        bias: bool = False,
+        padding: int = 1,
+        norm_last: bool = False,
+    ) -> None:
         super().__init__()
-        self.conv = nn.Conv3d(in_channels, out_channels, 3, stride, padding=1, bias=False)
+        self._padding, self._norm_last = padding, norm_last
+        self.conv = nn.Conv3d(in_channels, out_channels, 3, stride, padding, bias=bias)
         self.norm: nn.Module = nn.BatchNorm3d(out_channels)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -28,38 +39,30 @@ class ConvBlock(nn.Module):
         if features.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
             # For one thin or small volume, torch would choose a convolution that is slower and far hungrier.
             features = torch.mkldnn_convolution(
-                features, conv.weight, conv.bias, (1, 1, 1), conv.stride, conv.dilation, 1
+                features, conv.weight, conv.bias, (self._padding,) * 3, conv.stride, conv.dilation, 1
             )
         else:
             features = conv(features)
-        return torch.relu_(self.norm(features))
+        return self.norm(torch.relu_(features)) if self._norm_last else torch.relu_(self.norm(features))
 
     def fold(self) -> None:
-        if isinstance(self.norm, nn.BatchNorm3d):
+        if isinstance(self.norm, nn.BatchNorm3d) and not self._norm_last:
             self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
 
 
-class UNet(nn.Module):
-    """Takes (batch, channel, z, y, x) of any size to logits at `architecture.upscale` times that size."""
+class Network(nn.Module):
+    """Takes (batch, channel, z, y, x) of any size to logits at `architecture.upscale` times that size.
+
+    `head` turns the features of a cell into its `head_width` logits.
+    """
+
+    head: nn.Module
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        widths = architecture.widths
-        entries = (architecture.in_channels * math.prod(architecture.cell), *widths[:-1])
-        self.encoders = nn.ModuleList(
-            nn.Sequential(ConvBlock(entry, width, 2 if level else 1), *_blocks(width, depth))
-            for level, (entry, width, depth) in enumerate(
-                zip(entries, widths, architecture.encoder_depths, strict=True)
-            )
-        )
-        self.ups = nn.ModuleList(nn.ConvTranspose3d(coarse, fine, 2, 2) for fine, coarse in pairwise(widths))
-        self.decoders = nn.ModuleList(
-            nn.Sequential(*_blocks(width, depth))
-            for width, depth in zip(widths[:-1], architecture.decoder_depths, strict=True)
-        )
         self.output_cell = whole(size * architecture.upscale for size in architecture.cell)
-        self.head = nn.Linear(widths[0], architecture.out_channels * math.prod(self.output_cell))
+        self.head_width = architecture.out_channels * math.prod(self.output_cell)
 
     def forward(self, image: Tensor) -> Tensor:
         z, y, x = (size * self.architecture.upscale for size in image.shape[2:])
@@ -67,20 +70,12 @@ class UNet(nn.Module):
 
     def features(self, image: Tensor) -> Tensor:
         """Return the features of each cell, as (batch, z, y, x, feature)."""
-        features = _fold(image, self.architecture.cell)
-        skips = []
-        for encoder in self.encoders:
-            features = encoder(features)
-            skips.append(features)
-        skips.pop()
-        for level in reversed(range(len(skips))):
-            z, y, x = skips[-1].shape[2:]
-            raised = self.ups[level](features)[..., :z, :y, :x]
-            # Adding in place saves a map of the top level, but backpropagation needs the skip unchanged.
-            features = skips.pop() + raised if torch.is_grad_enabled() else skips.pop().add_(raised)
-            del raised
-            features = self.decoders[level](features)
-        return features.permute(0, 2, 3, 4, 1)
+        raise NotImplementedError
+
+    def expect_little(self) -> None:
+        """The first map is almost empty, so starting there saves the steps that would learn it."""
+        last_bias = [parameter for name, parameter in self.named_parameters() if name.endswith("bias")][-1]
+        last_bias.data.view(self.architecture.out_channels, -1)[0] = _RARE_LOGIT
 
     def unfold(self, cells: Tensor) -> Tensor:
         """Spread the head's values for each cell over its voxels, as (batch, channel, z, y, x)."""
@@ -104,11 +99,7 @@ class UNet(nn.Module):
         return self.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
-def _blocks(width: int, depth: int) -> list[ConvBlock]:
-    return [ConvBlock(width, width) for _ in range(depth)]
-
-
-def _fold(image: Tensor, cell: Shape) -> Tensor:
+def fold(image: Tensor, cell: Shape) -> Tensor:
     """Move the voxels of each cell into channels, stored last. The last voxel repeats to fill a partial cell."""
     short_z, short_y, short_x = (-size % step for size, step in zip(image.shape[2:], cell, strict=True))
     if short_z or short_y or short_x:

@@ -1,7 +1,7 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.unet.network import UNet
+from napari_rootseg.unet.network import Network
 
 Example = tuple[np.ndarray, np.ndarray]
-"""A normalised (z, y, x) image, and its (channel, z, y, x) targets."""
+"""A normalised ([channel,] z, y, x) image, and its (channel, z, y, x) targets."""
 
 Examples = Callable[[np.random.Generator, Shape], Example]
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -20,43 +20,68 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    steps: int
     crop_depth: int
     crop_width: int
     batch_size: int = 4
     learning_rate: float = 3e-3
     seed: int = 0
 
+    @property
+    def crop(self) -> Shape:
+        return self.crop_depth, self.crop_width, self.crop_width
 
-def train(network: UNet, examples: Examples, loss: Loss, settings: TrainingSettings) -> Iterator[float]:
-    """Train `network` in place, on the device that holds it, and yield the loss of each step."""
-    rng = np.random.default_rng(settings.seed)
-    device = next(network.parameters()).device
-    optimiser = torch.optim.AdamW(
-        network.channels_last().parameters(), settings.learning_rate, (0.9, 0.99), weight_decay=0.02
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_factor(step / settings.steps))
-    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm3d)]
-    for step in range(settings.steps):
-        for norm in norms:
-            # A few unlike crops give noisy statistics, so the second half trains with those that inference will use.
-            norm.momentum = max(0.01, 1 / (step + 1))
-            norm.train(step < settings.steps / 2)
-        shape = _crop_shape(rng, settings)
-        batch = [examples(rng, shape) for _ in range(settings.batch_size)]
+
+class Trainer:
+    """Trains `network` in place, on the device that holds it. BatchNorm learns until `norm_share` is done."""
+
+    def __init__(
+        self, network: Network, examples: Examples, loss: Loss, settings: TrainingSettings, norm_share: float = 0.5
+    ) -> None:
+        self.network, self.step_count = network.channels_last(), 0
+        self._examples, self._loss, self._settings, self._norm_share = examples, loss, settings, norm_share
+        self._rng = np.random.default_rng(settings.seed)
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), settings.learning_rate, (0.9, 0.99), weight_decay=0.02
+        )
+
+    def step(self, done: float) -> float:
+        """Learn from one batch at the rate for the share `done` of the run, and return its loss."""
+        network, settings = self.network, self._settings
+        for norm in network.modules():
+            if isinstance(norm, nn.BatchNorm3d):
+                # A few unlike crops give noisy statistics, so the rest trains with those that inference will use.
+                norm.momentum = max(0.01, 1 / (self.step_count + 1))
+                norm.train(done < self._norm_share)
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * _rate_factor(done)
+        shape, device = _crop_shape(self._rng, settings), next(network.parameters()).device
+        batch = [self._examples(self._rng, shape) for _ in range(settings.batch_size)]
         images, targets = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*batch, strict=True))
-        value = loss(network(images[:, None]), targets)
-        optimiser.zero_grad()
+        value = self._loss(network(images.view(len(batch), -1, *shape)), targets)
+        self._optimiser.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
-        yield value.item()
+        self._optimiser.step()
+        self.step_count += 1
+        return value.item()
 
+    def state(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs to go on from here."""
+        moments = {
+            f"optimiser/{index}/{name}": value.cpu().numpy().copy()
+            for index, values in self._optimiser.state_dict()["state"].items()
+            for name, value in values.items()
+        }
+        return {**self.network.weights(), **moments, "step_count": np.array(self.step_count)}
 
-def soft_dice_loss(probability: Tensor, truth: Tensor) -> Tensor:
-    """One minus the Dice overlap of the whole batch."""
-    return 1 - (2 * (probability * truth).sum() + 1) / (probability.sum() + truth.sum() + 1)
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        self.network.load_state_dict({name: torch.tensor(state[name]) for name in self.network.state_dict()})
+        optimiser = self._optimiser.state_dict()
+        for key in (key for key in state if key.startswith("optimiser/")):
+            _, index, name = key.split("/")
+            optimiser["state"].setdefault(int(index), {})[name] = torch.tensor(state[key])
+        self._optimiser.load_state_dict(optimiser)
+        self.step_count = int(state["step_count"])
+        self._rng = np.random.default_rng([self._settings.seed, self.step_count])
 
 
 def _rate_factor(done: float) -> float:
@@ -66,7 +91,7 @@ def _rate_factor(done: float) -> float:
 
 def _crop_shape(rng: np.random.Generator, settings: TrainingSettings) -> Shape:
     """Mostly the full crop. Some are odd or thin, as stacks are, so that the network learns every kind of border."""
-    full = np.array([settings.crop_depth, settings.crop_width, settings.crop_width])
+    full = np.array(settings.crop)
     kind = rng.random()
     if kind < 0.08:
         return whole([int(rng.integers(2, 9)), *full[1:]])

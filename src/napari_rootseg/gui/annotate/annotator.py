@@ -103,7 +103,7 @@ class Annotator(QObject):
             self._follow_image()
         elif not (is_same and stack and self._looked_up and stack.layout == self._looked_up[1]):
             self.close()
-            self._looked_up = stack and (stack.data, stack.layout)
+            self._looked_up = (stack.data, stack.layout) if stack else None
             if stack and Home.of(stack).versions():
                 self._open_saved()
 

@@ -95,7 +95,7 @@ class Controls:
     """Qt shortcuts are used because napari's key bindings miss Space, and work only while a canvas has the focus."""
 
     def __init__(self, sitting: Sitting, window: QWidget) -> None:
-        self.sitting = sitting
+        self.sitting: Sitting = sitting
         self._viewers: list[tuple[ViewerModel, list[Any]]] = []
         self._shortcuts = []
         for binding in BINDINGS:

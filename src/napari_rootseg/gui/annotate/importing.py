@@ -83,6 +83,6 @@ class ImportDialog(QDialog):
                 len(inside) > len(self.marks) and f"Already marked: {len(inside) - len(self.marks):,}.",
                 file.outside_notice,
             )
-            self.summary.setText(" ".join(filter(None, sentences)))
+            self.summary.setText(" ".join(sentence for sentence in sentences if sentence))
         self.preview.setPlainText("\n".join(lines))
         self.import_button.setEnabled(len(self.marks) > 0)

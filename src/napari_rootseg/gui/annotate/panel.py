@@ -15,7 +15,7 @@ from napari_rootseg.gui.annotate.drawing import ARTEFACT, CLICKED, COLOURS, COMP
 from napari_rootseg.gui.annotate.importing import ImportDialog
 from napari_rootseg.gui.annotate.sitting import Sitting, Tool
 from napari_rootseg.gui.annotate.tables import CountsStrip, MarksTable
-from napari_rootseg.gui.fields import LengthField, TextLabel, legend, reporting, row
+from napari_rootseg.gui.fields import LengthField, TextLabel, ask_where_to_save, legend_text, reporting, row
 from napari_rootseg.nuclei.annotations.places import POINTS
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.nuclei.points.export import export_points
@@ -23,11 +23,7 @@ from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.stacks.volume import SYMBOLS
 from napari_rootseg.unet.result import Result
 
-_EXPORTS = {
-    "x, y, z, t table (*.csv)": ".csv",
-    "ImageJ ROI set (*.zip)": ".zip",
-    "ImageJ multi-point ROI (*.roi)": ".roi",
-}
+_EXPORTS = {"x, y, z, t table": ".csv", "ImageJ ROI set": ".zip", "ImageJ multi-point ROI": ".roi"}
 _TOOL_TIPS = {
     Tool.NUCLEUS: "Click each nucleus.",
     Tool.ARTEFACT: "Click what looks like a nucleus but isn't. Fine-tuning learns to pass it over.",
@@ -111,7 +107,10 @@ class AnnotatePanel(QWidget):
         form.addRow("Radius", row(self.radius_field, self._radius_unit, self.undo_button, self.redo_button))
         form.addRow(row(self.snap_box, self.ghost_box))
         colours = {"clicked": CLICKED, "detected": DETECTED, "not a nucleus": ARTEFACT}
-        key = legend({name: COLOURS[style] for name, style in colours.items()} | {"complete": COMPLETE_COLOUR})
+        key = QLabel(
+            legend_text({name: COLOURS[style] for name, style in colours.items()} | {"complete": COMPLETE_COLOUR}),
+            wordWrap=True,
+        )
         for widget in (self.complete_box, self.counts, self.table, key, self.version_box, self.status):
             form.addRow(widget)
         layout = QVBoxLayout(self)
@@ -170,15 +169,8 @@ class AnnotatePanel(QWidget):
                 self.import_file(Path(name))
 
     def _ask_for_export(self) -> None:
-        dialog = QFileDialog(
-            self, "Export points", str(self._sitting.editor.store.home.folders[0]), ";;".join(_EXPORTS)
-        )
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        # The dialog adds the ending itself, so that it asks before replacing the file that is really written.
-        dialog.setDefaultSuffix(".csv")
-        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_EXPORTS[kind]))
-        if dialog.exec():
-            self.export_file(Path(dialog.selectedFiles()[0]))
+        if path := ask_where_to_save(self, "Export points", _EXPORTS, str(self._sitting.editor.store.home.folders[0])):
+            self.export_file(path)
 
     def _show(self) -> None:
         sitting, editing = self._annotator.sitting, self._annotator.is_editing
@@ -225,5 +217,5 @@ class AnnotatePanel(QWidget):
                 f"{sitting.table.counts.total():,} in all.",
                 f"Saved in {store.files.points}" if store.files else "Each edit is saved at once.",
             )
-            self.status.setText(" ".join(filter(None, sentences)))
+            self.status.setText(" ".join(sentence for sentence in sentences if sentence))
             self.status.set_alarming(bool(store.status or self._outside_count))

@@ -74,8 +74,11 @@ class Vectors(Sketch, napari.layers.Vectors):
             opacity=0.8,
         )
 
-    def draw_lines(self, ends: np.ndarray, zoom: float) -> None:
+    def draw_lines(self, ends: np.ndarray, zoom: float, colours: np.ndarray | None = None) -> None:
         """`ends` has the shape (line, 2, axis)."""
         if len(ends) or len(self.data):
             starts, stops = np.moveaxis(ends[..., -self.ndim :] / self.scale, 1, 0)
-            self.draw(data=np.stack([starts, stops - starts], 1), edge_width=_LINE_PIXELS / zoom / self.scale[-1])
+            look = {"edge_color": colours} if colours is not None and len(ends) else {}
+            self.draw(
+                data=np.stack([starts, stops - starts], 1), edge_width=_LINE_PIXELS / zoom / self.scale[-1], **look
+            )

@@ -67,10 +67,10 @@ class Editor:
         for t in np.unique(marks["place"][:, 0]):
             if len(rows := self.table.rows_at(t)):
                 offered = np.flatnonzero(marks["place"][:, 0] == t)
-                places = (
+                new, old = (
                     each[:, 1:] * self.spacing for each in (marks["place"][offered], self.table.marks["place"][rows])
                 )
-                is_new[offered[match_points(*places, float(np.median(self.radii(rows)))).pairs[:, 0]]] = False
+                is_new[offered[match_points(new, old, float(np.median(self.radii(rows)))).pairs[:, 0]]] = False
         return marks[is_new]
 
     def remove(self, rows: np.ndarray) -> None:

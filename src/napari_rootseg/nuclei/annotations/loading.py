@@ -9,7 +9,7 @@ import numpy as np
 from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.files import sha256
 from napari_rootseg.nuclei.annotations.journal import replay
-from napari_rootseg.nuclei.annotations.places import POINTS, Files, Home
+from napari_rootseg.nuclei.annotations.places import Files, Home
 from napari_rootseg.nuclei.annotations.saved import Saved, read_saved
 from napari_rootseg.nuclei.marks import Annotations, is_outside
 from napari_rootseg.nuclei.points.raw import RawPoints
@@ -55,7 +55,7 @@ def _load_version(home: Home, files: Files, layout: Layout) -> Loaded:
 
 def read_current_points(path: Path, layout: Layout, convention: Convention | None = None) -> PointFile:
     """Like `read_points`, but annotations that are open, or were open in a crash, come with their latest edits."""
-    files = Files(path.parent, path.name.removesuffix(POINTS))
+    files = Files.of(path)
     if path == files.points and files.journal.exists():
         saved, hashes = replay(files.journal)
         if hash_of(path) in hashes | {None}:

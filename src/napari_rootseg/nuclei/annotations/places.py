@@ -2,15 +2,13 @@
 
 import contextlib
 import glob
-import hashlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from napari_rootseg.files import safe_name, user_folder
+from napari_rootseg.files import safe_name
+from napari_rootseg.stacks.companions import companion_folders
 from napari_rootseg.stacks.stack import Stack
 
 POINTS, COMPANION, JOURNAL = ".points.csv", ".annotations.json", ".annotations.journal"
@@ -22,6 +20,10 @@ class Files:
 
     folder: Path
     stem: str
+
+    @classmethod
+    def of(cls, points: Path) -> "Files":
+        return cls(points.parent, points.name.removesuffix(POINTS))
 
     @property
     def points(self) -> Path:
@@ -59,11 +61,7 @@ class Home:
 
     @classmethod
     def of(cls, stack: Stack) -> "Home":
-        stem = safe_name(stack.name)
-        if stack.path is None:
-            return cls((_own_folder(stem, _fingerprint(stack)),), stem, None)
-        path = stack.path.absolute()
-        return cls((path.parent, _own_folder(stem, bytes(path.resolve()))), stem, path.name)
+        return cls(companion_folders(stack), safe_name(stack.name), stack.path.name if stack.path else None)
 
     def versions(self) -> list[Files]:
         """Return the versions that exist, the latest first."""
@@ -78,15 +76,3 @@ class Home:
     def unused(self, folder: Path) -> Iterator[Files]:
         stems = itertools.chain([self.stem], (f"{self.stem}.copy-{number}" for number in itertools.count(2)))
         return (files for stem in stems if (files := Files(folder, stem)).modified is None)
-
-
-def _own_folder(stem: str, identity: bytes) -> Path:
-    return user_folder() / "annotations" / f"{stem}-{hashlib.sha256(identity).hexdigest()[:10]}"
-
-
-def _fingerprint(stack: Stack) -> bytes:
-    """Tell images without a file apart by two of their planes, which is quick even if they are lazy."""
-    shape = stack.layout.shape
-    leading = shape[: -3 if stack.layout.rgb else -2]
-    planes = (stack.data[tuple(int(size * share) for size in leading)] for share in (0, 0.5))
-    return repr(shape).encode() + b"".join(np.asarray(plane).tobytes() for plane in planes)

@@ -1,0 +1,3 @@
+from napari_rootseg.cli import app
+
+app(prog_name="rootseg")

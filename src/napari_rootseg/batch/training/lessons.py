@@ -1,0 +1,59 @@
+"""Reading a job's data into a lesson."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.training.settings import JobSettings, Kind, Source
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.nuclei.annotations.saved import read_saved
+from napari_rootseg.nuclei.tuning.lesson import nuclei_lesson
+from napari_rootseg.roots.drawing import draw_roots
+from napari_rootseg.roots.tracings.alignment import placed_on
+from napari_rootseg.roots.tracings.rsml import read_rsml
+from napari_rootseg.roots.tuning.lesson import Teaching, root_lesson
+from napari_rootseg.roots.tuning.truth import ROOT, truth_from
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.unet.engine import Engine
+from napari_rootseg.unet.lesson import Lesson
+from napari_rootseg.unet.model import Model
+
+
+def make_lesson(settings: JobSettings, parent: Model, engine: Engine, check: Callable[[], None]) -> Lesson:
+    options = settings.checked_options()
+    if settings.job is Job.ROOTS:
+        data = [_teaching(source) for source in settings.data]
+        return root_lesson(data, options, engine, parent.description.extra_inputs, check)
+    annotated = []
+    for source in settings.data:
+        assert source.truth is not None
+        stack = source.stack()
+        annotated.append((stack.volume(source.channel), read_saved(Files.of(source.truth), stack.layout).annotations))
+    return nuclei_lesson(annotated, options, engine, check)
+
+
+def _teaching(source: Source) -> Teaching:
+    scan = source.stack().volume(source.channel)
+    if source.truth is None:
+        return Teaching(scan, None)
+    labels = _drawn_tracing(source, scan) if source.kind is Kind.TRACING else read_stack(source.truth).data
+    if labels.ndim != scan.data.ndim or (scan.has_time and len(labels) != scan.frame_count):
+        raise RootsegError(f"{source.truth}: its shape {labels.shape} doesn't fit that of its scan, {scan.data.shape}.")
+    is_scribbles = source.kind is Kind.SCRIBBLES
+    frames = labels if scan.has_time else [labels]
+    truths = [truth_from(np.asarray(frame), scan.shape, is_scribbles, source.truth) for frame in frames]
+    if is_scribbles and not any(truth.any() for truth in truths):
+        raise RootsegError(f"{source.image}: its scribbles are empty. Paint roots with 1, and what is not root with 2.")
+    # A mask with no root in it says that the scan is soil.
+    return Teaching(scan, truths if is_scribbles or any((truth == ROOT).any() for truth in truths) else None)
+
+
+def _drawn_tracing(source: Source, scan: Volume) -> np.ndarray:
+    assert source.truth is not None
+    tracing = placed_on(read_rsml(source.truth), scan)
+    if np.isnan(tracing.radii).all():
+        raise RootsegError(f"{source.truth}: it gives no diameters, so it can't be drawn as a mask. Use scribbles.")
+    return draw_roots(tracing.moved(-np.array(scan.origin_mm)).polylines(), scan.shape, scan.spacing_mm)[1]

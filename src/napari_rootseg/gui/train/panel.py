@@ -1,0 +1,160 @@
+"""The Fine-tune tab."""
+
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Labels
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.training.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
+from napari_rootseg.batch.training.settings import OPTIONS, JobSettings, Kind, Source
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.files import safe_name, unused_path
+from napari_rootseg.gui import images
+from napari_rootseg.gui.fields import options_form, reporting, row
+from napari_rootseg.gui.layer_box import LayerBox, labels_on
+from napari_rootseg.gui.placement import placement_on
+from napari_rootseg.gui.train.jobs_view import JobsView
+from napari_rootseg.gui.train.sources import Shown
+from napari_rootseg.stacks.reading import FILE_FILTER
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+KINDS = {
+    "Nuclei: my points": Kind.POINTS,
+    "Roots: scribbles": Kind.SCRIBBLES,
+    "Roots: a whole mask": Kind.MASK,
+    "Roots: a tracing": Kind.TRACING,
+    "Roots: soil without roots": Kind.SOIL,
+}
+
+
+class TrainPanel(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock = dock
+        self.more_files: list[Path] = []
+        self.kind_box = QComboBox()
+        self.kind_box.addItems(KINDS)
+        self.labels_box = LayerBox(dock.views.main, lambda layer: isinstance(layer, Labels), "The file beside it")
+        self.paint_button = QPushButton("New", toolTip="Add a layer to paint on: 1 for root, 2 for what is not root.")
+        self.more_button = QPushButton(
+            "Only this image", toolTip="Choose more stacks, with their annotations beside them."
+        )
+        self.minutes_field = QDoubleSpinBox(minimum=0.1, maximum=10_000, decimals=1, value=2)
+        self.start_button = QPushButton("Fine-tune", toolTip="Starts from the model that is chosen in the Find tab.")
+        self.export_button = QPushButton("Save as a job for a cluster…")
+        self.options = {job: options_form(OPTIONS[job], skipped=("minutes",)) for job in Job}
+        self.jobs = JobsView()
+        self._lay_out()
+        self.kind_box.currentIndexChanged.connect(self._show_kind)
+        self.paint_button.clicked.connect(self._add_scribbles)
+        self.more_button.clicked.connect(self._ask_for_files)
+        self.start_button.clicked.connect(self.start)
+        self.export_button.clicked.connect(self._ask_for_folder)
+        self.jobs.failed.connect(self.failed)
+        self._show_kind()
+
+    @property
+    def _kind(self) -> Kind:
+        return KINDS[self.kind_box.currentText()]
+
+    @property
+    def _job(self) -> Job:
+        return Job.NUCLEI if self._kind is Kind.POINTS else Job.ROOTS
+
+    def start(self) -> None:
+        def launch(job: JobFolder) -> None:
+            self.jobs.launch(job)
+            self.said.emit("")
+
+        self._prepare(dock_jobs_folder(), launch)
+
+    def export(self, directory: Path) -> None:
+        self._prepare(
+            directory,
+            lambda job: self.said.emit(
+                f"Saved {job.path / SETTINGS_FILE}. Run it with: rootseg train job FILE -o MODEL"
+            ),
+        )
+
+    def showEvent(self, _event: Any) -> None:
+        self.jobs.refresh()
+
+    def _prepare(self, directory: Path, then: Callable[[JobFolder], None]) -> None:
+        with reporting(self.failed):
+            dock, job, shown = self._dock, self._job, self._shown()
+            options = self.options[job].asdict() | {"minutes": self.minutes_field.value()}
+            if job is Job.NUCLEI and not options["diameter"]:
+                options["diameter"] = dock.diameter_field.length() or 0
+            more = [Source(image=path, kind=self._kind) for path in self.more_files if path != shown.volume.path]
+            chosen = {"job": job, "model": dock.model_for(job), "device": dock.device_box.value, "options": options}
+            folder = unused_path(directory, f"{datetime.now():%Y-%m-%d %H.%M} {job} {safe_name(shown.stack.name)[:80]}")
+
+            def settings(data: Path) -> JobSettings:
+                first = shown.source(data)
+                return JobSettings.model_validate({"data": (first, *(each.like(first) for each in more)), **chosen})
+
+            dock.start("Preparing the job…", lambda _: JobFolder.create(folder, settings), then, False)
+
+    def _shown(self) -> Shown:
+        dock, kind = self._dock, self._kind
+        volume = dock.image_panel.volume(self._job)
+        truth: Any = None
+        if kind is Kind.POINTS:
+            truth = dock.annotator.open().table.snapshot()
+        elif kind is Kind.TRACING and dock.tree_keeper.sitting:
+            truth = dock.tree_keeper.sitting.tracing
+        elif kind in (Kind.MASK, Kind.SCRIBBLES) and self.labels_box.layer:
+            truth = labels_on(self.labels_box.layer, volume)
+        if truth is None and kind is not Kind.SOIL and volume.path is None:
+            raise RootsegError(f"There is no {'tree' if kind is Kind.TRACING else 'layer chosen'} to learn from.")
+        return Shown(images.stack_of(dock.image_panel.layer), volume, kind, truth)
+
+    def _lay_out(self) -> None:
+        self._form, advanced = QFormLayout(), QCollapsible("Advanced")
+        self._form.addRow("Learn from", self.kind_box)
+        self._form.addRow("Layer", row(self.labels_box, self.paint_button, stretching=self.labels_box))
+        self._form.addRow("Stacks", self.more_button)
+        self._form.addRow("Minutes", row(self.minutes_field, self.start_button))
+        for widget in (*(form.native for form in self.options.values()), self.export_button):
+            advanced.addWidget(widget)
+        layout = QVBoxLayout(self)
+        layout.addLayout(self._form)
+        layout.addWidget(self.jobs)
+        layout.addWidget(advanced)
+        layout.addStretch()
+
+    def _show_kind(self, *_: Any) -> None:
+        self._form.setRowVisible(1, self._kind in (Kind.MASK, Kind.SCRIBBLES))
+        for job, form in self.options.items():
+            form.native.setVisible(job is self._job)
+
+    def _add_scribbles(self) -> None:
+        with reporting(self.failed):
+            shape, image = self._dock.image_panel.volume(Job.ROOTS).data.shape, self._dock.image_panel.layer
+            layer = self._dock.views.main.add_labels(np.zeros(shape, np.uint8), name="scribbles", **placement_on(image))
+            layer.mode, layer.brush_size = "paint", 2
+            self.labels_box.choose(layer)
+            self.kind_box.setCurrentIndex(list(KINDS.values()).index(Kind.SCRIBBLES))
+            self.said.emit("Paint roots with label 1, and what is wrongly taken for root with label 2.")
+
+    def _ask_for_files(self) -> None:
+        self.more_files = list(map(Path, QFileDialog.getOpenFileNames(self, "More stacks", "", FILE_FILTER)[0]))
+        self.more_button.setText(
+            f"This image and {len(self.more_files)} more" if self.more_files else "Only this image"
+        )
+
+    def _ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Save the job in"):
+            self.export(Path(name))

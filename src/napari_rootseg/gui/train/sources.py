@@ -1,0 +1,46 @@
+"""Handing the image in the viewer, and what is drawn on it, to a training job."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.batch.training.settings import Kind, Source
+from napari_rootseg.batch.training.sources import ENDINGS, write_points
+from napari_rootseg.files import safe_name
+from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.nuclei.marks import Annotations
+from napari_rootseg.roots.tracings.export import write_tracing
+from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """`truth` is None where it lies beside the image's file, or is not needed. It holds nothing of napari's."""
+
+    stack: Stack
+    volume: Volume
+    kind: Kind
+    truth: Annotations | Volume | Tracing | None
+
+    def source(self, folder: Path) -> Source:
+        """Write what has no file into `folder`."""
+        volume, stem, truth = self.volume, safe_name(self.stack.name), None
+        if isinstance(self.truth, Annotations):
+            truth = write_points(self.truth, self.stack, Files(folder, stem))
+        elif isinstance(self.truth, Volume):
+            labels = self.truth.data if self.kind is Kind.SCRIBBLES else self.truth.data != 0
+            write_tiff(
+                truth := folder / f"{stem}{ENDINGS[self.kind]}",
+                replace(self.truth, data=labels.clip(0, 255).astype(np.uint8)),
+            )
+        elif self.truth is not None:
+            write_tracing(truth := folder / f"{stem}.rsml", self.truth)
+        if volume.path is None:
+            write_tiff(image := folder / f"{stem}.tif", volume)
+            return Source(image=image, kind=self.kind, truth=truth, spacing=volume.spacing, unit=volume.unit)
+        geometry = {"axes": volume.file_axes, "spacing": volume.spacing, "unit": volume.unit, "channel": volume.channel}
+        return Source.model_validate({"image": volume.path, "kind": self.kind, "truth": truth, **geometry})

@@ -1,0 +1,1 @@
+"""Root trees over the scan: tracing, correcting and measuring them."""

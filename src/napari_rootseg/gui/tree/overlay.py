@@ -1,0 +1,90 @@
+"""The open tracing in every view, and the clicks that correct it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from qtpy.QtCore import QObject, Signal
+
+from napari_rootseg.gui.fields import reporting
+from napari_rootseg.gui.tree.colours import Colouring, colours_of
+from napari_rootseg.gui.tree.sitting import Tool, TreeSitting
+from napari_rootseg.gui.views import gestures
+from napari_rootseg.gui.views.linked import LinkedViews
+from napari_rootseg.gui.views.segments import Segments
+
+_SLAB_MM = 1.5
+
+
+class TreeOverlay(QObject):
+    corrected = Signal()
+    excluded = Signal(object)
+    failed = Signal(str)
+
+    def __init__(self, views: LinkedViews, parent: QObject) -> None:
+        super().__init__(parent)
+        self._views = views
+        self.sitting: TreeSitting | None = None
+        self.drawings: list[Segments] = []
+        self.tool, self.colouring, self.shows_all = Tool.LOOK, Colouring.ORDER, False
+        self.legend: dict[str, str] = {}
+        views.changed.connect(self._draw)
+        views.side_views_toggled.connect(self.rebuild)
+
+    def show(self, sitting: TreeSitting | None) -> None:
+        self.sitting = sitting
+        self.rebuild()
+
+    def rebuild(self, *_: Any) -> None:
+        for drawing in self.drawings:
+            drawing.viewer.mouse_drag_callbacks.remove(self._on_press)
+            drawing.remove()
+        sitting = self.sitting
+        self.drawings = (
+            [Segments("root tree", sitting.placed.image, viewer) for viewer in self._views.viewers] if sitting else []
+        )
+        for drawing in self.drawings:
+            drawing.viewer.mouse_drag_callbacks.append(self._on_press)
+        self.refresh()
+
+    def refresh(self, *_: Any) -> None:
+        if not (sitting := self.sitting):
+            return
+        tracing, placed = sitting.tracing, sitting.placed
+        colours, self.legend = colours_of(tracing, self.colouring)
+        if sitting.picked is not None:
+            colours[tracing.root_of == tracing.root_of[sitting.picked]] = 1
+        ends = placed.to_world(np.stack([tracing.starts, tracing.points], 1))
+        slab = (
+            np.inf
+            if self.shows_all
+            else np.linalg.norm(np.diff(placed.to_world(_SLAB_MM * np.eye(3)[:2]), axis=0)) / 2**0.5
+        )
+        for drawing in self.drawings:
+            drawing.set_segments(ends, colours, float(slab))
+        self._views.redraw_soon()
+
+    def _draw(self) -> None:
+        for drawing in self.drawings:
+            drawing.update()
+
+    def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
+        sitting, is_flat = self.sitting, viewer.dims.ndisplay == 2
+        if not sitting or self.tool is Tool.LOOK or event.button != gestures.LEFT:
+            return
+        if is_flat and not gestures.is_free(viewer, event):
+            return
+        start = np.array(event.position)
+        if self.tool is Tool.EXCLUDE:
+            if is_flat and (yield from gestures.follow(viewer, event, lambda: None)):
+                corners = np.array([start, event.position])
+                for axis in viewer.dims.not_displayed:
+                    low, high, step = viewer.dims.range[axis]
+                    corners[:, axis] = low - step, high + step
+                self.excluded.emit(tuple(tuple(sitting.placed.from_world(corner).tolist()) for corner in corners))
+        elif not (yield from gestures.follow(viewer, event)):
+            node = next(drawing for drawing in self.drawings if drawing.viewer is viewer).pick(event)
+            with reporting(self.failed):
+                sitting.click(self.tool, node, sitting.placed.from_world(start) if is_flat else None)
+            self.corrected.emit()

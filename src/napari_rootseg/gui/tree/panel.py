@@ -1,0 +1,163 @@
+"""The Tree tab."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Labels
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.reports import tree_sentence
+from napari_rootseg.gui.fields import TextLabel, ask_where_to_save, legend_text, options_form, reporting, row
+from napari_rootseg.gui.image_panel import ImagePanel
+from napari_rootseg.gui.layer_box import LayerBox, labels_on
+from napari_rootseg.gui.overlays import is_result
+from napari_rootseg.gui.tree.colours import Colouring
+from napari_rootseg.gui.tree.fit_box import FitBox
+from napari_rootseg.gui.tree.keeper import TreeKeeper
+from napari_rootseg.gui.tree.rsml_layers import read_asking
+from napari_rootseg.gui.tree.sitting import Tool
+from napari_rootseg.gui.tree.traits_view import TraitsView
+from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.trace.options import TraceOptions
+from napari_rootseg.roots.tracings.export import write_tracing
+from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.unet.result import Result
+
+_EXPORTS = {"RSML": ".rsml", "Traits": ".csv", "DuMux grid": ".dgf", "SWC": ".swc", "VTK": ".vtk"}
+
+
+class TreePanel(QWidget):
+    """`result` returns what was last found in the chosen image."""
+
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(
+        self, viewer: ViewerModel, keeper: TreeKeeper, image_panel: ImagePanel, result: Callable[[], Result | None]
+    ) -> None:
+        super().__init__()
+        self._keeper, self._overlay, self._image_panel, self._result = keeper, keeper.overlay, image_panel, result
+        self._measured: Tracing | None = None
+        self.mask_box = LayerBox(
+            viewer, lambda layer: isinstance(layer, Labels) and not is_result(layer), "Found roots"
+        )
+        self.mask_box.setToolTip("The mask to trace. If nothing has been found, the image itself is taken for one.")
+        self.trace_button, self.open_button = QPushButton("Trace"), QPushButton("Open RSML…")
+        self.export_button = QPushButton("Export…", toolTip="As RSML, DGF, SWC or VTK, or all traits as a table.")
+        self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
+        self.tool_box, self.colour_box = QComboBox(), QComboBox()
+        self.tool_box.addItems(tool.value[0] for tool in Tool)
+        self.colour_box.addItems(colouring.value for colouring in Colouring)
+        self.all_box = QCheckBox("All slices", toolTip="Show the whole tree in each slice, not only what is near it.")
+        self.options, self.fit_box, self.traits = options_form(TraceOptions), FitBox(), TraitsView()
+        self.summary, self._legend = TextLabel(), QLabel(wordWrap=True)
+        keeper.options = self.options.asdict
+        self._lay_out()
+        self._connect()
+        self._show()
+
+    def trace(self) -> None:
+        with reporting(self.failed):
+            scan, layer, result = self._image_panel.volume(Job.ROOTS), self.mask_box.layer, self._result()
+            self._keeper.trace(
+                labels_on(layer, scan) if layer else result if isinstance(result, RootSegmentation) else scan
+            )
+
+    def open_file(self, path: Path) -> None:
+        with reporting(self.failed):
+            self._keeper.adopt(read_asking(path))
+
+    def export_file(self, path: Path) -> None:
+        with reporting(self.failed):
+            if self._keeper.tracing:
+                write_tracing(path, self._keeper.tracing)
+                self.said.emit(f"Saved {path}")
+
+    def hideEvent(self, event: Any) -> None:
+        # A click must never delete a root while another tab is showing.
+        if not event.spontaneous():
+            self.tool_box.setCurrentIndex(0)
+
+    def showEvent(self, _event: Any) -> None:
+        self._show()
+
+    def _lay_out(self) -> None:
+        self._tools, advanced = QWidget(), QCollapsible("Advanced")
+        advanced.addWidget(self.options.native)
+        form = QFormLayout(self._tools)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(row(self.tool_box, self.undo_button, self.redo_button, stretching=self.tool_box))
+        form.addRow("Colour", row(self.colour_box, self.all_box, stretching=self.colour_box))
+        form.addRow(self._legend)
+        layout = QVBoxLayout(self)
+        layout.addLayout(row(self.mask_box, self.trace_button, stretching=self.mask_box))
+        layout.addLayout(row(self.open_button, self.export_button))
+        for widget in (self.summary, self.fit_box, self._tools, self.traits, advanced):
+            layout.addWidget(widget)
+        layout.addStretch()
+
+    def _connect(self) -> None:
+        self._keeper.changed.connect(self._show)
+        self._keeper.fitted.connect(self.fit_box.show_fit)
+        self._overlay.excluded.connect(self._exclude)
+        self.fit_box.changed.connect(lambda: self._keeper.refit(self.fit_box.fit()))
+        self.trace_button.clicked.connect(self.trace)
+        self.open_button.clicked.connect(self._ask_for_file)
+        self.export_button.clicked.connect(self._ask_for_export)
+        self.undo_button.clicked.connect(lambda: self._step("undo"))
+        self.redo_button.clicked.connect(lambda: self._step("redo"))
+        self.tool_box.currentIndexChanged.connect(self._choose_tool)
+        self.colour_box.currentIndexChanged.connect(self._show)
+        self.all_box.toggled.connect(self._show)
+
+    def _choose_tool(self, index: int) -> None:
+        self._overlay.tool = list(Tool)[index]
+        self.said.emit(self._overlay.tool.value[1])
+        if self._keeper.sitting:
+            self._keeper.sitting.picked = None
+            self._show()
+
+    def _step(self, name: str) -> None:
+        with reporting(self.failed):
+            getattr(self._keeper.sitting, name)()
+        self._show()
+
+    def _exclude(self, box: Any) -> None:
+        self._keeper.excluded.append(box)
+        self.trace()
+
+    def _ask_for_file(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Open a tracing", "", "RSML (*.rsml *.xml)")[0]:
+            self.open_file(Path(name))
+
+    def _ask_for_export(self) -> None:
+        if path := ask_where_to_save(self, "Export the tree", _EXPORTS):
+            self.export_file(path)
+
+    def _show(self, *_: Any) -> None:
+        sitting, tracing = self._keeper.sitting, self._keeper.tracing
+        self._overlay.colouring, self._overlay.shows_all = (
+            Colouring(self.colour_box.currentText()),
+            self.all_box.isChecked(),
+        )
+        self._overlay.refresh()
+        self._legend.setText(legend_text(self._overlay.legend))
+        self._tools.setVisible(sitting is not None)
+        self.traits.setVisible(tracing is not None)
+        self.export_button.setEnabled(tracing is not None)
+        self.undo_button.setEnabled(bool(sitting and sitting.undoing))
+        self.redo_button.setEnabled(bool(sitting and sitting.redoing))
+        if not (sitting and self._keeper.unplaced) or sitting.is_corrected:
+            self.fit_box.hide()
+        saved = f" Corrections are saved in {sitting.file.path}" if sitting and sitting.is_corrected else ""
+        self.summary.setText(
+            tree_sentence(tracing) + saved if tracing else "Press Find roots, or choose a mask and trace it."
+        )
+        if tracing and tracing is not self._measured and self.isVisible():
+            self._measured = tracing
+            self.traits.show_tracing(tracing)

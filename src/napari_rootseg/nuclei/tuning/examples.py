@@ -1,0 +1,69 @@
+"""Training examples from a user's points, mixed with virtual tissue."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from napari_rootseg.nuclei.examples import NucleiExamples
+from napari_rootseg.nuclei.grid import compress
+from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.tuning.options import NucleiOptions
+from napari_rootseg.nuclei.tuning.scenes import Scene
+from napari_rootseg.nuclei.tuning.targets import point_targets
+from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.textures import chance, log_uniform, smooth_noise
+from napari_rootseg.unet.augment import exposed
+from napari_rootseg.unet.resample import interpolate_at
+from napari_rootseg.unet.sampling import CropSampler
+
+CROP = (16, 40, 40)  # Smaller than the bundled model's, because many steps teach more in two minutes than large ones.
+
+
+class PointExamples:
+    def __init__(self, scenes: Sequence[Scene], options: NucleiOptions) -> None:
+        self._scenes, self._options, self._simulated = scenes, options, NucleiExamples()
+        foregrounds = [_spots(scene.nuclei, scene.image.shape) for scene in scenes]
+        # In a complete region, all that the starting model takes for a nucleus is as good as marked.
+        marked = [_spots(scene.marks, scene.image.shape) | (scene.complete & (scene.inside > 0.5)) for scene in scenes]
+        self._sampler = CropSampler(foregrounds, marked, CROP, options)
+
+    def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        if chance(rng, self._options.simulated_share):
+            image, targets = self._simulated(rng, shape)
+            return image, np.concatenate([targets, targets[MAP_COUNT:]])
+        index, start, weight = self._sampler.draw(rng)
+        scene, warp = self._scenes[index], self._warp(rng)
+        middle = start + np.minimum(CROP, scene.image.shape) // 2 + rng.integers(-2, 3, 3)
+        places = (np.indices(shape).reshape(3, -1).T - np.array(shape) // 2) @ warp.T + middle
+        low = np.clip(np.floor(places.min(0)), 0, np.subtract(scene.image.shape, 1)).astype(int)
+        box = tuple(map(slice, low, np.maximum(places.max(0).astype(int) + 2, low + 1)))
+        maps = np.stack(
+            [each[box] for each in (scene.image, scene.inside, scene.complete, scene.dark)], dtype=np.float32
+        )
+        seen = ((places > -0.5) & (places < np.subtract(scene.image.shape, 0.5))).all(1).reshape(shape)
+        image, inside, complete, dark = interpolate_at(maps, places - low).T.reshape(-1, *shape) * seen
+        nuclei, artefacts = (
+            (marks - middle) @ np.linalg.inv(warp).T + np.array(shape) // 2 for marks in (scene.nuclei, scene.artefacts)
+        )
+        targets = point_targets(nuclei, artefacts, inside, complete > 0.5, dark > 0.5, self._options.target)
+        targets[MAP_COUNT:] *= weight * seen
+        image = image * log_uniform(rng, 0.6, 1.6) * np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, shape, (6, 12, 12)))
+        return compress(exposed(rng, image, self._options)), targets
+
+    def _warp(self, rng: Generator) -> np.ndarray:
+        """Return the matrix from a crop's voxels to the scene's. Some crops are not interpolated, which would blur."""
+        is_exact, warp = chance(rng, 0.35), np.eye(3)
+        if self._options.flips:
+            angle = np.pi / 2 * (rng.integers(4) if is_exact else rng.uniform(0, 4))
+            warp[1:, 1:] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+            warp *= rng.choice([-1, 1], 3)
+        return warp if is_exact else warp * np.exp(rng.uniform(-0.2, 0.2) + rng.normal(0, 0.07, 3))
+
+
+def _spots(places: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a mask with a block of about a nucleus's volume at each place."""
+    mask, voxels = np.zeros(shape, bool), places.round().astype(int)
+    mask[*voxels[((voxels >= 0) & (voxels < shape)).all(1)].T] = True
+    return ndimage.maximum_filter(mask, (3, 7, 7))

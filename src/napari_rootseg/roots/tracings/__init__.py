@@ -1,0 +1,1 @@
+"""Root trees: what they are, their traits, their corrections and their files."""

@@ -1,0 +1,24 @@
+"""Where the files that belong to a stack are kept."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.files import safe_name, user_folder
+from napari_rootseg.stacks.stack import Stack
+
+
+def companion_folders(stack: Stack) -> tuple[Path, ...]:
+    """Return the stack's own folder, if it has a file, and then one among the user's data."""
+    identity = bytes(stack.path.resolve()) if stack.path else _fingerprint(stack)
+    spare = user_folder() / "annotations" / f"{safe_name(stack.name)}-{hashlib.sha256(identity).hexdigest()[:10]}"
+    return (stack.path.absolute().parent, spare) if stack.path else (spare,)
+
+
+def _fingerprint(stack: Stack) -> bytes:
+    """Tell images without a file apart by two of their planes, which is quick even if they are lazy."""
+    shape = stack.layout.shape
+    leading = shape[: -3 if stack.layout.rgb else -2]
+    planes = (stack.data[tuple(int(size * share) for size in leading)] for share in (0, 0.5))
+    return repr(shape).encode() + b"".join(np.asarray(plane).tobytes() for plane in planes)

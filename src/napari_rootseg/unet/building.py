@@ -1,0 +1,34 @@
+"""Making the network that a description asks for."""
+
+import torch
+
+from napari_rootseg.errors import explained
+from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.lean import LeanUNet
+from napari_rootseg.unet.model import Model
+from napari_rootseg.unet.network import Network
+from napari_rootseg.unet.papers import PaperUNet
+
+
+def new_network(architecture: Architecture, seed: int) -> Network:
+    torch.manual_seed(seed)
+    network = _blank(architecture)
+    network.expect_little()
+    return network
+
+
+def build_network(model: Model, architecture: Architecture | None = None) -> Network:
+    """`architecture` may have more input channels than the model's own. The network ignores them at first."""
+    with explained(model.name, "its weights don't fit its network", "Copy the model again.", RuntimeError, ValueError):
+        network = _blank(architecture or model.description.network)
+        weights = {name: torch.tensor(values) for name, values in model.weights.items()}
+        if network.architecture != model.description.network:
+            for name, blank in network.state_dict().items():
+                weights[name], known = torch.zeros_like(blank), weights[name]
+                weights[name][tuple(map(slice, known.shape))] = known
+        network.load_state_dict(weights)
+    return network
+
+
+def _blank(architecture: Architecture) -> Network:
+    return LeanUNet(architecture) if architecture.kind == "lean" else PaperUNet(architecture)

@@ -1,0 +1,109 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from drawn import read_rows
+from napari.qt import QtViewer
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QInputDialog, QMessageBox
+
+from napari_rootseg import read_rsml, root_traits, write_tracing
+from napari_rootseg.gui.tree.sitting import Tool
+from napari_rootseg.gui.welcome import welcome
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.tiff import write_tiff
+
+
+@pytest.fixture
+def pot(tmp_path, plant):
+    write_tiff(tmp_path / "pot.tif", plant.scan)
+    return tmp_path / "pot.tif"
+
+
+def count(tracing):
+    return root_traits(tracing)["root_count"]
+
+
+def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbot, finish, pot, roots, monkeypatch):
+    viewer = make_napari_viewer(show=True)
+    dock = welcome(viewer, read_stack(pot), None)
+    keeper, panel = dock.tree_keeper, dock.tree_panel
+    dock.roots_button.click()
+    finish(dock)
+    traced = keeper.tracing
+    assert root_traits(traced) == root_traits(roots.traced().tracing)
+    assert not pot.with_suffix(".rsml").exists()
+
+    dock.tabs.setCurrentIndex(1)
+    assert panel.traits.table.item(1, 0).text() == str(count(traced))
+    leaves = [nodes for root, nodes in enumerate(traced.root_nodes) if root not in traced.parent_roots]
+    tip = traced.points[max(leaves, key=len)[-2]]
+    dock.views.move_to(tip)
+    panel.tool_box.setCurrentText("Delete a root")
+    qtbot.wait(100)
+    canvas, camera = dock.window().findChild(QtViewer).canvas.native, viewer.scene.camera
+    down, right = ((tip[1:] - camera.center[1:]) * camera.zoom).round().astype(int).tolist()
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
+    del canvas
+    assert count(read_rsml(pot.with_suffix(".rsml"))) == count(keeper.tracing) == count(traced) - 1
+    assert panel.traits.table.item(1, 0).text() == str(count(traced) - 1)
+
+    dock.roots_button.click()
+    finish(dock)
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    panel.trace_button.click()
+    dock.save(pot.parent / "out")
+    finish(dock)
+    assert read_rows(pot.parent / "out/pot/traits.csv")[0]["root_count"] == str(count(traced) - 1)
+    panel.undo_button.click()
+    assert count(read_rsml(pot.with_suffix(".rsml"))) == count(traced)
+    panel.redo_button.click()
+
+    viewer.layers.clear()
+    dock.open_file(pot)
+    qtbot.waitUntil(lambda: not dock.worker.is_busy and keeper.tracing is not None and "root tree" in viewer.layers)
+    assert count(keeper.tracing) == count(traced) - 1
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    panel.mask_box.choose(viewer.add_labels(roots.mask.view(np.uint8)))
+    panel.trace_button.click()
+    finish(dock)
+    assert count(read_rsml(pot.with_name("pot.earlier.rsml"))) == count(traced) - 1
+    assert not keeper.sitting.is_corrected
+
+
+def test_the_tree_lies_on_a_moved_scan_and_follows_the_threshold(viewer, dock, qtbot, finish, pot):
+    dock.open_file(pot)
+    finish(dock)
+    dock.roots_button.click()
+    finish(dock)
+    first = dock.tree_keeper.tracing
+    viewer.layers["pot"].translate = (5, -3, 2)
+    viewer.dims.ndisplay = 3
+    dock.views.redraw()
+    layer = viewer.layers["root tree"]
+    np.testing.assert_allclose(layer.data.sum(1) * layer.scale, first.points + np.array([5, -3, 2]), atol=1e-4)
+    click = SimpleNamespace(position=first.points[9] + np.array([25, -3, 2]), view_direction=(1, 0, 0))
+    assert dock.tree_keeper.overlay.drawings[0].pick(click) == 9
+    dock.result_panel.slider.setValue(95)
+    qtbot.waitUntil(lambda: dock.tree_keeper.tracing is not first, timeout=60_000)
+    assert root_traits(dock.tree_keeper.tracing)["volume_mm3"] < root_traits(first)["volume_mm3"]
+    sitting = dock.tree_keeper.sitting
+    sitting.click(Tool.SHOOT, int(sitting.tracing.attached().points[:, 0].argmax()), None)
+    assert sitting.tracing.frame.down == -1
+
+
+def test_a_dropped_tracing_is_asked_for_its_unit_and_fitted(make_napari_viewer, qtbot, finish, pot, plant, monkeypatch):
+    viewer = make_napari_viewer()
+    dock = welcome(viewer, read_stack(pot), None)
+    write_tracing(path := pot.with_name("theirs.rsml"), replace(plant.tracing.moved(np.array([3, -20, 7])), frame=None))
+    path.write_text(path.read_text().replace("<unit>cm</unit>", ""))
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("cm", True))
+    viewer.open(path, plugin=None)
+    qtbot.waitUntil(lambda: dock.tree_keeper.sitting is not None, timeout=60_000)
+    assert [layer.name for layer in viewer.layers] == ["pot", "root tree"]
+    offsets = dock.tree_panel.fit_box.offsets
+    assert [offset.value() for offset in offsets] == pytest.approx([-3, 20, -7], abs=0.4)
+    offsets[2].setValue(0)
+    assert dock.tree_keeper.tracing.points[0, 2] == pytest.approx(plant.tracing.points[0, 2] + 7, abs=1e-4)
