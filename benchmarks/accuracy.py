@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from clicks import Sample
 from hybrids import add_data_options, hybrid_scans
 
-from napari_rootseg import detect_nuclei, read_volume, segment_roots
-from napari_rootseg.nuclei.scores import match_points
+from napari_rootseg import segment_roots
 from napari_rootseg.roots.scores import tolerant_f1
 
 DIAMETERS = {"embryo": 15.0, "organoid": 11.5}
@@ -29,19 +29,14 @@ def score_roots(options: argparse.Namespace, contrast: int) -> float:
     return mean
 
 
-def score_nuclei(data: Path, kind: str, diameter: float | None, model: Path | None = None) -> float:
-    matchings, diameters = [], []
-    for table in sorted((data / "nuclei/test").glob(f"{kind}*.points.csv")):
-        stack = read_volume(table.with_name(table.name.replace(".points.csv", ".tif")))
-        truth = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(1, 2, 3), ndmin=2)
-        found = detect_nuclei(stack, diameter=diameter, model=model)
-        matchings.append(match_points(found.points[:, 1:] * stack.spacing, truth * stack.spacing, DIAMETERS[kind] / 2))
-        diameters.append(found.diameter)
+def score_nuclei(data: Path, kind: str, estimate: bool) -> float:
+    paths = (path for path in sorted((data / "nuclei/test").glob(f"{kind}*.tif")) if "." not in path.stem)
+    matchings = [Sample.read(path, DIAMETERS[kind]).match(None, estimate)[1] for path in paths]
     mean = float(np.mean([matching.f1 for matching in matchings]))
     right, false, missed = np.sum(
         [[len(m.pairs), len(m.false_positives), len(m.false_negatives)] for m in matchings], 0
     )
-    how = f"diameter {diameter}" if diameter else f"estimated diameters {diameters}"
+    how = "diameter estimated" if estimate else f"diameter {DIAMETERS[kind]}"
     print(
         f"Nuclei, real {kind}s, {how}: mean F1 {mean:.3f} ({right} right, {false} false, {missed} missed)", flush=True
     )
@@ -53,10 +48,7 @@ def main() -> None:
     add_data_options(parser)
     options = parser.parse_args()
     roots = {contrast: score_roots(options, contrast) for contrast in (10, 6)}
-    nuclei = {
-        kind: [score_nuclei(options.data, kind, diameter) for diameter in (given, None)]
-        for kind, given in DIAMETERS.items()
-    }
+    nuclei = {kind: [score_nuclei(options.data, kind, estimate) for estimate in (False, True)] for kind in DIAMETERS}
     sys.exit(roots[10] < LEAST_ROOT_F1 or min(nuclei["embryo"]) < LEAST_EMBRYO_F1)
 
 

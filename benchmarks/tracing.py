@@ -59,11 +59,9 @@ def score(options: argparse.Namespace) -> bool:
         precision, recall, _ = centreline_scores(trace_roots(damaged(hybrid.mask, hybrid.tracing)), hybrid.tracing)
         seen = segment_roots(hybrid.scan).traced().tracing
         seen_length = root_traits(seen)["total_length_mm"] / true["total_length_mm"] - 1
-        print(
-            f"| {hybrid.name} | {f1:.3f} | {length:+.1%} | {traits['root_count']} of {true['root_count']} | {precision:.3f} "
-            f"| {recall:.3f} | {centreline_scores(seen, hybrid.tracing)[2]:.3f} | {seen_length:+.1%} |",
-            flush=True,
-        )
+        whole = f"{f1:.3f} | {length:+.1%} | {traits['root_count']} of {true['root_count']}"
+        from_scan = f"{centreline_scores(seen, hybrid.tracing)[2]:.3f} | {seen_length:+.1%}"
+        print(f"| {hybrid.name} | {whole} | {precision:.3f} | {recall:.3f} | {from_scan} |", flush=True)
         passed &= f1 >= 0.98 and abs(length) <= 0.03 and abs(count) <= 0.15 and precision >= 0.97 and recall >= 0.95
     return passed
 
@@ -85,9 +83,7 @@ def measure_speed() -> bool:
 
         skan.summarize(skan.Skeleton(np.eye(4, dtype=bool)[None]), separator="_")  # Compiles its code.
         timed("scikit-image and skan", lambda: skan.summarize(skan.Skeleton(skeletonize(result.mask)), separator="_"))
-    print(
-        f"{int(result.mask.sum()):,} root voxels, {traits['root_count']} roots. Peak memory of all of ours: {peak:.2f} GB"
-    )
+    print(f"{int(result.mask.sum()):,} root voxels, {traits['root_count']} roots. Our peak memory: {peak:.2f} GB")
     print(*(f"{name}: {value:.2f} s" for name, value in seconds.items()), sep="\n")
     return seconds["tracing, with traits"] <= seconds["segmenting"] and peak <= 2
 

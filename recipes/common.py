@@ -2,7 +2,8 @@
 
 import argparse
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -31,24 +32,35 @@ def usable(files: Iterable[Path], options: argparse.Namespace) -> list[Path]:
     return [path for path in sorted(files) if options.without is None or not path.name.startswith(options.without)]
 
 
-def train_from_scratch(
-    description: Description, examples: Examples, loss: Loss, settings: TrainingSettings, options: argparse.Namespace
-) -> None:
+@dataclass(frozen=True)
+class Stage:
+    """It takes the `share` of all steps, and ends at the point `stop` of the learning rate's schedule."""
+
+    examples: Examples
+    loss: Loss
+    settings: TrainingSettings
+    share: float = 1
+    stop: float = 1
+
+
+def train_from_scratch(description: Description, stages: Sequence[Stage], options: argparse.Namespace) -> None:
     """Train, and save the model and its log at intervals. The model that is kept is the last one."""
     if options.out.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
     torch.set_flush_denormal(True)
-    network = new_network(description.network, settings.seed).to(options.device)
-    trainer = Trainer(network, examples, loss, settings)
-    description = description.model_copy(update={"training_settings": {"steps": options.steps, **vars(settings)}})
+    network = new_network(description.network, stages[0].settings.seed).to(options.device)
+    description = description.model_copy(update={"training_settings": {"steps": options.steps}})
     start, losses, log = time.monotonic(), [], []
-    for step in range(1, options.steps + 1):
-        losses.append(trainer.step((step - 1) / options.steps))
-        if step % LOG_EVERY == 0 or step == options.steps:
-            log.append((step, round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
-            print(*log[-1], flush=True)
-            Model(description, network.weights()).save(options.out)
-            write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
+    for stage in stages:
+        trainer = Trainer(network, stage.examples, stage.loss, stage.settings, norm_share=0.5 * (stage is stages[0]))
+        steps = round(stage.share * options.steps)
+        for step in range(steps):
+            losses.append(trainer.step(stage.stop * step / steps))
+            if len(losses) % LOG_EVERY == 0 or step == steps - 1:
+                log.append((len(losses), round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
+                print(*log[-1], flush=True)
+                Model(description, network.weights()).save(options.out)
+                write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
 
 
 def save_calibrated(model: Model, scores: np.ndarray, score_name: str, folder: Path) -> None:

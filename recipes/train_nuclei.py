@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import parse_options, save_calibrated, train_from_scratch, usable
+from common import Stage, parse_options, save_calibrated, train_from_scratch, usable
 
 from napari_rootseg.nuclei.detect import detect_nuclei
-from napari_rootseg.nuclei.examples import SETTINGS, LabelledStack, NucleiExamples, simulated_stack
+from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples, simulated_stack
 from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
 from napari_rootseg.nuclei.loss import nuclei_loss
 from napari_rootseg.nuclei.scores import match_points
@@ -17,6 +17,7 @@ from napari_rootseg.stacks.reading import read_stack, read_volume
 from napari_rootseg.stacks.volume import Volume, triple
 from napari_rootseg.unet.architecture import Architecture
 from napari_rootseg.unet.model import THRESHOLDS, Description, load_model
+from napari_rootseg.unet.training import TrainingSettings
 
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
 
@@ -45,7 +46,9 @@ def main() -> None:
         )
         # There are few organoids, so each counts twice.
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
-        train_from_scratch(description, NucleiExamples(stacks), nuclei_loss, SETTINGS, options)
+        train_from_scratch(
+            description, [Stage(NucleiExamples(stacks), nuclei_loss, TrainingSettings(20, 48, batch_size=6))], options
+        )
     calibrate([path for path in files if path.stem in HELD_OUT], options)
 
 

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from common import parse_options, save_calibrated, train_from_scratch, usable
+from common import Stage, parse_options, save_calibrated, train_from_scratch, usable
 
-from napari_rootseg.roots.examples import SETTINGS, RootExamples
-from napari_rootseg.roots.loss import root_loss
+from napari_rootseg.roots.examples import RootExamples
+from napari_rootseg.roots.loss import mask_loss, root_loss
 from napari_rootseg.roots.normalise import NORMALISATION
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import segment_roots
@@ -17,6 +17,7 @@ from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.textures import random_window
 from napari_rootseg.unet.architecture import Architecture
 from napari_rootseg.unet.model import THRESHOLDS, Description, load_model
+from napari_rootseg.unet.training import TrainingSettings
 
 SPACING = (1.0, 0.2734, 0.2734)
 VALIDATION_SHAPE = (64, 160, 160)
@@ -24,7 +25,7 @@ TRAINING_SHARE = 0.85  # The last slices of each soil are kept for picking the t
 
 
 def main() -> None:
-    options = parse_options(__doc__, steps=7000)
+    options = parse_options(__doc__, steps=11000)
     soil_files, air_files = (
         usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )
@@ -40,9 +41,17 @@ def main() -> None:
             normalisation=NORMALISATION,
             training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
         )
-        examples = RootExamples(SETTINGS.crop, training_soils, airs)
-        train_from_scratch(description, examples, root_loss, SETTINGS, options)
+        train_from_scratch(description, stages(training_soils, airs), options)
     calibrate(held_out_soils, options)
+
+
+def stages(soils: Sequence[np.ndarray], airs: Sequence[np.ndarray]) -> list[Stage]:
+    """First the mask in large crops. Then, before the rate has run out, thin roots too, in many smaller ones."""
+    large, small = TrainingSettings(24, 64), TrainingSettings(16, 48, batch_size=6, learning_rate=2e-3, seed=1)
+    return [
+        Stage(RootExamples(large.crop, soils, airs), mask_loss, large, share=6 / 11, stop=6 / 7),
+        Stage(RootExamples(small.crop, soils, airs), root_loss, small, share=5 / 11),
+    ]
 
 
 def calibrate(soils: Sequence[np.ndarray], options: argparse.Namespace) -> None:

@@ -1,3 +1,4 @@
+from .batch.comparing.files import compare as compare
 from .batch.results import save_result as save_result
 from .batch.training.api import train_model as train_model
 from .errors import RootsegError as RootsegError

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from napari_rootseg.batch.reports import Report
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.stacks.volume import Unit, Volume
 from napari_rootseg.unet.result import Result
 
 RECORD_FILE = "run.json"
@@ -28,7 +28,7 @@ class Input(BaseModel, frozen=True):
     shape: tuple[int, ...]
     dtype: str
     spacing: tuple[float, float, float]
-    unit: str
+    unit: Unit
 
 
 class Record(BaseModel, frozen=True):

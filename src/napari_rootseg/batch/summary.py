@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from napari_rootseg.batch.record import read_record
-from napari_rootseg.files import csv_text, write_text
+from napari_rootseg.files import rows_csv, write_text
 
 SUMMARY_FILE = "summary.csv"
 
@@ -36,5 +36,4 @@ def _summary(directory: Path) -> str:
         for folder in sorted(directory.iterdir())
         if not folder.name.startswith(".") and (record := read_record(folder))
     ]
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    return csv_text(columns, ([row.get(column) for column in columns] for row in rows))
+    return rows_csv(rows)

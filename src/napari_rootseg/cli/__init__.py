@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from napari_rootseg.cli import train
+from napari_rootseg.cli.comparing import compare
 from napari_rootseg.cli.finding import nuclei, roots
 from napari_rootseg.cli.points import points
 from napari_rootseg.cli.stacks import info, simulate, view
 from napari_rootseg.cli.tracing import trace, traits
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (view, roots, nuclei, trace, traits, points, info, simulate):
+for command in (view, roots, nuclei, trace, traits, compare, points, info, simulate):
     app.command()(command)
 app.add_typer(train.app, name="train")
 

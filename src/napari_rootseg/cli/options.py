@@ -45,7 +45,7 @@ Tile = Annotated[
 ]
 Exclude = Annotated[
     list[str] | None,
-    typer.Option(metavar="Z,Y,X:Z,Y,X", rich_help_panel="Tracing", help="The corners, in mm, of a box to leave out."),
+    typer.Option(metavar="Z,Y,X:Z,Y,X", help="The corners, in mm, of a box to leave out."),
 ]
 
 

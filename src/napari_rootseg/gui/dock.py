@@ -30,6 +30,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotate.annotator import Annotator
 from napari_rootseg.gui.annotate.panel import AnnotatePanel
+from napari_rootseg.gui.compare.panel import ComparePanel
 from napari_rootseg.gui.fields import LengthField, TextLabel, reporting, row, scrolling
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.overlays import Overlay
@@ -73,6 +74,7 @@ class Dock(QWidget):
         self.tree_keeper = TreeKeeper(self.image_panel, self.views, self.start, self)
         self.tree_panel = TreePanel(napari_viewer, self.tree_keeper, self.image_panel, self.result_panel.result)
         self.train_panel = TrainPanel(self)
+        self.compare_panel = ComparePanel(self)
         self._lay_out()
         self._connect()
         self._show_busy(False)
@@ -84,6 +86,7 @@ class Dock(QWidget):
     def event(self, event: QEvent) -> bool:
         # napari takes a dock that the user closes out of the window, but leaves it alive.
         if event.type() == QEvent.Type.Close or (event.type() == QEvent.Type.ParentChange and not self.parent()):
+            self.compare_panel.stop()
             self.annotator.close()
             self.tree_keeper.close()
             self.views.close()
@@ -143,6 +146,7 @@ class Dock(QWidget):
             ("Tree", self.tree_panel),
             ("Annotate", self.annotate_panel),
             ("Fine-tune", self.train_panel),
+            ("Compare", self.compare_panel),
         ):
             self.tabs.addTab(scrolling(page), name)
         layout = QVBoxLayout(self)
@@ -159,7 +163,7 @@ class Dock(QWidget):
         self.image_panel.side_views_box.clicked.connect(self.views.show_side_views)
         self.views.side_views_toggled.connect(self.image_panel.side_views_box.setChecked)
         self.annotator.failed.connect(self._show_error)
-        for part in (self.annotate_panel, self.tree_keeper, self.tree_panel, self.train_panel):
+        for part in (self.annotate_panel, self.tree_keeper, self.tree_panel, self.train_panel, self.compare_panel):
             part.failed.connect(self._show_error)
             part.said.connect(self._say)
         self.train_panel.jobs.applied.connect(self._apply_model)
@@ -248,7 +252,14 @@ class Dock(QWidget):
             self.worker.cancel()
 
     def _show_busy(self, busy: bool) -> None:
-        for panel in (self.image_panel, self._find_box, self.result_panel, self.tree_panel, self.train_panel):
+        for panel in (
+            self.image_panel,
+            self._find_box,
+            self.result_panel,
+            self.tree_panel,
+            self.train_panel,
+            self.compare_panel,
+        ):
             panel.setEnabled(not busy)
         self.progress_bar.setVisible(busy)
         self.cancel_button.setVisible(busy)

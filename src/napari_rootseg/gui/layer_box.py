@@ -33,6 +33,10 @@ class LayerBox(QComboBox):
     def choose(self, layer: Layer | None) -> None:
         self.setCurrentIndex(self._layers.index(layer) if layer in self._layers else 0)
 
+    def name_otherwise(self, name: str) -> None:
+        self._otherwise = name
+        self._list_layers()
+
     def _list_layers(self, _event: Any = None) -> None:
         chosen, self._layers = self.layer, [None, *filter(self._suits, self._viewer.layers)]
         self.clear()
@@ -42,11 +46,14 @@ class LayerBox(QComboBox):
 
 def labels_on(layer: Layer, scan: Volume) -> Volume:
     """Return a copy of a layer's values, which lie on `scan` at its resolution or at twice that."""
-    data = np.array(layer.data[0] if layer.multiscale else layer.data)
+    return mask_on(np.array(layer.data[0] if layer.multiscale else layer.data), scan, layer.name)
+
+
+def mask_on(data: np.ndarray, scan: Volume, source: object) -> Volume:
     if data.shape == scan.data.shape:
         return replace(scan, data=data)
     if data.shape == (*scan.data.shape[:-3], *np.multiply(scan.shape, 2)):
         return on_fine_grid(scan, data)
     raise RootsegError(
-        f"{layer.name}: its shape {data.shape} must be that of {scan.name}, {scan.data.shape}, or twice that."
+        f"{source}: its shape {data.shape} must be that of {scan.name}, {scan.data.shape}, or twice that."
     )

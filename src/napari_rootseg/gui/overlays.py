@@ -12,11 +12,11 @@ from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.unet.result import Result
 
-_RESULT_MARK = "rootseg_result"
+RESULT_MARK = "rootseg_result"
 
 
 def is_result(layer: Layer) -> bool:
-    return _RESULT_MARK in layer.metadata
+    return RESULT_MARK in layer.metadata
 
 
 class Overlay:
@@ -27,7 +27,7 @@ class Overlay:
         self._upscale = 2 if isinstance(result, RootSegmentation) else 1
         self._layers = []
         for data, look, kind in _layer_data(result):
-            named = look | {"name": f"{image.name}: {look['name']}", "metadata": {_RESULT_MARK: True}}
+            named = look | {"name": f"{image.name}: {look['name']}", "metadata": {RESULT_MARK: True}}
             layer = viewer.add_layer(Layer.create(data, named | placement_on(image, self._upscale), kind))
             # An edit would be missing from the saved files and lost at the next threshold.
             forbid_editing(layer)

@@ -16,6 +16,7 @@ _SETTLE_MILLISECONDS = 700
 class ResultPanel(QGroupBox):
     """`settled` is sent a moment after the user has left the threshold at a new value."""
 
+    changed = Signal()
     settled = Signal()
 
     def __init__(self) -> None:
@@ -48,6 +49,7 @@ class ResultPanel(QGroupBox):
         if overlay:
             self.slider.setValue(round(100 * overlay.result.threshold))
             self._describe(overlay.result)
+        self.changed.emit()
 
     def result(self) -> Result | None:
         """The result at the threshold that the slider shows."""
@@ -70,6 +72,7 @@ class ResultPanel(QGroupBox):
             self._overlay.set_threshold(threshold)
             self._settle.start()
             self._describe(self._overlay.result)
+            self.changed.emit()
 
     def _describe(self, result: Result) -> None:
         self.threshold_label.setText(f"{result.threshold:.2f}")

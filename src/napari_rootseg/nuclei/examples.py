@@ -14,9 +14,6 @@ from napari_rootseg.nuclei.tissue import Specimen, Tissue
 from napari_rootseg.stacks.volume import Shape, triple, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
 from napari_rootseg.unet.resample import resample, resample_labels
-from napari_rootseg.unet.training import TrainingSettings
-
-SETTINGS = TrainingSettings(crop_depth=20, crop_width=48, batch_size=6)
 
 _POOL_SIZE = 60
 _SLIVER = 0.3  # Whether a nucleus counts is unclear when the crop holds less than this share of it.

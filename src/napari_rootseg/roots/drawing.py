@@ -10,8 +10,8 @@ from napari_rootseg.stacks.volume import Shape, Triple
 from napari_rootseg.textures import offsets_near
 
 
-def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of each scan voxel that is root, and the true mask at twice the resolution.
+def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the share of each scan voxel that is root, and the true mask and centreline at twice the resolution.
 
     The mask holds the voxels that are at least half root, plus the centreline, which keeps thin roots connected.
     """
@@ -29,7 +29,7 @@ def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> tuple[np
             centreline[tuple(voxels[((voxels >= 0) & (voxels < fill.shape)).all(1)].T)] = True
     share = fill[::2] + fill[1::2]
     share = share[:, ::2] + share[:, 1::2]
-    return (share[..., ::2] + share[..., 1::2]) / 8, (fill >= 0.5) | centreline
+    return (share[..., ::2] + share[..., 1::2]) / 8, (fill >= 0.5) | centreline, centreline
 
 
 def _draw_capsule(fill: np.ndarray, start: np.ndarray, end: np.ndarray, radius: float, step: np.ndarray) -> None:

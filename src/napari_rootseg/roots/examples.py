@@ -11,13 +11,12 @@ from napari_rootseg.roots import scanner
 from napari_rootseg.roots.drawing import draw_roots
 from napari_rootseg.roots.growth import Pot, grow_plant, younger
 from napari_rootseg.roots.inputs import LATER, place_inputs
+from napari_rootseg.roots.loss import CENTRELINE, MASK, WEIGHTS
 from napari_rootseg.roots.normalise import normalise, soil_statistics
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, random_window, smooth_noise
-from napari_rootseg.unet.training import TrainingSettings
 
-SETTINGS = TrainingSettings(crop_depth=24, crop_width=64)
-
+_VISIBLE = (0.7, 2.0)  # In noise units: from where a root starts to show, to where it must be found.
 _POOL_SIZE = 200
 _CROPS_PER_PLANT = 4
 _USES_PER_CROP = 6  # Drawing roots costs more than imaging them, so each drawing is seen in several soils.
@@ -29,12 +28,13 @@ class _Drawing:
 
     share: np.ndarray
     mask: np.ndarray
+    centreline: np.ndarray
     anisotropy: float
     extras: dict[str, np.ndarray]
 
 
 class RootExamples:
-    """Draws (image, mask) pairs of up to the shape `largest`. `soils` and `airs` are real scans without roots."""
+    """Draws (image, targets) pairs of up to the shape `largest`. `soils` and `airs` are real scans without roots."""
 
     def __init__(
         self,
@@ -53,17 +53,22 @@ class RootExamples:
         share, mask, extras = drawing.share, drawing.mask, dict(drawing.extras)
         if chance(rng, 0.03):
             phantom = share if chance(rng, 0.5) else (share > 0.5).astype(np.float32)
-            image = normalise(phantom.copy(), *soil_statistics(phantom))
+            image, contrast = normalise(phantom.copy(), *soil_statistics(phantom)), 100.0
         else:
             if chance(rng, 0.07):
                 share, mask = np.zeros_like(share), np.zeros_like(mask)
                 extras |= {LATER: share} if LATER in extras else {}
-            image = self._scan(rng, share, drawing.anisotropy)
+            image, contrast = self._scan(rng, share, drawing.anisotropy)
         if LATER in extras:
-            extras[LATER] = self._scan(rng, extras[LATER], drawing.anisotropy)
-        return np.stack([image, *(extras[name] for name in self._extra_inputs)]), mask[None]
+            extras[LATER] = self._scan(rng, extras[LATER], drawing.anisotropy)[0]
+        targets, line = np.zeros((3, *mask.shape), np.float32), np.nonzero(drawing.centreline)
+        targets[MASK], targets[WEIGHTS] = mask, 1
+        # Demanding roots that the noise drowns would teach the network to invent them.
+        targets[CENTRELINE][line] = np.interp(contrast * share[*np.floor_divide(line, 2)], _VISIBLE, (0, 1))
+        return np.stack([image, *(extras[name] for name in self._extra_inputs)]), targets
 
-    def _scan(self, rng: Generator, share: np.ndarray, anisotropy: float) -> np.ndarray:
+    def _scan(self, rng: Generator, share: np.ndarray, anisotropy: float) -> tuple[np.ndarray, float]:
+        """Return the normalised image, and the contrast of its roots."""
         shape = whole(share.shape)
         soil = self.soil(rng, shape, anisotropy)
         contrast = log_uniform(rng, 4, 18) if chance(rng, 0.75) else log_uniform(rng, 15, 200)
@@ -81,7 +86,7 @@ class RootExamples:
             scan.flat[rng.integers(scan.size, size=3)] = log_uniform(rng, 10, 1000)
         if chance(rng, 0.3):
             level, noise = soil_statistics(scan)
-        return normalise(scan, level + rng.normal(0, 0.5), noise * rng.lognormal(0, 0.2))
+        return normalise(scan, level + rng.normal(0, 0.5), noise * rng.lognormal(0, 0.2)), contrast
 
     def soil(self, rng: Generator, shape: Shape, anisotropy: float) -> np.ndarray:
         if not self._soils or chance(rng, 0.3):
@@ -128,7 +133,9 @@ class RootExamples:
             return np.ascontiguousarray(turn(array)[tuple(map(slice, scale * starts, scale * (starts + shape)))])
 
         extras = {name: cut(values) for name, values in drawing.extras.items()}
-        return _Drawing(cut(drawing.share), cut(drawing.mask, 2), drawing.anisotropy, extras)
+        return _Drawing(
+            cut(drawing.share), cut(drawing.mask, 2), cut(drawing.centreline, 2), drawing.anisotropy, extras
+        )
 
     def _draw_plant(self, rng: Generator) -> list[_Drawing]:
         plant = grow_plant(rng, Pot(depth=rng.uniform(40, 90), radius=rng.uniform(15, 40)))

@@ -51,7 +51,7 @@ def simulate_roots(
     axis, radius = (np.array(shape[1:]) - 1) / 2, 0.48 * min(shape[1:])
     plant = grow_plant(rng, Pot(depth=(shape[0] - 1) * spacing[0], radius=0.95 * radius * min(spacing[1:])))
     roots = [replace(root, points=root.points + np.r_[0, axis] * spacing) for root in plant]
-    share, mask = draw_roots(roots, shape, spacing)
+    share, mask, _ = draw_roots(roots, shape, spacing)
     anisotropy = spacing[0] / spacing[2]
     soil = scanner.synthetic_soil(rng, shape, anisotropy) if soil is None else soil.astype(np.float32)
     level, noise = soil_statistics(soil)

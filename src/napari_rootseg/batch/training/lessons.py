@@ -1,6 +1,7 @@
 """Reading a job's data into a lesson."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.nuclei.annotations.places import Files
 from napari_rootseg.nuclei.annotations.saved import read_saved
 from napari_rootseg.nuclei.tuning.lesson import nuclei_lesson
-from napari_rootseg.roots.drawing import draw_roots
+from napari_rootseg.roots.comparison import drawn_like
+from napari_rootseg.roots.result import on_fine_grid
 from napari_rootseg.roots.tracings.alignment import placed_on
 from napari_rootseg.roots.tracings.rsml import read_rsml
 from napari_rootseg.roots.tuning.lesson import Teaching, root_lesson
@@ -39,7 +41,7 @@ def _teaching(source: Source) -> Teaching:
     scan = source.stack().volume(source.channel)
     if source.truth is None:
         return Teaching(scan, None)
-    labels = _drawn_tracing(source, scan) if source.kind is Kind.TRACING else read_stack(source.truth).data
+    labels = _drawn_tracing(source.truth, scan) if source.kind is Kind.TRACING else read_stack(source.truth).data
     if labels.ndim != scan.data.ndim or (scan.has_time and len(labels) != scan.frame_count):
         raise RootsegError(f"{source.truth}: its shape {labels.shape} doesn't fit that of its scan, {scan.data.shape}.")
     is_scribbles = source.kind is Kind.SCRIBBLES
@@ -51,9 +53,6 @@ def _teaching(source: Source) -> Teaching:
     return Teaching(scan, truths if is_scribbles or any((truth == ROOT).any() for truth in truths) else None)
 
 
-def _drawn_tracing(source: Source, scan: Volume) -> np.ndarray:
-    assert source.truth is not None
-    tracing = placed_on(read_rsml(source.truth), scan)
-    if np.isnan(tracing.radii).all():
-        raise RootsegError(f"{source.truth}: it gives no diameters, so it can't be drawn as a mask. Use scribbles.")
-    return draw_roots(tracing.moved(-np.array(scan.origin_mm)).polylines(), scan.shape, scan.spacing_mm)[1]
+def _drawn_tracing(path: Path, scan: Volume) -> np.ndarray:
+    grid = on_fine_grid(scan, np.broadcast_to(False, np.multiply(scan.shape, 2)))
+    return drawn_like(placed_on(read_rsml(path), scan), grid).data

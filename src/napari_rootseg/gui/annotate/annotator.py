@@ -60,7 +60,7 @@ class Annotator(QObject):
 
     def set_editing(self, editing: bool) -> None:
         if editing and not self._controls:
-            self._controls = Controls(self.open(), _main_window(self.parent()))
+            self._controls = Controls(self.open(), main_window(self.parent()))
         elif self._controls and not editing:
             self._controls.close()
             self._controls = None
@@ -159,7 +159,7 @@ class Annotator(QObject):
         self.changed.emit()
 
 
-def _main_window(widget: QWidget) -> QWidget:
+def main_window(widget: QWidget) -> QWidget:
     """Its shortcuts work in floating docks too."""
     window = widget.window()
     return window.parentWidget().window() if isinstance(window, QDockWidget) and window.parentWidget() else window

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QApplication, QWidget
 
 from napari_rootseg.gui.annotate.sitting import Sitting, Tool
 from napari_rootseg.gui.views import gestures
+from napari_rootseg.gui.views.spheres import axes_of
 from napari_rootseg.nuclei.marks import Region
 from napari_rootseg.stacks.volume import triple
 
@@ -127,7 +128,7 @@ class Controls:
     def mark_at_pointer(self) -> None:
         sitting, viewer = self.sitting, self.sitting.last_viewer
         under = QApplication.widgetAt(QCursor.pos())
-        if under and under.inherits("QOpenGLWidget") and viewer.dims.ndisplay == 2 and sitting.axes_of(viewer):
+        if under and under.inherits("QOpenGLWidget") and viewer.dims.ndisplay == 2 and axes_of(viewer):
             # The slice may have changed since the pointer last moved.
             world, shown = np.array(viewer.dims.point), list(viewer.dims.displayed)
             world[shown] = np.array(viewer.cursor.position)[shown]
@@ -141,14 +142,14 @@ class Controls:
     def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
         sitting = self.sitting
         sitting.last_viewer = viewer
-        if event.button != gestures.LEFT or not gestures.is_free(viewer, event) or not sitting.axes_of(viewer):
+        if event.button != gestures.LEFT or not gestures.is_free(viewer, event) or not axes_of(viewer):
             return
         start = sitting.place_of(event.position, viewer)
         row = sitting.editor.row_at(start)
         anyway = "Control" in event.modifiers or "Meta" in event.modifiers
         if sitting.tool is Tool.BOX:
             if box := (yield from self._draw_band(viewer, event, start)):
-                sitting.add_box(box, sitting.axes_of(viewer)[0])
+                sitting.add_box(box, axes_of(viewer)[0])
             else:
                 sitting.remove_box(start)
         elif "Shift" in event.modifiers:
@@ -181,7 +182,7 @@ class Controls:
 
     def _draw_band(self, viewer: ViewerModel, event: Any, start: np.ndarray) -> Any:
         """Return the box that was dragged out, which goes right through the stack, or None for a click."""
-        sitting, normal = self.sitting, self.sitting.axes_of(viewer)[0]
+        sitting, normal = self.sitting, axes_of(viewer)[0]
 
         def show() -> None:
             corners = np.sort([start, sitting.place_of(event.position, viewer)], axis=0)

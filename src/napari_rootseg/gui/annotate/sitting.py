@@ -13,10 +13,11 @@ from qtpy.QtCore import QObject, Signal
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.views.linked import LinkedViews
+from napari_rootseg.gui.views.spheres import Cut, axes_of, place_of, world_of
 from napari_rootseg.nuclei.annotations.editor import Editor
 from napari_rootseg.nuclei.annotations.table import Change
 from napari_rootseg.nuclei.marks import Region, is_outside
-from napari_rootseg.nuclei.spheres import bright_centre, sections
+from napari_rootseg.nuclei.spheres import bright_centre
 
 NO_ROWS = np.empty(0, int)
 
@@ -81,37 +82,26 @@ class Sitting(QObject):
         return Region(self.t) in self.table.regions
 
     def place_of(self, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
-        """With a `viewer`, the place lies on the slice that it shows."""
-        place = np.r_[np.zeros(4), self.image.world_to_data(np.r_[np.zeros(4), world])][-4:]
-        whole = [0, *([] if viewer is None else self.axes_of(viewer)[:1])]
-        place[whole] = place[whole].round()
-        return place
+        return place_of(self.image, world, viewer)
 
     def world_of(self, place: np.ndarray) -> np.ndarray:
-        return np.array(self.image.data_to_world(place[-self.image.ndim :]))
-
-    @staticmethod
-    def axes_of(viewer: ViewerModel) -> list[int]:
-        """Return the view's normal, vertical and horizontal axis in a place. None are returned if it shows time."""
-        shown = [axis - viewer.dims.ndim + 4 for axis in viewer.dims.order[-2:]]
-        return [6 - sum(shown), *shown] if min(shown) > 0 else []
+        return world_of(self.image, place)
 
     def is_on_image(self, place: np.ndarray) -> bool:
         return not is_outside(place[None], np.subtract(self.shape, 0.5))[0]
 
     def seen_in(self, box: Region, viewer: ViewerModel) -> np.ndarray:
         """Return the rows in `box` that the slice of `viewer` shows."""
-        rows, normal = self.table.rows_at(box.t), self.axes_of(viewer)[0]
-        places, plane = self.table.marks["place"][rows], int(self.place_of(viewer.dims.point, viewer)[normal])
-        circles, is_centre = sections(
-            places[:, normal], self.editor.radii(rows), plane, self.editor.spacing[normal - 1]
-        )
-        return rows[box.contains(places) & ((circles > 0) | is_centre)]
+        rows, cut = self.table.rows_at(box.t), Cut.of(viewer, self.image)
+        places = self.table.marks["place"][rows]
+        return rows[
+            box.contains(places) & cut.sees(places[:, cut.normal], self.editor.radii(rows), self.editor.spacing)
+        ]
 
     def go_to(self, place: np.ndarray, staying: ViewerModel | None = None) -> None:
         """Put the crosshair on `place`, and pan every view to it but `staying`, which keeps its slice too."""
         place = np.r_[place[0], place[1:].round()]
-        if staying is not None and (axes := self.axes_of(staying)):
+        if staying is not None and (axes := axes_of(staying)):
             place[axes[0]] = self.place_of(staying.dims.point, staying)[axes[0]]
         self.views.move_to(self.world_of(place))
         for viewer in self.views.viewers:
@@ -165,7 +155,7 @@ class Sitting(QObject):
     def nudge(self, normal: int, down: int, right: int) -> None:
         """Move the selection, or else the crosshair, by voxels in the view that was used last."""
         shift = np.zeros(4)
-        if axes := self.axes_of(self.last_viewer):
+        if axes := axes_of(self.last_viewer):
             shift[axes] = normal, down, right
         if len(self.selected):
             self.move(shift[1:], None if normal else self.last_viewer)
@@ -224,7 +214,7 @@ class Sitting(QObject):
 
     def step_slice(self, step: int) -> None:
         place = self.crosshair
-        place[self.axes_of(self.last_viewer)[:1]] += step
+        place[axes_of(self.last_viewer)[:1]] += step
         self.views.move_to(self.world_of(place))
 
     def _show_change(self, regions_before: tuple[Region, ...], change: Change | None) -> None:

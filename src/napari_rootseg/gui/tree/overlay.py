@@ -14,8 +14,6 @@ from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.segments import Segments
 
-_SLAB_MM = 1.5
-
 
 class TreeOverlay(QObject):
     corrected = Signal()
@@ -56,13 +54,8 @@ class TreeOverlay(QObject):
         if sitting.picked is not None:
             colours[tracing.root_of == tracing.root_of[sitting.picked]] = 1
         ends = placed.to_world(np.stack([tracing.starts, tracing.points], 1))
-        slab = (
-            np.inf
-            if self.shows_all
-            else np.linalg.norm(np.diff(placed.to_world(_SLAB_MM * np.eye(3)[:2]), axis=0)) / 2**0.5
-        )
         for drawing in self.drawings:
-            drawing.set_segments(ends, colours, float(slab))
+            drawing.set_segments(ends, colours, np.inf if self.shows_all else placed.slab)
         self._views.redraw_soon()
 
     def _draw(self) -> None:

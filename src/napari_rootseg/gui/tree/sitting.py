@@ -12,6 +12,8 @@ from napari_rootseg.roots.tracings.saving import TracingFile
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.volume import Volume
 
+_SLAB_MM = 1.5
+
 
 class Tool(Enum):
     LOOK = "Look", ""
@@ -29,6 +31,11 @@ class Placed:
 
     def __init__(self, image: Image, scan: Volume) -> None:
         self.image, self.scan = image, scan
+
+    @property
+    def slab(self) -> float:
+        """How far from a slice, in the world, a root is still shown on it."""
+        return _SLAB_MM * float(np.linalg.norm(self._affine()[1][0]))
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
         origin, axes = self._affine()

@@ -5,8 +5,9 @@ from collections import Counter
 from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
 from napari_rootseg.gui.plots import COLOURS, Plot
-from napari_rootseg.roots.tracings.traits import Row, depth_rows, trait_rows
+from napari_rootseg.roots.tracings.traits import depth_rows, trait_rows
 from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.scoring import Row
 
 _LABELS = ("level", "plant", "order", "root", "parent_root")
 _UNITS = {"mm": "mm", "mm2": "mm²", "mm3": "mm³", "px": "px", "px2": "px²", "px3": "px³", "deg": "°"}

@@ -192,7 +192,7 @@ class LinkedViews(QObject):
         if not layers or not 3 <= dims.ndim == len(self.point):
             return
         if id(viewer) not in self._crosshairs:
-            self._crosshairs[id(viewer)] = Vectors("crosshair", max(layers, key=lambda layer: layer.ndim), "#56b4e9")
+            self._crosshairs[id(viewer)] = Vectors("crosshair", max(layers, key=lambda layer: layer.ndim), "#c8d0d8")
             self._crosshairs[id(viewer)].add_to(viewer)
         centre, zoom, lines = np.array(dims.point), viewer.scene.camera.zoom, []
         centre[list(dims.displayed)] = self.point[list(dims.displayed)]

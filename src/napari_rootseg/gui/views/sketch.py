@@ -29,6 +29,8 @@ class Sketch:
             with self.events.blocker_all():
                 for name, value in properties.items():
                     setattr(self, name, value)
+                    if name == "data":  # Colours reach the canvas past the blocker, and must fit the slice.
+                        self.set_view_slice()
         finally:
             self._is_drawing = False
         self.refresh()

@@ -55,14 +55,27 @@ def _load_version(home: Home, files: Files, layout: Layout) -> Loaded:
 
 def read_current_points(path: Path, layout: Layout, convention: Convention | None = None) -> PointFile:
     """Like `read_points`, but annotations that are open, or were open in a crash, come with their latest edits."""
-    files = Files.of(path)
-    if path == files.points and files.journal.exists():
-        saved, hashes = replay(files.journal)
-        if hash_of(path) in hashes | {None}:
-            marks = saved.annotations.nuclei
-            raw = RawPoints("annotations", {}, np.arange(1, len(marks) + 1), line_word="point")
-            return PointFile(raw, marks, is_outside(marks["place"], layout.tzyx))
-    return read_points(path, layout, convention)
+    if (annotations := _in_journal(path)) is None:
+        return read_points(path, layout, convention)
+    raw = RawPoints("annotations", {}, np.arange(1, len(marks := annotations.nuclei) + 1), line_word="point")
+    return PointFile(raw, marks, is_outside(marks["place"], layout.tzyx))
+
+
+def read_truth(path: Path, layout: Layout) -> tuple[Annotations, str]:
+    """Read any point file, with its complete regions if it is one of ours. Also returns a notice of points outside."""
+    file, files = read_current_points(path, layout), Files.of(path)
+    notice = file.outside_notice and f"{path}: {file.outside_notice}"
+    has_companion = path == files.points and files.companion.exists()
+    return _in_journal(path) or (
+        read_saved(files, layout).annotations if has_companion else Annotations(file.marks)
+    ), notice
+
+
+def _in_journal(path: Path) -> Annotations | None:
+    if path != (files := Files.of(path)).points or not files.journal.exists():
+        return None
+    saved, hashes = replay(files.journal)
+    return saved.annotations if hash_of(path) in hashes | {None} else None
 
 
 def with_saved_geometry(stack: Stack, loaded: Loaded) -> Stack:

@@ -10,7 +10,7 @@ from napari_rootseg.roots.trace.links import Kind, Link, Nodes
 
 _TINY = 1e-3  # The weight along a strand, which no link can undercut.
 _TUBE_SIZES = ((0.7, 0.95), (1.2, 0.7))  # Its least radius in mm, if it spans so much of the scan.
-_TUBE_SPREAD, _TUBE_MM_PER_BRANCH = 0.12, 25
+_TUBE_SPREAD, _TUBE_MM_PER_BRANCH = 0.25, 25
 _SHOOT_ZONE_MM = 10
 
 
@@ -43,7 +43,7 @@ def chosen_links(nodes: Nodes, links: Sequence[Link], shoots: Sequence[int] = ()
 
 
 def tube_nodes(nodes: Nodes, links: Sequence[Link], extent: np.ndarray) -> np.ndarray:
-    """A tube is thick and even, runs through most of the scan, has no laterals, and stands beside the plant."""
+    """A tube is thick and fairly even, runs through most of the scan, has no laterals, and stands beside the plant."""
     lines = groups_of(nodes, (link for link in links if link.kind is Kind.ONWARD))
     joints = [
         link.second for link in links if link.kind is Kind.BRANCH and nodes.lengths[nodes.strand_of[link.first]] > 3

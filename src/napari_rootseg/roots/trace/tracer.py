@@ -50,7 +50,7 @@ def trace_roots(
         `max_gap` and `min_branch` in mm, `shoot` ("auto", "first" or "last") and `keep_tube`.
     """
     chosen, spacing = TraceOptions.checked(**options), np.array(mask.spacing_mm)
-    indices = _root_voxels(mask, exclude)
+    indices = root_voxels(mask, exclude)
     down = -1 if chosen.shoot is ShootEnd.LAST else 1
     strands = _strands(Voxels.at(indices, mask.shape, spacing), chosen, mask.source, progress) if len(indices) else []
     if not strands:
@@ -78,7 +78,7 @@ def trace_roots(
     return replace(tracing.moved(np.array(mask.origin_mm)), frame=frame_of(mask, down))
 
 
-def _root_voxels(mask: Volume, exclude: Sequence[Box]) -> np.ndarray:
+def root_voxels(mask: Volume, exclude: Sequence[Box]) -> np.ndarray:
     frame = np.asarray(mask.data[-1] if mask.has_time else mask.data)
     frame = frame if frame.dtype == bool else frame > 0
     if (count := np.count_nonzero(frame)) > _MOST_VOXELS or count > max(0.5 * frame.size, 100_000):

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.scoring import Row, rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +44,38 @@ def centreline_scores(found: Tracing, truth: Tracing, tolerance: float = 1.0) ->
     """Return the precision, the recall and the F1 of length within `tolerance`."""
     precision, recall = (samples.share_within(tolerance) for samples in compare_centrelines(found, truth))
     return precision, recall, 2 * precision * recall / max(precision + recall, 1e-12)
+
+
+class TracingComparison:
+    """Two tracings in one frame. Orders are each tracing's own."""
+
+    def __init__(self, found: Tracing, truth: Tracing) -> None:
+        if found.unit != truth.unit:
+            raise RootsegError("One tracing is in pixels and the other in mm. Convert the first with rootseg traits.")
+        self.tracings = found.attached(), truth.attached()
+        self.samples = compare_centrelines(found, truth, max(0.1, max(found.lengths.sum(), truth.lengths.sum()) / 2e6))
+
+    def scores(self, tolerance: float, order: int | None = None) -> Row:
+        lengths = []
+        for tracing, samples in zip(self.tracings, self.samples, strict=True):
+            own = samples.lengths * (order is None or tracing.orders[tracing.root_of[samples.nodes]] == order)
+            lengths += [float(own @ (samples.distances <= tolerance)), float(own.sum())]
+        names = (f"{name}_length_{self.tracings[0].unit}" for name in ("found", "recovered", "true"))
+        return rates(*lengths) | {name: round(length, 3) for name, length in zip(names, lengths[1:], strict=True)}
+
+    def rows(self, tolerance: float) -> list[Row]:
+        orders = np.union1d(*(tracing.orders for tracing in self.tracings)).tolist()
+        return [{"order": order, **self.scores(tolerance, order)} for order in orders]
+
+    def curve(self, tolerance: float) -> list[Row]:
+        return [{"tolerance": float(each), **self.scores(each)} for each in np.arange(1, 13) * tolerance / 4]
+
+    def is_near(self, which: int, tolerance: float) -> np.ndarray:
+        """Which segments of the found (0) or the true (1) tracing lie mostly within `tolerance` of the other."""
+        samples = self.samples[which]
+        return (
+            np.bincount(
+                samples.nodes, np.where(samples.distances <= tolerance, 1, -1), len(self.tracings[which].parents)
+            )
+            >= 0
+        )

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import pdist
 
-from napari_rootseg.files import csv_text
+from napari_rootseg.files import csv_text, rows_csv
 from napari_rootseg.roots.polylines import arc_lengths, points_at
 from napari_rootseg.roots.tracings.tree import Tracing
-
-Row = dict[str, Any]
+from napari_rootseg.scoring import Row
 
 _ANGLE_REACH = {"mm": 3.0, "px": 30.0}  # Directions at a branch are taken over this, beyond the parent's surface.
 _LAYER = {"mm": 10.0, "px": 100.0}
@@ -71,8 +70,7 @@ def depth_rows(tracing: Tracing) -> list[Row]:
 
 
 def traits_csv(tracing: Tracing) -> str:
-    rows = trait_rows(tracing)
-    return csv_text(list(rows[0]), (row.values() for row in rows))
+    return rows_csv(trait_rows(tracing))
 
 
 def depth_csv(tracing: Tracing) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from napari_rootseg.roots.examples import RootExamples
+from napari_rootseg.roots.loss import MASK, WEIGHTS
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band
 from napari_rootseg.stacks.volume import Shape
@@ -55,16 +56,12 @@ class ScanExamples:
         )
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        if chance(rng, self._virtual_share):
-            image, (root,) = self._virtual(rng, shape)
-            weights = np.ones(root.shape, np.float32)
-        else:
-            image, root, weights = self._real(rng, shape)
+        image, targets = (self._virtual if chance(rng, self._virtual_share) else self._real)(rng, shape)
         if self._options.dont_care:
-            weights[border_band(root, self._options.dont_care)] = 0
-        return image, np.stack([root, weights])
+            targets[WEIGHTS][border_band(targets[MASK] > 0, self._options.dont_care)] = 0
+        return image, targets
 
-    def _real(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _real(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         index, start, weight = self._sampler.draw(rng)
         crop = self._scenes[index].cut(tuple(map(slice, start, start + shape)))
         missing = np.c_[np.zeros(3, int), np.subtract(shape, crop.image.shape[1:])]
@@ -75,4 +72,6 @@ class ScanExamples:
         known = truth != UNKNOWN
         # A few strokes would otherwise count for nothing beside a virtual crop, in which every voxel is known.
         gain = min(_MOST_SPARSE_GAIN, 1 / max(known.mean(), 1e-9)) if known.mean() < 0.5 else 1
-        return np.stack(channels), truth == ROOT, known * np.float32(weight * gain)
+        return np.stack(channels), np.stack(
+            [truth == ROOT, known * weight * gain, np.zeros_like(known)], dtype=np.float32
+        )

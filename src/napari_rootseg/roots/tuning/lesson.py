@@ -8,7 +8,7 @@ from torch import Tensor
 
 from napari_rootseg.roots.examples import RootExamples
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.loss import root_loss
+from napari_rootseg.roots.loss import MASK, WEIGHTS, root_loss
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import check_size, to_percent
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, Scene
@@ -75,12 +75,12 @@ def root_lesson(
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
         virtual, rng = RootExamples(_VIRTUAL_SHAPE, spare, extra_inputs=extra_inputs), np.random.default_rng(1000)
         crops = (virtual(rng, _VIRTUAL_SHAPE) for _ in range(_VIRTUAL_CHECKS))
-        held_out = [Scene(image, SOIL - mask[0].view(np.uint8)) for image, mask in crops]
+        held_out = [Scene(image, SOIL - targets[MASK].astype(np.uint8)) for image, targets in crops]
 
     def loss(logits: Tensor, targets: Tensor) -> Tensor:
         if options.loss is LossName.DEFAULT:
             return root_loss(logits, targets)
-        return chosen_loss(options, logits[:, 0], targets[:, 0], targets[:, 1])
+        return chosen_loss(options, logits[:, 0], targets[:, MASK], targets[:, WEIGHTS])
 
     return Lesson(
         ScanExamples(scenes, soils, options, extra_inputs),

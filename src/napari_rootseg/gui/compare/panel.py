@@ -1,0 +1,281 @@
+"""The Compare tab."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Labels, Layer
+from qtpy.QtCore import Qt, QTimer, Signal
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QPushButton,
+    QSlider,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_rootseg.batch.comparing.cards import Scorecard
+from napari_rootseg.batch.comparing.summary import export_cards
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui.compare.comparer import Comparer, Subject, Tolerance, truth_reader
+from napari_rootseg.gui.compare.review import ReviewBox
+from napari_rootseg.gui.compare.scores_view import ScoresView
+from napari_rootseg.gui.compare.showings import NAME
+from napari_rootseg.gui.fields import TextLabel, reporting, row
+from napari_rootseg.gui.layer_box import LayerBox
+from napari_rootseg.gui.overlays import is_result
+from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.roots.comparison import MOST_STEPS
+from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
+from napari_rootseg.stacks.volume import SYMBOLS
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+CLASSES = {TRUE_POSITIVE: "■ Right (TP)", FALSE_POSITIVE: "■ False (FP)", FALSE_NEGATIVE: "■ Missed (FN)"}
+SAFE_COLOURS, PAPER_COLOURS = ("#56b4e9", "#d55e00", "#f0e442"), ("#00c000", "#3060ff", "#ff0000")
+_RULES = {Subject.NUCLEI: "Under 5 voxel indices", Subject.MASK: "In steps"}
+
+
+class ComparePanel(QWidget):
+    """While it compares, the layers that would cover its colours are hidden."""
+
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock = dock
+        self.comparer: Comparer | None = None
+        self.card: Scorecard | None = None
+        self.kept: list[Scorecard] = []
+        self.truth_file: Path | None = None
+        self._hidden: set[Layer] = set()
+        self._revision: Any = None
+        self.subject_box, self.compare_button = QComboBox(), QPushButton("Compare", checkable=True)
+        self.subject_box.addItems(subject.value for subject in Subject)
+        self.truth_box = LayerBox(dock.views.main, lambda layer: isinstance(layer, Labels) and not is_result(layer), "")
+        self.file_button = QPushButton("File…", toolTip="Points, a mask or a tracing. Cancel to use none.")
+        self.tolerance_field = QDoubleSpinBox(
+            minimum=0.01, maximum=1e4, value=1, singleStep=0.25, keyboardTracking=False
+        )
+        self.rule_box, self.steps_field = (
+            QCheckBox(toolTip="The paper's own rule."),
+            QSpinBox(maximum=MOST_STEPS, value=2),
+        )
+        self.slider = QSlider(
+            Qt.Orientation.Horizontal,
+            minimum=dock.result_panel.slider.minimum(),
+            maximum=dock.result_panel.slider.maximum(),
+        )
+        self.class_boxes = {kind: QCheckBox(name, checked=True) for kind, name in CLASSES.items()}
+        self.colours_box = QCheckBox("The papers' green, blue and red")
+        self.summary, self.review, self.scores = TextLabel(), ReviewBox(dock.annotator), ScoresView()
+        self.keep_button = QPushButton("Keep", toolTip="To set these scores beside another model's, or another file's.")
+        self.export_button = QPushButton(
+            "Export…", toolTip="Tables and plots of these scores and of all that were kept."
+        )
+        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self.refresh)
+        self._lay_out()
+        self._connect()
+        self._show_subject()
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.subject_box.currentText())
+
+    def start(self) -> None:
+        self.stop()
+        with reporting(self.failed):
+            read = truth_reader(self._dock, self.subject, self.truth_box.layer or self.truth_file)
+            self._dock.start("Reading the truth…", lambda _: read(), self._begin)
+
+    def stop(self) -> None:
+        comparer, self.comparer, self.card = self.comparer, None, None
+        if comparer:
+            comparer.showing.remove()
+        while self._hidden:
+            self._hidden.pop().visible = True
+        self.compare_button.setChecked(False)
+        self._body.hide()
+
+    def refresh(self) -> None:
+        self._soon.stop()
+        if not (comparer := self.comparer):
+            return
+        colours = dict(zip(CLASSES, PAPER_COLOURS if self.colours_box.isChecked() else SAFE_COLOURS, strict=True))
+        for kind, box in self.class_boxes.items():
+            box.setStyleSheet(f"color: {colours[kind]}")
+        tolerance = Tolerance(self.tolerance_field.value(), self.steps_field.value(), self.rule_box.isChecked())
+        try:
+            self.card = card = comparer.compare(
+                tolerance, {kind: colours[kind] for kind in CLASSES if self.class_boxes[kind].isChecked()}
+            )
+        except RootsegError as error:
+            self.stop()
+            self.failed.emit(str(error))
+            return
+        self.summary.setText(_sentence(card, comparer))
+        self.scores.show_cards(card, self.kept)
+        self.review.setVisible(comparer.points is not None and comparer.truth is None)
+        if comparer.points:
+            self.review.show_errors(comparer.points)
+        self._revision = self._annotations_state()
+        self._dock.views.redraw_soon()
+
+    def keep(self) -> None:
+        self.kept = self._cards()
+        self.refresh()
+
+    def export(self, directory: Path) -> None:
+        with reporting(self.failed):
+            self.said.emit(f"Saved in {export_cards(self._cards(), directory)}")
+
+    def _cards(self) -> list[Scorecard]:
+        """Return those that were kept, with the present one in place of its earlier self."""
+        card, points = self.card, self.comparer and self.comparer.points
+        assert card is not None
+        if points:
+            card = replace(card, scores=card.scores | {"voxel_f1": points.voxel_f1(self.tolerance_field.value())})
+        return list({(each.kind, each.file, each.model): each for each in (*self.kept, card)}.values())
+
+    def _begin(self, read: tuple[Any, str]) -> None:
+        self.comparer = Comparer(self._dock, self.subject, read[0])
+        self.said.emit(read[1])
+        self.compare_button.setChecked(True)
+        self.review.start_over()
+        self._body.show()
+        self.refresh()
+
+    def _draw(self) -> None:
+        if not (comparer := self.comparer):
+            return
+        if self._soon.isActive() or self._revision != self._annotations_state():
+            self.refresh()
+        for layer in (layer for viewer in self._dock.views.viewers for layer in viewer.layers) if self.comparer else ():
+            covers = (is_result(layer) and layer.name != NAME) or layer.name in ("root tree", "annotations")
+            if covers and layer.visible and layer not in self._hidden:
+                layer.visible = False
+                self._hidden.add(layer)
+        if self.comparer:
+            comparer.showing.attention = self.review.current["place"][0] if len(self.review.current) else None
+            comparer.showing.draw()
+
+    def _annotations_state(self) -> Any:
+        sitting = self._dock.annotator.sitting
+        return sitting and (sitting, sitting.revision)
+
+    def _on_result(self) -> None:
+        result = self._dock.result_panel.result()
+        if self.comparer and self.comparer.image is not self._dock.image_panel.layer:
+            QTimer.singleShot(0, self.stop)
+        elif self.comparer:
+            self._soon.start()
+        elif isinstance(result, NucleiDetection) != (self.subject is Subject.NUCLEI) and result:
+            self.subject_box.setCurrentIndex(int(self.subject is Subject.NUCLEI))
+        if not self.comparer and isinstance(result, NucleiDetection) and result.diameter:
+            self.tolerance_field.setValue(result.diameter / 2)
+            self.tolerance_field.setSuffix(f" {SYMBOLS[result.source.unit]}")
+
+    def _show_subject(self, *_: Any) -> None:
+        self.stop()
+        self.rule_box.setText(_RULES.get(self.subject, ""))
+        self.rule_box.setVisible(self.subject in _RULES)
+        self.rule_box.setChecked(self.subject is Subject.MASK)
+        self.steps_field.setVisible(self.subject is Subject.MASK)
+        if self.subject is not Subject.NUCLEI:
+            self.tolerance_field.setValue(1)
+            self.tolerance_field.setSuffix(" mm")
+        self.choose_file(None)
+
+    def choose_file(self, path: Path | None) -> None:
+        self.truth_file = path
+        self.truth_box.choose(None)
+        self.truth_box.name_otherwise(
+            path.name if path else "My annotations" if self.subject is Subject.NUCLEI else "Choose one"
+        )
+
+    def _lay_out(self) -> None:
+        self._body, form = QWidget(), QFormLayout()
+        form.addRow(row(self.subject_box, self.compare_button, stretching=self.subject_box))
+        form.addRow("Truth", row(self.truth_box, self.file_button, stretching=self.truth_box))
+        body = QFormLayout(self._body)
+        body.setContentsMargins(0, 0, 0, 0)
+        body.addRow(self.summary)
+        body.addRow(row(*self.class_boxes.values()))
+        body.addRow("Tolerance", self.tolerance_field)
+        body.addRow("", row(self.rule_box, self.steps_field))
+        body.addRow("Threshold", self.slider)
+        for part in (self.review, self.scores, self.colours_box, row(self.keep_button, self.export_button)):
+            body.addRow(part)
+        layout = QVBoxLayout(self)
+        layout.addLayout(form)
+        layout.addWidget(self._body)
+        layout.addStretch()
+
+    def _connect(self) -> None:
+        dock = self._dock
+        self.compare_button.clicked.connect(lambda wanted: self.start() if wanted else self.stop())
+        self.subject_box.currentIndexChanged.connect(self._show_subject)
+        self.truth_box.activated.connect(self.start)
+        self.file_button.clicked.connect(self._ask_for_file)
+        self.keep_button.clicked.connect(self.keep)
+        self.export_button.clicked.connect(self._ask_for_folder)
+        self.slider.valueChanged.connect(dock.result_panel.slider.setValue)
+        dock.result_panel.slider.valueChanged.connect(self.slider.setValue)
+        toggles = (box.toggled for box in (*self.class_boxes.values(), self.colours_box, self.rule_box))
+        for signal in (
+            *toggles,
+            self.tolerance_field.valueChanged,
+            self.steps_field.valueChanged,
+            dock.tree_keeper.changed,
+        ):
+            signal.connect(self._refresh_soon)
+        dock.result_panel.changed.connect(self._on_result)
+        dock.views.changed.connect(self._draw)
+        self.review.moved.connect(dock.views.redraw_soon)
+        self.review.failed.connect(self.failed)
+
+    def _refresh_soon(self, *_: Any) -> None:
+        self._soon.start()
+
+    def _ask_for_file(self) -> None:
+        name = QFileDialog.getOpenFileName(self, "Choose the truth")[0]
+        self.choose_file(Path(name) if name else None)
+        self.start()
+
+    def _ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Save the comparison in"):
+            self.export(Path(name))
+
+
+def _sentence(card: Scorecard, comparer: Comparer) -> str:
+    if (points := comparer.points) and not len(points.true) and not points.truth.regions:
+        return (
+            "No nuclei are marked yet, so there are no scores. Review goes through the least certain detections first."
+        )
+    scores = card.scores
+
+    def shown(prefix: str) -> str:
+        values = {name: scores[prefix + name.lower()] for name in ("precision", "recall", "F1")}
+        return ", ".join(f"{name} {'undefined' if value is None else f'{value:.3f}'}" for name, value in values.items())
+
+    if card.kind == "masks":
+        lines = [f"Exactly: {shown('')}", f"Within {scores['steps']} steps: {shown('tolerant_')}"]
+        lines.append(f"Within {scores['tolerance_mm']:g} mm: {shown('mm_')}")
+    elif card.kind == "tracings":
+        lines = [
+            f"By length: {shown('')}",
+            f"{scores['recovered_length_mm']:,.1f} of {scores['true_length_mm']:,.1f} mm recovered",
+        ]
+    else:
+        name, error = list(scores.items())[-1]
+        lines = [f"{scores['tp']:,} right, {scores['fp']:,} false, {scores['fn']:,} missed", f"Pooled: {shown('')}"]
+        position = "" if error is None else f", position error {error:.3g} {name.rpartition('_')[2].replace('u', 'µ')}"
+        lines.append(f"Count error {scores['count_error']:+,}{position}")
+    return "\n".join([*lines, *card.notes])

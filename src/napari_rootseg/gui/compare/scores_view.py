@@ -1,0 +1,55 @@
+"""The scores of a comparison, and of those that the user has kept to set beside it."""
+
+from collections.abc import Sequence
+
+from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
+
+from napari_rootseg.batch.comparing.cards import Scorecard
+from napari_rootseg.batch.comparing.summary import mean_rows, plot_curves
+from napari_rootseg.gui.plots import Plot
+from napari_rootseg.scoring import Row
+
+
+class RowsTable(QTableWidget):
+    def __init__(self, height: int) -> None:
+        super().__init__()
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(20)
+        self.setFixedHeight(height)
+
+    def show_rows(self, rows: Sequence[Row]) -> None:
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        self.setVisible(bool(rows))
+        self.setRowCount(len(rows))
+        self.setColumnCount(len(names))
+        self.setHorizontalHeaderLabels([name.replace("_", " ") for name in names])
+        for index, row in enumerate(rows):
+            for column, value in enumerate(map(row.get, names)):
+                text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+                self.setItem(index, column, QTableWidgetItem(text))
+        self.resizeColumnsToContents()
+
+
+class ScoresView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.details, self.means, self._plot = RowsTable(130), RowsTable(130), Plot()
+        self._plotted: list[list[Row]] = []
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self._plot, self.details, self.means):
+            layout.addWidget(widget)
+
+    def show_cards(self, card: Scorecard, kept: Sequence[Scorecard]) -> None:
+        self.details.show_rows(card.rows)
+        self.means.show_rows([row for row in mean_rows(kept) if row["score"].endswith("f1")])
+        alike = [
+            card,
+            *(each for each in kept if (each.kind, each.file) == (card.kind, card.file) and each.model != card.model),
+        ]
+        self._plot.setVisible(bool(card.curve))
+        if self._plotted != (curves := [each.curve for each in alike]):
+            self._plotted = curves
+            with self._plot.drawing() as axes:
+                plot_curves(axes, alike)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from drawn import CONFOCAL, MRI, balls, read_rows, rod
+from napari.qt import QtViewer
+from napari.utils.colormaps.standardize_color import transform_color
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QImage
+from qtpy.QtTest import QTest
+
+from napari_rootseg import write_tracing
+from napari_rootseg.gui.compare.panel import PAPER_COLOURS, SAFE_COLOURS
+from napari_rootseg.nuclei.marks import new_marks
+
+OFFSET = np.array([30, -12, 7])
+
+
+@pytest.fixture
+def window(make_napari_viewer, qtbot):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.set_geometry(0, 0, 1300, 900)
+    _, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
+    dock.tabs.setCurrentIndex(4)
+    yield [viewer, dock]
+    dock.close()
+    qtbot.wait(50)
+
+
+def centre_of(colour, dock, view=0):
+    """Return where the pixels of `colour` lie in a view, as the world's two shown coordinates, or None."""
+    QTest.qWait(50)
+    dock.views.redraw()
+    viewer = dock.views.viewers[view]
+    canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
+    image = canvas.grabFramebuffer().convertToFormat(QImage.Format.Format_RGBA8888)
+    pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).reshape(image.height(), -1, 4)
+    where = np.argwhere(np.abs(pixels - 255 * transform_color(colour))[..., :3].max(2) < 12)
+    camera = viewer.scene.camera
+    return (
+        (where.mean(0) + 0.5 - np.divide(pixels.shape[:2], 2)) / camera.zoom + camera.center[1:] if len(where) else None
+    )
+
+
+def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_path):
+    viewer, dock = window
+    scan = np.maximum(rod(0, (0, 12, 14)).data, rod(0, (0, 12, 40)).data)
+    viewer.add_image(scan, scale=MRI, translate=OFFSET, units="mm")
+    dock.roots_button.click()
+    finish(dock)
+    panel, truth = dock.compare_panel, (rod(0, (0, 12, 14)).data > 2000) | (rod(0, (0, 36, 30)).data > 2000)
+    panel.truth_box.choose(viewer.add_labels(truth, scale=MRI, translate=OFFSET, units="mm", visible=False))
+    panel.compare_button.click()
+    finish(dock)
+    viewer.reset_view()
+    assert panel.card.scores["tolerant_f1"] == pytest.approx(0.5, abs=0.08)
+    for colours in (SAFE_COLOURS, PAPER_COLOURS):
+        for colour, voxel in zip(colours, ((12, 14), (12, 40), (36, 30)), strict=True):
+            assert centre_of(colour, dock) == pytest.approx(np.multiply(voxel, MRI[1:]) + OFFSET[1:], abs=0.06)
+        panel.colours_box.click()
+    panel.class_boxes[2].click()
+    assert centre_of(SAFE_COLOURS[1], dock) is None
+
+    write_tracing(tmp_path / "true.rsml", dock.tree_keeper.tracing)
+    panel.subject_box.setCurrentText("Root tree")
+    assert viewer.layers["scan: roots"].visible
+    panel.choose_file(tmp_path / "true.rsml")
+    panel.compare_button.click()
+    finish(dock)
+    assert panel.card.scores["f1"] == 1
+    window.clear()
+
+
+def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, qtbot, tmp_path):
+    viewer, dock = window
+    right, false, missed = np.array([(8, 16, 20), (8, 44, 60), (8, 16, 60)])
+    viewer.add_image(balls([right, false]).data, name="a", scale=CONFOCAL, translate=OFFSET, units="um")
+    dock.diameter_field.setText("8")
+    dock.nuclei_button.click()
+    finish(dock)
+    panel = dock.compare_panel
+    panel.compare_button.click()
+    finish(dock)
+    assert "no scores" in panel.summary.text()
+    assert "2 to review" in panel.review.label.text()
+    sitting = dock.annotator.sitting
+    sitting.add(new_marks([(0, *right), (0, *missed)], 4))
+    dock.views.show_side_views(True)
+    qtbot.wait(100)
+    viewer.scene.camera.zoom = 5
+    for colour, voxel in zip(SAFE_COLOURS, (right, false, missed), strict=True):
+        sitting.go_to(np.r_[0, voxel])
+        for view, axes in enumerate(([1, 2], [0, 2], [0, 1])):
+            assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.4)
+
+    def counts():
+        qtbot.wait(50)
+        dock.views.redraw()
+        return [panel.card.scores[name] for name in ("tp", "fp", "fn")]
+
+    def press(key):
+        QTest.keyClick(panel, key)
+        return counts()
+
+    dock.window().activateWindow()
+    qtbot.waitUntil(dock.window().isActiveWindow)
+    assert press(Qt.Key.Key_N) == [1, 1, 1]
+    assert sitting.crosshair[1:].tolist() == false.tolist()
+    assert press(Qt.Key.Key_R) == [2, 0, 1]
+    assert press(Qt.Key.Key_F) == [2, 0, 0]
+    assert sitting.table.snapshot().artefacts["place"].tolist() == [[0, *missed]]
+    panel.review.undo_button.click()
+    assert counts() == [2, 0, 1]
+    panel.tolerance_field.setValue(0.01)
+    assert counts()[0] == 1
+    panel.slider.setValue(95)
+    qtbot.waitUntil(lambda: sum(counts()[:2]) == dock.result_panel.result().counts[0])
+    panel.export(tmp_path)
+    assert len(read_rows(tmp_path / "comparison/curve.csv")) == 19
+    window.clear()
