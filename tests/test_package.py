@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from npe2 import PluginManifest
@@ -32,3 +34,13 @@ def test_every_command_in_the_manifest_can_be_imported():
 @pytest.mark.parametrize("job", ["roots", "nuclei"])
 def test_bundled_models_are_small(job):
     assert 0 < sum(path.stat().st_size for path in bundled_folder(job).iterdir()) < 5e6
+
+
+def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
+    project = Path(__file__).parents[1]
+    shutil.copytree(project / "sample_data", tmp_path / "sample_data")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec((project / "docs/api.md").read_text("utf-8").split("```python")[1].split("```")[0], names)
+    assert names["card"].scores["f1"] > 0.85
+    assert (tmp_path / "results/roots_0/roots.rsml").exists()

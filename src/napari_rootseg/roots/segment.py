@@ -12,6 +12,7 @@ from napari_rootseg.memory import require_memory
 from napari_rootseg.progress import Progress, nth, silent
 from napari_rootseg.roots.inputs import Grid
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.specks import doubt_specks
 from napari_rootseg.stacks.volume import Shape, Volume
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.model import Model, checked_threshold, load_model
@@ -57,6 +58,7 @@ def segment_roots(
     for t in range(scan.frame_count):
         image = grid.image(t, model.description.extra_inputs, later)
         frames.append(grid.on_scan(engine.predict(image, to_percent, nth(progress, t, scan.frame_count))[0]))
+        doubt_specks(frames[-1], scan.spacing_mm)
     return RootSegmentation(scan, engine.record(), threshold, np.stack(frames) if scan.has_time else frames[0])
 
 

@@ -40,6 +40,7 @@ class Drawing:
 
     def update(self) -> None:
         sitting, cut = self._sitting, Cut.of(self.viewer, self._sitting.image)
+        self._spheres.stay_on_top()
         if self._drawn != (state := (sitting.revision, cut)):
             self._drawn = state
             self._draw_marks(cut)

@@ -37,7 +37,7 @@ from napari_rootseg.stacks.volume import SYMBOLS
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
 
-CLASSES = {TRUE_POSITIVE: "■ Right (TP)", FALSE_POSITIVE: "■ False (FP)", FALSE_NEGATIVE: "■ Missed (FN)"}
+CLASSES = {TRUE_POSITIVE: "Right TP", FALSE_POSITIVE: "False FP", FALSE_NEGATIVE: "Missed FN"}
 SAFE_COLOURS, PAPER_COLOURS = ("#56b4e9", "#d55e00", "#f0e442"), ("#00c000", "#3060ff", "#ff0000")
 _RULES = {Subject.NUCLEI: "Under 5 voxel indices", Subject.MASK: "In steps"}
 

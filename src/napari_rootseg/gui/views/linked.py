@@ -143,6 +143,8 @@ class LinkedViews(QObject):
             stepped = list(event.source.not_displayed)
             self.point[stepped] = np.array(event.source.point)[stepped]
             self.move_to(self.point)
+            for viewer in self.side_viewers:
+                self.bring_into_view(viewer)
 
     def _on_range(self, _event: Any) -> None:
         """Another image or voxel size: start from the middle."""

@@ -70,6 +70,13 @@ class Spheres:
     def remove(self) -> None:
         self.layer.remove_from(self.viewer)
 
+    def stay_on_top(self) -> None:
+        """Results that are added later must not cover the spheres."""
+        layers = list(self.viewer.layers)
+        at = layers.index(self.layer) if self.layer in layers else len(layers)
+        if not all(isinstance(layer, Sketch) for layer in layers[at:]):
+            self.viewer.layers.move(at, len(layers))
+
     def follow(self, image: Image) -> None:
         place(self.layer, placement_on(image))
 
@@ -84,11 +91,6 @@ class Spheres:
         symbols: np.ndarray,
     ) -> None:
         """Draw spheres that `cut` sees. A ring is `widths` pixels wide. `symbols` mark the centre slice."""
-        # Results that are added later must not cover them.
-        layers = list(self.viewer.layers)
-        at = layers.index(self.layer) if self.layer in layers else len(layers)
-        if not all(isinstance(layer, Sketch) for layer in layers[at:]):
-            self.viewer.layers.move(at, len(layers))
         if self.layer.shading != (shading := "none" if cut.zoom else "spherical"):
             self.layer.shading = shading
         if not cut.zoom:

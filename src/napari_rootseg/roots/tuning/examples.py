@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from napari_rootseg.roots.examples import RootExamples
 from napari_rootseg.roots.loss import MASK, WEIGHTS
+from napari_rootseg.roots.specks import largest_of_eight
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band
 from napari_rootseg.stacks.volume import Shape
@@ -33,10 +34,7 @@ class Scene:
 
     def coarse(self, value: int) -> np.ndarray:
         """Which of the image's voxels hold any of `value`."""
-        holds = self.truth == value
-        holds = holds[::2] | holds[1::2]
-        holds = holds[:, ::2] | holds[:, 1::2]
-        return holds[..., ::2] | holds[..., 1::2]
+        return largest_of_eight(self.truth == value)
 
     def marked(self) -> np.ndarray:
         """In a full mask the roots are what matters; of scribbles, every stroke does."""

@@ -11,6 +11,7 @@ from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
 from napari_rootseg.roots.loss import MASK, WEIGHTS, root_loss
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import check_size, to_percent
+from napari_rootseg.roots.specks import doubt_specks
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, Scene
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN
@@ -87,7 +88,9 @@ def root_lesson(
         loss,
         TrainingSettings(*CROP[:2], batch_size=4),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
-        _yardstick([_fullest_window(scene) for scene in held_out], where, is_virtual=not scenes),
+        _yardstick(
+            [_fullest_window(scene) for scene in held_out], Grid(data[0].scan).spacing, where, is_virtual=not scenes
+        ),
         extra_inputs,
         remarks=remarks,
     )
@@ -117,12 +120,13 @@ def _fullest_window(scene: Scene) -> Scene:
     return scene.cut(tuple(map(slice, start, start + _LARGEST_CHECKED)))
 
 
-def _yardstick(held_out: Sequence[Scene], where: str, is_virtual: bool) -> Yardstick:
+def _yardstick(held_out: Sequence[Scene], spacing: Triple, where: str, is_virtual: bool) -> Yardstick:
     def score(engine: Engine) -> np.ndarray:
         counts = np.zeros((4, len(THRESHOLDS)))
         for scene in held_out:
             image = np.ascontiguousarray(scene.image[: engine.architecture.in_channels])
             percent = engine.predict(image, to_percent)[0]
+            doubt_specks(percent, spacing)
             counts += tolerant_counts(percent, scene.truth == ROOT, THRESHOLDS, known=scene.truth != UNKNOWN)
         return f1_from(counts)
 
