@@ -1,7 +1,7 @@
 """Fine-tune through the command line as a user would, and score each model before and after on data it has not seen.
 
-The two base models that lack something are trained first, unless --work holds them. The exit status is 1 if a case
-misses its goal.
+The base models that lack something are trained first, unless --work holds them. The exit status is 1 if a case
+misses its goal. A control gets the same minutes with simulated data alone, and has no goal.
 """
 
 import argparse
@@ -18,10 +18,15 @@ from clicks import Sample, annotate, root_with_plastids
 from hybrids import add_data_options, hybrid_scans
 
 from napari_rootseg import segment_roots
+from napari_rootseg.roots.scanner import synthetic_soil
 from napari_rootseg.roots.scores import tolerant_f1
 from napari_rootseg.stacks.reading import read_stack
 
-BASES = {"nuclei": ("organoid", 1500), "roots": ("", 1200)}  # What each is trained without, and for how many steps.
+BASES = {
+    "embryos": ("nuclei", "--without", "organoid", "--real-only", "--steps", "1000"),
+    "nuclei": ("nuclei", "--without", "organoid", "--steps", "1500"),
+    "roots": ("roots", "--without", "", "--steps", "1200"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,13 @@ class Case:
     goal: Callable[[float], float]
 
 
-def base_model(job: str, options: argparse.Namespace) -> Path:
-    folder, (without, steps) = options.work / f"base_{job}", BASES[job]
+def base_model(name: str, options: argparse.Namespace) -> Path:
+    folder, (job, *flags) = options.work / f"base_{name}", BASES[name]
     if not folder.exists():
         recipe = Path(__file__).parents[1] / f"recipes/train_{job}.py"
-        flags = ["--data", options.data, "--out", folder, "--without", without, "--steps", str(steps)]
-        subprocess.run([sys.executable, recipe, *flags], check=True, stdout=sys.stderr)
+        subprocess.run(
+            [sys.executable, recipe, "--data", options.data, "--out", folder, *flags], check=True, stdout=sys.stderr
+        )
     return folder
 
 
@@ -66,10 +72,10 @@ def make_case(name: str, options: argparse.Namespace, folder: Path) -> Case:
     kind, _, state = name.partition("-")
     base, share, goal = None, 0.5 if state == "half" else 1, halved
     if kind == "soil":
-        return soil_case(options, folder)
+        return soil_case(options, folder, state == "control")
     if kind == "organoids":
         base, taught, score = (
-            base_model("nuclei", options),
+            base_model("nuclei" if state == "broad" else "embryos", options),
             real("train/organoid*", 11.5),
             pooled_f1(real("test/organoid*", 11.5)),
         )
@@ -95,10 +101,11 @@ def make_case(name: str, options: argparse.Namespace, folder: Path) -> Case:
     return Case(["nuclei", *files, "--minutes", 2, *unaided], base, clicks, score, (lambda _: 0) if unaided else goal)
 
 
-def soil_case(options: argparse.Namespace, folder: Path) -> Case:
+def soil_case(options: argparse.Namespace, folder: Path, is_control: bool) -> Case:
     sand = read_stack(options.data / "soil/train/sand_129x111x140.raw").data
     taught, other = folder / "upper_129x111x70.raw", folder / "lower_129x111x70.raw"
-    sand[:70].tofile(taught)
+    synthetic = 1000 * synthetic_soil(np.random.default_rng(0), (70, 111, 129), 3.7)
+    (synthetic.astype("<i2") if is_control else sand[:70]).tofile(taught)
     sand[70:].tofile(other)
     hybrids = list(hybrid_scans(options, 10, other))
 
@@ -108,12 +115,21 @@ def soil_case(options: argparse.Namespace, folder: Path) -> Case:
         )
 
     arguments = ["roots", taught, "--soil", "--spacing", 1, 0.2734, 0.2734, "--minutes", 5]
-    return Case(arguments, base_model("roots", options), 0, score, lambda before: (1 + 2 * before) / 3)
+    return Case(
+        arguments, base_model("roots", options), 0, score, lambda before: (1 + 2 * before) / 3 * (not is_control)
+    )
 
 
 def main() -> None:
-    cases = ["organoids-complete", "organoids-half", "organoids-control", "plastids-complete", "plastids-half"]
-    cases += ["embryos-complete", "recall-tenth", "soil"]
+    cases = [
+        "organoids-complete",
+        "organoids-half",
+        "organoids-control",
+        "organoids-broad",
+        "plastids-complete",
+        "plastids-half",
+    ]
+    cases += ["embryos-complete", "recall-tenth", "soil", "soil-control"]
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_options(parser)
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)

@@ -56,12 +56,12 @@ def through_dock(job: str, file: Path, options: argparse.Namespace) -> Callable[
 
     rootseg.segment_roots  # noqa: B018
     dock = welcome(napari.Viewer(), read_stack(file), None)
-    dock.diameter_field.setText("" if options.estimate else str(DIAMETER))
-    dock.device_box.value = options.device
+    dock.find_panel.diameter_field.setText("" if options.estimate else str(DIAMETER))
+    dock.find_panel.device_box.value = options.device
     QTest.qWait(500)
 
     def click() -> None:
-        getattr(dock, f"{job}_button").click()
+        getattr(dock.find_panel, f"{job}_button").click()
         while dock.worker.is_busy:
             QTest.qWait(20)
         if not dock.result_panel.result():

@@ -17,8 +17,7 @@ from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettin
 LOG_EVERY = 250
 
 
-def parse_options(description: str | None, steps: int) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
+def parse_options(parser: argparse.ArgumentParser, steps: int) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/ and nuclei/")
     parser.add_argument("--out", type=Path, required=True, help="the model folder to write")
     parser.add_argument("--steps", type=int, default=steps)

@@ -30,7 +30,9 @@ def labelled_stack(path: Path) -> LabelledStack:
 
 
 def main() -> None:
-    options = parse_options(__doc__, steps=8000)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
+    options = parse_options(parser, steps=8000)
     files = [
         path for path in usable((options.data / "nuclei" / "train").glob("*.tif"), options) if "." not in path.stem
     ]
@@ -42,12 +44,14 @@ def main() -> None:
             voxel_size=VOXEL_SIZE,
             voxel_unit="nucleus diameter",
             normalisation=NORMALISATION,
-            training_data=("simulated tissue", *(path.name for path in training)),
+            training_data=(*["simulated tissue"] * (not options.real_only), *(path.name for path in training)),
         )
         # There are few organoids, so each counts twice.
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
         train_from_scratch(
-            description, [Stage(NucleiExamples(stacks), nuclei_loss, TrainingSettings(20, 48, batch_size=6))], options
+            description,
+            [Stage(NucleiExamples(stacks, not options.real_only), nuclei_loss, TrainingSettings(20, 48, batch_size=6))],
+            options,
         )
     calibrate([path for path in files if path.stem in HELD_OUT], options)
 

@@ -25,7 +25,7 @@ TRAINING_SHARE = 0.85  # The last slices of each soil are kept for picking the t
 
 
 def main() -> None:
-    options = parse_options(__doc__, steps=11000)
+    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=11000)
     soil_files, air_files = (
         usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )

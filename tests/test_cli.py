@@ -91,7 +91,7 @@ def test_info():
 
 
 def test_simulate_never_overwrites_an_edited_truth():
-    assert rootseg("simulate roots -o . --seed 2").stdout.split() == ["roots_2.tif", "roots_2.mask.tif"]
+    assert rootseg("simulate roots -o . --seed 2").stdout.split() == ["roots_2.tif", "roots_2.mask.tif", "roots_2.rsml"]
     for _ in range(2):
         rootseg("simulate nuclei -o . --seed 2")
     Path("nuclei_2.points.csv").write_text("edited")

@@ -198,9 +198,9 @@ def test_marks_for_training_and_snapping(bench):
 
 def test_detections_are_taken_over_once_and_shown_in_all_views(bench, finish):
     bench.sitting.add(mine := new_marks((0, 4, 17, 21), 4))
-    bench.dock.diameter_field.setText("8")
+    bench.dock.find_panel.diameter_field.setText("8")
     for _ in range(2):
-        bench.dock.nuclei_button.click()
+        bench.dock.find_panel.nuclei_button.click()
         finish(bench.dock)
         bench.panel.take_button.click()
         nuclei = bench.saved().nuclei

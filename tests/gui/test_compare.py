@@ -44,7 +44,7 @@ def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_pa
     viewer, dock = window
     scan = np.maximum(rod(0, (0, 12, 14)).data, rod(0, (0, 12, 40)).data)
     viewer.add_image(scan, scale=MRI, translate=OFFSET, units="mm")
-    dock.roots_button.click()
+    dock.find_panel.roots_button.click()
     finish(dock)
     panel, truth = dock.compare_panel, (rod(0, (0, 12, 14)).data > 2000) | (rod(0, (0, 36, 30)).data > 2000)
     panel.truth_box.choose(viewer.add_labels(truth, scale=MRI, translate=OFFSET, units="mm", visible=False))
@@ -73,8 +73,8 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     viewer, dock = window
     right, false, missed = np.array([(8, 16, 20), (8, 44, 60), (8, 16, 60)])
     viewer.add_image(balls([right, false]).data, name="a", scale=CONFOCAL, translate=OFFSET, units="um")
-    dock.diameter_field.setText("8")
-    dock.nuclei_button.click()
+    dock.find_panel.diameter_field.setText("8")
+    dock.find_panel.nuclei_button.click()
     finish(dock)
     panel = dock.compare_panel
     panel.compare_button.click()

@@ -7,7 +7,8 @@ import tifffile
 from drawn import balls, read_rows, rod
 from qtpy.QtCore import Qt
 
-from napari_rootseg.gui import dock as dock_module
+from napari_rootseg.gui import find_panel
+from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.stacks.tiff import write_tiff
 
@@ -47,7 +48,7 @@ def corners(layer):
 def test_a_real_window_from_the_sample_to_an_overlay_and_on_to_a_file(make_napari_viewer, qtbot, finish, tmp_path):
     viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, None, None)
-    qtbot.mouseClick(dock.roots_button, Qt.MouseButton.LeftButton)
+    qtbot.mouseClick(dock.find_panel.roots_button, Qt.MouseButton.LeftButton)
     finish(dock)
     red, green, blue, _ = np.moveaxis(viewer.screenshot(flash=False).astype(int), 2, 0)
     assert ((red > green + 20) & (green > blue + 40)).sum() > 50, "no orange mask on the canvas"
@@ -66,7 +67,7 @@ def test_a_file_dropped_on_napari_gets_its_axes_and_voxel_size(make_napari_viewe
     viewer.open(tmp_path / "two.tif", plugin=None)
     assert shown(dock.image_panel) == ("ZCYX", ["2", "0.5", "0.5"], "µm")
     dock.image_panel.channel_box.setCurrentIndex(1)
-    dock.nuclei_button.click()
+    dock.find_panel.nuclei_button.click()
     finish(dock)
     assert [layer.ndim for layer in viewer.layers] == [3] * 4
     np.testing.assert_allclose(sorted(viewer.layers["two channel 1: centres"].data.tolist()), CENTRES, atol=1)
@@ -79,29 +80,29 @@ def test_a_file_dropped_on_napari_gets_its_axes_and_voxel_size(make_napari_viewe
 
 def test_roots_match_the_api_and_lie_on_a_moved_scan(viewer, dock, press, plant, roots):
     scan = add(viewer, plant.scan, translate=(5, -3, 2), rotate=30)
-    press(dock.roots_button)
+    press(dock.find_panel.roots_button)
     mask = viewer.layers["a: roots"]
     np.testing.assert_array_equal(mask.data, roots.mask)
     np.testing.assert_allclose(corners(mask), corners(scan), atol=1e-9)
     scan.translate = (0, 7, 7)
     np.testing.assert_allclose(corners(viewer.layers["a: root probability (%)"]), corners(scan), atol=1e-9)
     assert mask.units == scan.units
-    press(dock.roots_button)
-    assert len(viewer.layers) == 3
+    press(dock.find_panel.roots_button)
+    assert len(viewer.layers) == 4
 
 
 def test_the_threshold_moves_without_the_network_and_is_saved(
     viewer, dock, press, finish, tissue, nuclei, tmp_path, monkeypatch
 ):
     add(viewer, tissue.stack)
-    dock.diameter_field.setText("7,0")
-    press(dock.nuclei_button)
+    dock.find_panel.diameter_field.setText("7,0")
+    press(dock.find_panel.nuclei_button)
     np.testing.assert_allclose(viewer.layers["a: centres"].data, nuclei.points)
-    monkeypatch.delattr(dock_module, "run_job")
+    monkeypatch.delattr(find_panel, "run_job")
     percent = int(100 * np.median(nuclei.scores))
     strict = nuclei.at_threshold(percent / 100)
     dock.result_panel.slider.setValue(percent)
-    dock.save(tmp_path)
+    dock.find_panel.save(tmp_path)
     finish(dock)
     assert len(read_rows(tmp_path / "a/points.csv")) == len(viewer.layers["a: centres"].data) == len(strict.points)
     assert f"{len(strict.points)} nuclei" in dock.result_panel.summary.text()
@@ -111,12 +112,12 @@ def test_the_threshold_moves_without_the_network_and_is_saved(
 
 def test_an_unknown_voxel_size_is_asked_for(viewer, dock, press, qtbot):
     layer = viewer.add_image(dask.array.from_array(balls(CENTRES).data))
-    press(dock.nuclei_button)
+    press(dock.find_panel.nuclei_button)
     assert "voxel size is unknown" in dock.message.text()
     for field, text in zip(dock.image_panel.spacing_fields, ("2", "0,5", "0.5"), strict=True):
         type_into(qtbot, field, text)
     assert layer.scale.tolist() == [2, 0.5, 0.5]
-    press(dock.nuclei_button)
+    press(dock.find_panel.nuclei_button)
     assert shown(dock.image_panel) == ("ZYX", ["2", "0.5", "0.5"], "µm")
     assert "2 nuclei were found, with an estimated diameter of" in dock.result_panel.summary.text()
 
@@ -131,7 +132,7 @@ def test_choosing_the_unit_first_keeps_what_was_typed(viewer, dock, qtbot):
 
 def test_a_result_does_not_outlive_its_voxel_size(viewer, dock, press, qtbot):
     add(viewer, balls(CENTRES))
-    press(dock.nuclei_button)
+    press(dock.find_panel.nuclei_button)
     type_into(qtbot, dock.image_panel.spacing_fields[0], "3")
     assert [layer.name for layer in viewer.layers] == ["a"]
     assert not dock.result_panel.isVisible()
@@ -142,7 +143,7 @@ def test_ambiguous_axes_are_asked_for_and_can_be_changed_again(viewer, dock, pre
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((2, 5, 6, 7), np.uint8))
     dock.open_file(tmp_path / "a.tif")
     finish(dock)
-    press(dock.nuclei_button)
+    press(dock.find_panel.nuclei_button)
     assert "what each axis" in dock.message.text()
     type_into(qtbot, dock.image_panel.axes_field, "czyx")
     assert [(layer.name, layer.data.shape) for layer in viewer.layers] == [(f"a channel {c}", (5, 6, 7)) for c in "01"]
@@ -158,31 +159,31 @@ def test_rgb_and_multiscale_layers(viewer, dock, press):
     rgb[..., 1] = stack.data // 4
     for data, options in ((rgb, {"rgb": True}), ([stack.data, stack.data[:, ::2, ::2]], {"multiscale": True})):
         layer = viewer.add_image(data, scale=stack.spacing, **options)
-        press(dock.nuclei_button)
+        press(dock.find_panel.nuclei_button)
         assert len(viewer.layers[f"{layer.name}: centres"].data) == 2
 
 
 def test_errors_appear_as_text_and_leave_the_dock_usable(viewer, dock, press, finish, monkeypatch, tmp_path):
-    press(dock.roots_button)
+    press(dock.find_panel.roots_button)
     assert "No image is open" in dock.message.text()
     dock.open_file(tmp_path / "<b>.tif")
     finish(dock)
     assert "<b>.tif: can't be read" in dock.message.text()
     assert dock.message.textFormat() == Qt.TextFormat.PlainText
     add(viewer, balls(CENTRES))
-    dock.diameter_field.setText("big")
-    press(dock.nuclei_button)
+    dock.find_panel.diameter_field.setText("big")
+    press(dock.find_panel.nuclei_button)
     assert "diameter must be a number" in dock.message.text()
-    dock.diameter_field.clear()
+    dock.find_panel.diameter_field.clear()
 
     def fail(*_):
         raise RuntimeError("driver crashed")
 
     with monkeypatch.context() as patch:
-        patch.setattr(dock_module, "run_job", fail)
-        press(dock.nuclei_button)
+        patch.setattr(find_panel, "run_job", fail)
+        press(dock.find_panel.nuclei_button)
     assert "driver crashed" in dock.message.text()
-    press(dock.nuclei_button)
+    press(dock.find_panel.nuclei_button)
     assert "2 nuclei" in dock.result_panel.summary.text()
 
 
@@ -198,7 +199,7 @@ def endless_job(monkeypatch):
         finally:
             ended.set()
 
-    monkeypatch.setattr(dock_module, "run_job", run_job)
+    monkeypatch.setattr(find_panel, "run_job", run_job)
     yield ended
     ended.set()
 
@@ -206,20 +207,20 @@ def endless_job(monkeypatch):
 @pytest.mark.parametrize("how", ["cancel", "remove the layer"])
 def test_work_shows_progress_and_can_be_stopped(viewer, dock, qtbot, finish, endless_job, how):
     add(viewer, balls([]))
-    dock.nuclei_button.click()
+    dock.find_panel.nuclei_button.click()
     qtbot.waitUntil(lambda: dock.progress_bar.value() == 40)
-    assert not dock.nuclei_button.isEnabled()
+    assert not dock.find_panel.nuclei_button.isEnabled()
     dock.cancel_button.click() if how == "cancel" else viewer.layers.clear()
     finish(dock)
     assert dock.message.text() == "Cancelled."
-    assert dock.nuclei_button.isEnabled()
+    assert dock.find_panel.nuclei_button.isEnabled()
     assert len(viewer.layers) == (how == "cancel")
 
 
 def test_closing_the_dock_stops_its_work_and_leaves_the_viewer_usable(viewer, qtbot, endless_job):
-    dock = dock_module.Dock(viewer)
+    dock = Dock(viewer)
     layer = add(viewer, balls([]))
-    dock.nuclei_button.click()
+    dock.find_panel.nuclei_button.click()
     dock.deleteLater()
     qtbot.waitUntil(endless_job.is_set)
     layer.scale = (3, 1, 1)

@@ -45,7 +45,7 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
         QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
     del canvas
     panel, jobs = dock.train_panel, dock.train_panel.jobs
-    dock.diameter_field.setText("8")
+    dock.find_panel.diameter_field.setText("8")
     dock.tabs.setCurrentIndex(3)
     panel.options["nuclei"].steps.value = 12
     qtbot.mouseClick(panel.start_button, Qt.MouseButton.LeftButton)
@@ -58,7 +58,7 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     result = dock.result_panel.result()
     assert result.run.model_sha256 == load_model("nuclei", jobs.job.path).sha256 != load_model("nuclei").sha256
     assert result.counts == [6], "the nuclei that were not marked are still found"
-    assert dock.model_for("roots") is None
+    assert dock.find_panel.model_for("roots") is None
     dock.close()
 
 
@@ -107,7 +107,7 @@ def test_a_failure_shows_its_cause_and_a_job_can_be_saved(viewer, dock, qtbot, f
     finish(dock)
     assert "no annotations" in dock.message.text()
     dock.annotator.open().mark(np.array([0, *CENTRES[0]]))
-    dock.diameter_field.setText("0.01")
+    dock.find_panel.diameter_field.setText("0.01")
     panel.export(tmp_path / "cluster")
     finish(dock)
     (source,) = JobSettings.read(next(tmp_path.glob("cluster/*/job.json"))).data

@@ -30,7 +30,7 @@ def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbo
     viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, read_stack(pot), None)
     keeper, panel = dock.tree_keeper, dock.tree_panel
-    dock.roots_button.click()
+    dock.find_panel.roots_button.click()
     finish(dock)
     traced = keeper.tracing
     assert root_traits(traced) == root_traits(roots.traced().tracing)
@@ -50,11 +50,11 @@ def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbo
     assert count(read_rsml(pot.with_suffix(".rsml"))) == count(keeper.tracing) == count(traced) - 1
     assert panel.traits.table.item(1, 0).text() == str(count(traced) - 1)
 
-    dock.roots_button.click()
+    dock.find_panel.roots_button.click()
     finish(dock)
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     panel.trace_button.click()
-    dock.save(pot.parent / "out")
+    dock.find_panel.save(pot.parent / "out")
     finish(dock)
     assert read_rows(pot.parent / "out/pot/traits.csv")[0]["root_count"] == str(count(traced) - 1)
     panel.undo_button.click()
@@ -76,7 +76,7 @@ def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbo
 def test_the_tree_lies_on_a_moved_scan_and_follows_the_threshold(viewer, dock, qtbot, finish, pot):
     dock.open_file(pot)
     finish(dock)
-    dock.roots_button.click()
+    dock.find_panel.roots_button.click()
     finish(dock)
     first = dock.tree_keeper.tracing
     viewer.layers["pot"].translate = (5, -3, 2)

@@ -67,6 +67,10 @@ def test_hot_and_nan_voxels_change_no_count(tissue, nuclei):
     assert detect_nuclei(replace(tissue.stack, data=data), diameter=tissue.diameter).counts == nuclei.counts
 
 
+def test_one_faint_nucleus_in_a_frame_of_noise_is_found():
+    assert detect_nuclei(balls([(8, 90, 90)], shape=(16, 200, 200), noise=200), diameter=8).counts == [1]
+
+
 @pytest.mark.parametrize("diameter", [None, 3, 8])
 @pytest.mark.parametrize("kind", ["zeros", "constant", "gaussian", "photons", "few photons", "hot voxel"])
 def test_blank_and_noise_give_nothing(kind, diameter):

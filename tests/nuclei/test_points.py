@@ -43,6 +43,7 @@ def read(tmp_path):
         "index,axis-0,axis-1,axis-2,axis-3\n0,0,1,7.5,5\n1,2,4,25,1200.25\n",
         "\nPosition\n ====\nPosition X,Position Y,Position Z,Unit,Time,\n2.5,3.75,2,um,1,\n600.125,12.5,8,um,3,\n",
         " \tArea\tX\tY\tCh\tSlice\tFrame\n1\t0\t2.5\t3.75\t2\t2\t1\n2\t0\t600.125\t12.5\t2\t5\t3\n",
+        "Frame,Slice,Y,X, \n1,2,3.75,2.5,1\n3,5,12.5,600.125,2\n",
         "POSITION_X,POSITION_Y,POSITION_Z,POSITION_T,FRAME\nX,Y,Z,T,Frame\nX,Y,Z,T,Frame\n"
         "(micron),(micron),(micron),(sec),\n2.5,3.75,2,0,0\n600.125,12.5,8,1200,2\n",
     ],

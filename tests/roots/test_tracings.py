@@ -181,7 +181,7 @@ def test_another_programs_tracing_is_fitted_to_the_scan(plant, on):
 
 def test_a_corrected_tracing_replaces_no_other_file(tmp_path):
     stack = Stack(None, Layout("ZYX", (2, 2, 2), "uint8"), "pot", tmp_path / "pot.tif")
-    write_tracing(tmp_path / "pot.rsml", replace(PLANT, frame=None))
+    write_tracing(tmp_path / "pot.rsml", PLANT)
     theirs, file = (tmp_path / "pot.rsml").read_text(), TracingFile(stack)
     assert file.load() is None
     for node in (12, 7):

@@ -1,6 +1,7 @@
 """Results as layers that lie on their image."""
 
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from napari.components import ViewerModel
@@ -12,11 +13,20 @@ from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.unet.result import Result
 
-RESULT_MARK = "rootseg_result"
+_results: WeakSet[Layer] = WeakSet()
 
 
 def is_result(layer: Layer) -> bool:
-    return RESULT_MARK in layer.metadata
+    """A duplicate that the user makes is their own."""
+    return layer in _results
+
+
+def add_result(viewer: ViewerModel, layer: Layer) -> Layer:
+    _results.add(layer)
+    viewer.add_layer(layer)
+    # An edit would be missing from the saved files, and lost at the next threshold.
+    forbid_editing(layer)
+    return layer
 
 
 class Overlay:
@@ -27,11 +37,8 @@ class Overlay:
         self._upscale = 2 if isinstance(result, RootSegmentation) else 1
         self._layers = []
         for data, look, kind in _layer_data(result):
-            named = look | {"name": f"{image.name}: {look['name']}", "metadata": {RESULT_MARK: True}}
-            layer = viewer.add_layer(Layer.create(data, named | placement_on(image, self._upscale), kind))
-            # An edit would be missing from the saved files and lost at the next threshold.
-            forbid_editing(layer)
-            self._layers.append(layer)
+            named = look | {"name": f"{image.name}: {look['name']}"} | placement_on(image, self._upscale)
+            self._layers.append(add_result(viewer, Layer.create(data, named, kind)))
         for name in PLACEMENT_PROPERTIES:
             getattr(image.events, name).connect(self._follow_image)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from napari_rootseg.nuclei.candidates import Candidates, label_type
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, compress, grid_shape, to_grid
+from napari_rootseg.nuclei.noise import is_only_noise
 from napari_rootseg.nuclei.targets import CENTRE, INSIDE, OFFSETS
 from napari_rootseg.progress import Progress, portion, silent
 from napari_rootseg.stacks.volume import Shape, Triple, whole
@@ -31,7 +32,8 @@ def find_candidates(
 ) -> Candidates:
     shape = whole(frame.shape)
     image = to_grid(frame, grid_shape(shape, spacing, diameter))
-    return candidates_on_grid(image, shape, np.divide(spacing, diameter), engine, progress)
+    found = candidates_on_grid(image, shape, voxel := np.divide(spacing, diameter), engine, progress)
+    return Candidates.none(shape) if is_only_noise(frame, found.centres(LOWEST_THRESHOLD), voxel) else found
 
 
 def candidates_on_grid(

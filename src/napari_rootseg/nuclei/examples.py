@@ -11,9 +11,10 @@ from napari_rootseg.nuclei.grid import compress, grid_shape, to_grid
 from napari_rootseg.nuclei.microscope import Microscope
 from napari_rootseg.nuclei.targets import target_maps
 from napari_rootseg.nuclei.tissue import Specimen, Tissue
+from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.volume import Shape, triple, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
-from napari_rootseg.unet.resample import resample, resample_labels
+from napari_rootseg.unet.resample import resample
 
 _POOL_SIZE = 60
 _SLIVER = 0.3  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
@@ -54,7 +55,7 @@ class _Pool:
 class NucleiExamples:
     """Draws (image, targets) pairs. A stack that is listed twice in `real` is seen twice as often."""
 
-    def __init__(self, real: Sequence[LabelledStack] = ()) -> None:
+    def __init__(self, real: Sequence[LabelledStack] = (), simulated: bool = True) -> None:
         self._real = real
         self._pools = [
             _Pool(lambda rng: _rescaled(rng, self._real_stack(rng)), uses=12),
@@ -62,7 +63,7 @@ class NucleiExamples:
             _Pool(self._wrong_scale, uses=24),
             _Pool(_empty_scene, uses=6),
         ]
-        shares = np.array([0.42 if real else 0, 0.46, 0.07, 0.05])
+        shares = np.array([0.42 if real else 0, 0.46 * simulated, 0.07 * simulated, 0.05])
         self._shares = shares / shares.sum()
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,8 @@ from napari_rootseg.roots.trace.tracer import Box, root_voxels
 from napari_rootseg.roots.tracings.alignment import placed_on
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Row, rates, tally
+from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.volume import Volume, triple, whole
-from napari_rootseg.unet.resample import resample_labels
 
 MOST_STEPS = 14
 

@@ -7,9 +7,10 @@ from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.roots.normalise import normalise, soil_statistics
+from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.reading import FORMATS, read_volume
 from napari_rootseg.stacks.volume import Volume, triple, whole
-from napari_rootseg.unet.resample import resample, resample_labels, resampled_slabs
+from napari_rootseg.unet.resample import resample, resampled_slabs
 
 LATER, DEPTH, AXIS = "later scan", "depth", "distance to the axis"
 

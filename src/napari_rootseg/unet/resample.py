@@ -39,12 +39,6 @@ def interpolate_at(maps: np.ndarray, points: np.ndarray) -> np.ndarray:
     return values.view(len(maps), -1).T.numpy()
 
 
-def resample_labels(labels: np.ndarray, shape: Shape) -> np.ndarray:
-    """Return `labels` in `shape`, taking the nearest voxel."""
-    nearest = (((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(labels.shape, shape, strict=True))
-    return labels[np.ix_(*nearest)]
-
-
 def convert_points(points: np.ndarray, source: Shape, target: Shape) -> np.ndarray:
     """Take (n, 3) floating-point voxel coordinates from a grid of shape `source` to one of shape `target`."""
     return (points + 0.5) * np.divide(target, source, dtype=points.dtype) - 0.5

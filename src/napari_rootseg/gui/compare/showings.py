@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 
 from napari_rootseg.batch.comparing.cards import Scorecard, masks_card, points_card, tracings_card
-from napari_rootseg.gui.overlays import RESULT_MARK
-from napari_rootseg.gui.placement import forbid_editing, placement_on
+from napari_rootseg.gui.overlays import add_result
+from napari_rootseg.gui.placement import placement_on
 from napari_rootseg.gui.tree.sitting import Placed
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.segments import Segments
@@ -99,9 +99,8 @@ class MasksShowing(Showing):
         classes = np.broadcast_to(classes, (*self._image.data.shape[: self._image.ndim - 3], *classes.shape))
         colormap = DirectLabelColormap(color_dict=dict([*palette.items(), (None, "transparent")]))
         if self._layer is None:
-            look = {"name": NAME, "opacity": 1, "metadata": {RESULT_MARK: True}, **placement_on(self._image, 2)}
-            self._layer = self._views.main.add_labels(classes, colormap=colormap, **look)
-            forbid_editing(self._layer)
+            layer = Labels(classes, name=NAME, opacity=1, colormap=colormap, **placement_on(self._image, 2))
+            self._layer = add_result(self._views.main, layer)
         else:
             self._layer.colormap, self._layer.data = colormap, classes
         card = masks_card(comparison, steps, millimetres)

@@ -96,9 +96,14 @@ class TrainPanel(QWidget):
             dock, job, shown = self._dock, self._job, self._shown()
             options = self.options[job].asdict() | {"minutes": self.minutes_field.value()}
             if job is Job.NUCLEI and not options["diameter"]:
-                options["diameter"] = dock.diameter_field.length() or 0
+                options["diameter"] = dock.find_panel.diameter_field.length() or 0
             more = [Source(image=path, kind=self._kind) for path in self.more_files if path != shown.volume.path]
-            chosen = {"job": job, "model": dock.model_for(job), "device": dock.device_box.value, "options": options}
+            chosen = {
+                "job": job,
+                "model": dock.find_panel.model_for(job),
+                "device": dock.find_panel.device_box.value,
+                "options": options,
+            }
             folder = unused_path(directory, f"{datetime.now():%Y-%m-%d %H.%M} {job} {safe_name(shown.stack.name)[:80]}")
 
             def settings(data: Path) -> JobSettings:

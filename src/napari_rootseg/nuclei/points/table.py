@@ -42,7 +42,9 @@ def read_table(path: Path, columns: str | None = None) -> RawPoints:
         header, rows = _below_header(header, first[1], rows)
     else:
         rows = itertools.chain([first], rows)
-    return _parse_rows(sheet, separator, header, rows, len(first[1]))
+    # ImageJ leaves its column of row numbers unnamed, and it may have been moved to the end.
+    width = len(first[1]) + (header.kind == "ImageJ Results" and first[1][0] != "")
+    return _parse_rows(sheet, separator, header, rows, width)
 
 
 def _number_count(cells: list[str]) -> int:

@@ -25,14 +25,16 @@ def write_tracing(path: Path | str, tracing: Tracing) -> None:
     write_text(path, FORMATS[path.suffix.lower()](tracing))
 
 
-def rsml_text(tracing: Tracing, image: str = "", modified: datetime | None = None) -> str:
+def rsml_text(
+    tracing: Tracing, image: str = "", modified: datetime | None = None, software: str = "napari-rootseg"
+) -> str:
     """The order of the elements is the one that both the schema and CPlantBox accept."""
     if tracing.orders.max(initial=0) > _DEEPEST_ORDER:
         raise RootsegError(
             f"This tracing has more than {_DEEPEST_ORDER} orders, so it is not one of roots. Check the mask."
         )
     document = Element("rsml")
-    _add_metadata(SubElement(document, "metadata"), tracing, image, modified or datetime.now(UTC))
+    _add_metadata(SubElement(document, "metadata"), tracing, image, modified or datetime.now(UTC), software)
     scene, per_unit = SubElement(document, "scene"), 10 if tracing.unit == "mm" else 1
     loose = SubElement(scene, "properties") if (tracing.plants < 0).any() else scene
     holders = {
@@ -127,13 +129,13 @@ FORMATS: dict[str, Callable[[Tracing], str]] = {
 }
 
 
-def _add_metadata(metadata: Element, tracing: Tracing, image: str, modified: datetime) -> None:
+def _add_metadata(metadata: Element, tracing: Tracing, image: str, modified: datetime, software: str) -> None:
     stated = {
         "version": "1",
         "unit": "cm" if tracing.unit == "mm" else "pixel",
         "resolution": "1",
         "last-modified": modified.isoformat(timespec="seconds"),
-        "software": "napari-rootseg",
+        "software": software,
         "user": "",
         "file-key": re.sub("[\x00-\x1f\ud800-\udfff\ufffe\uffff]", "_", image),
     }

@@ -13,6 +13,8 @@ from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.companions import companion_folders
 from napari_rootseg.stacks.stack import Stack
 
+_SOFTWARE = "napari-rootseg, with corrections"
+
 
 class TracingFile:
     """`path` is `STEM.rsml`, or a numbered copy where that holds anything that we have not read or written."""
@@ -23,19 +25,22 @@ class TracingFile:
         self._hash = ""
 
     def load(self) -> Tracing | None:
-        """Return the latest tracing that was saved in this scan's frame."""
+        """Return the latest corrections. Any other tracing of that name, such as a truth, is left alone."""
         patterns = (f"{glob.escape(self._stem)}{copy}.rsml" for copy in ("", ".copy-[0-9]*"))
         paths = [path for pattern in patterns for folder in self._folders for path in folder.glob(pattern)]
         for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
             with contextlib.suppress(RootsegError, OSError):
-                seen, tracing = sha256(path), read_rsml(path)
-                if tracing.frame:
+                if _SOFTWARE.encode() in path.read_bytes():
+                    seen, tracing = sha256(path), read_rsml(path)
                     self.path, self._hash = path, seen
                     return tracing
         return None
 
     def save(self, tracing: Tracing) -> None:
-        text, stems = rsml_text(tracing, self._stem), [self._stem, *(f"{self._stem}.copy-{n}" for n in range(2, 1000))]
+        text, stems = (
+            rsml_text(tracing, self._stem, software=_SOFTWARE),
+            [self._stem, *(f"{self._stem}.copy-{n}" for n in range(2, 1000))],
+        )
         unused = (
             next(path for stem in stems if not (path := folder / f"{stem}.rsml").exists()) for folder in self._folders
         )

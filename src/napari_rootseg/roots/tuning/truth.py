@@ -4,8 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.unet.resample import resample_labels, resampled_slabs
+from napari_rootseg.unet.resample import resampled_slabs
 
 UNKNOWN, ROOT, SOIL = 0, 1, 2
 """The values of a truth, which are also those that scribbles are painted with."""
