@@ -13,6 +13,7 @@ from napari_rootseg.roots.normalise import NORMALISATION
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import segment_roots
 from napari_rootseg.roots.simulate import simulate_roots
+from napari_rootseg.roots.tracings.scores import centreline_scores
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.textures import random_window
 from napari_rootseg.unet.architecture import Architecture
@@ -61,8 +62,10 @@ def calibrate(soils: Sequence[np.ndarray], options: argparse.Namespace) -> None:
         ground = None if soil is None else soil[random_window(rng, soil.shape, VALIDATION_SHAPE)]
         plant = simulate_roots(seed, shape=VALIDATION_SHAPE, spacing=SPACING, contrast=contrast, soil=ground)
         result = segment_roots(plant.scan, model=model, device=options.device)
-        scores.append(f1_from(tolerant_counts(result.percent, plant.mask.data, THRESHOLDS)))
-    name = f"tolerant F1, simulated roots in {'held-out real' if soils else 'synthetic'} soil"
+        trees = (result.at_threshold(threshold).traced().tracing for threshold in THRESHOLDS)
+        by_length = [centreline_scores(tree, plant.tracing)[2] for tree in trees]
+        scores += [f1_from(tolerant_counts(result.percent, plant.mask.data, THRESHOLDS)), by_length]
+    name = f"mean of tolerant and centreline F1, simulated roots in {'held-out real' if soils else 'synthetic'} soil"
     save_calibrated(model, np.mean(scores, 0), name, options.out)
 
 

@@ -21,7 +21,7 @@ def balls(centres, diameter=8.0, shape=(16, 64, 80), spacing=CONFOCAL, noise=30)
         radius = np.linalg.norm(distances(shape, spacing, centre), axis=0)
         image = np.maximum(image, np.clip((diameter / 2 - radius) / spacing[2] / 2 + 0.5, 0, 1))
     noisy = 200 + 600 * image + np.random.default_rng(0).normal(0, noise, shape)
-    return Volume(noisy.astype(np.uint16), spacing, "um", name="balls")
+    return Volume(noisy.clip(0).astype(np.uint16), spacing, "um", name="balls")
 
 
 def rod(axis, through, radius=0.7, shape=(24, 48, 56), spacing=MRI):

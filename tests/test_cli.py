@@ -30,8 +30,8 @@ def read_points(path):
 
 
 def test_the_sample_files_are_segmented():
-    rootseg("roots -o out", SAMPLES / "roots_0.tif")
-    assert tolerant_f1(tifffile.imread("out/roots_0/mask.tif"), tifffile.imread(SAMPLES / "roots_0.mask.tif")) > 0.85
+    rootseg("roots -o out", SAMPLES / "roots_6.tif")
+    assert tolerant_f1(tifffile.imread("out/roots_6/mask.tif"), tifffile.imread(SAMPLES / "roots_6.mask.tif")) > 0.85
     assert "estimated diameter" in rootseg("nuclei -o out", SAMPLES / "nuclei_0.tif").stdout
     found, truth = read_points("out/nuclei_0/points.csv"), read_points(SAMPLES / "nuclei_0.points.csv")
     assert match_points(found * (99, 2, 0.6, 0.6), truth * (99, 2, 0.6, 0.6), 3.5).f1 > 0.9
@@ -56,9 +56,9 @@ def test_corrections_give_the_same_points_as_the_api(tissue, nuclei):
 
 def test_one_bad_file_does_not_stop_the_rest():
     Path("bad.tif").write_text("?")
-    result = rootseg("roots bad.tif missing.tif -o out", SAMPLES / "roots_0.tif", status=2)
+    result = rootseg("roots bad.tif missing.tif -o out", SAMPLES / "roots_6.tif", status=2)
     assert [line.split(":")[1].strip() for line in result.stderr.splitlines()] == ["bad.tif", "missing.tif"]
-    assert [row["folder"] for row in read_rows(Path("out/summary.csv"))] == ["roots_0"]
+    assert [row["folder"] for row in read_rows(Path("out/summary.csv"))] == ["roots_6"]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_one_bad_file_does_not_stop_the_rest():
     ],
 )
 def test_a_mistake_is_explained_and_writes_nothing(options, cause):
-    assert cause in rootseg(f"roots -o out {options}", SAMPLES / "roots_0.tif", status=2).stderr
+    assert cause in rootseg(f"roots -o out {options}", SAMPLES / "roots_6.tif", status=2).stderr
     assert not Path("out").exists()
 
 

@@ -43,4 +43,4 @@ def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
     names = {}
     exec((project / "docs/api.md").read_text("utf-8").split("```python")[1].split("```")[0], names)
     assert names["card"].scores["f1"] > 0.85
-    assert (tmp_path / "results/roots_0/roots.rsml").exists()
+    assert (tmp_path / "results/roots_6/roots.rsml").exists()

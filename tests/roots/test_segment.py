@@ -6,6 +6,7 @@ from drawn import MRI, rod
 
 from napari_rootseg import RootsegError, Volume, memory, read_volume, segment_roots
 from napari_rootseg.roots.scores import tolerant_f1
+from napari_rootseg.roots.specks import doubt_specks
 
 
 def test_finds_a_simulated_plant(plant, roots):
@@ -92,3 +93,10 @@ def test_refusals(plant, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 1000)
     with pytest.raises(RootsegError, match="GB of memory"):
         segment_roots(plant.scan)
+
+
+def test_short_pieces_are_doubted_unless_the_border_cuts_them():
+    percent = np.zeros((60, 40, 40), np.uint8)
+    percent[4:40, 10, 10] = percent[20:32, 30, 30] = percent[48:, 20, 20] = 90
+    doubt_specks(percent, (1, 0.3, 0.3))
+    assert percent[[20, 20, 50], [10, 30, 20], [10, 30, 20]].tolist() == [90, 19, 90]

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -128,6 +129,7 @@ def test_files_for_other_programs(tmp_path):
 def test_our_rsml_is_valid(public_data, tmp_path):
     write_tracing(tmp_path / "a.rsml", corrections.cut(PLANT, 7))
     assert list(xmlschema.XMLSchema(public_data / "tracings/rsml.xsd").iter_errors(tmp_path / "a.rsml")) == []
+    assert ElementTree.parse(tmp_path / "a.rsml").getroot()[1][0].tag == "plant", "CPlantBox looks for it there"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from napari_rootseg.roots.simulate import simulate_roots
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.stacks.volume import Volume
 
-ROOTS_SAMPLE_SEED = NUCLEI_SAMPLE_SEED = 0
+ROOTS_SAMPLE_SEED, NUCLEI_SAMPLE_SEED = 6, 0
 
 
 def roots_sample() -> list[LayerData]:

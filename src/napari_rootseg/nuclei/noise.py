@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from napari_rootseg.stacks.intensity import bright_level
 from napari_rootseg.textures import offsets_near
 
 _SAMPLE_VOXELS = 1_000_000
@@ -10,8 +11,9 @@ _MOST_CHECKED = 50
 
 
 def is_only_noise(frame: np.ndarray, centres: np.ndarray, voxel: np.ndarray) -> bool:
-    """Whether neighbouring pixels are independent, and none of the best `centres` stands out. `voxel` is in diameters."""
-    rows = frame[:, :: 1 + frame.size // _SAMPLE_VOXELS].astype(float)
+    """Whether neighbours are independent, and none of the best `centres` stands out. `voxel` is in diameters."""
+    rows = frame[:, :: 1 + frame.size // _SAMPLE_VOXELS]
+    rows = np.minimum(rows, bright_level(rows), dtype=float)
     mean, spread = rows.mean(), rows.std()
     if ((rows[..., 1:] - mean) * (rows[..., :-1] - mean)).mean() * np.sqrt(rows.size) >= _CORRELATED * spread**2:
         return False

@@ -36,11 +36,11 @@ def rsml_text(
     document = Element("rsml")
     _add_metadata(SubElement(document, "metadata"), tracing, image, modified or datetime.now(UTC), software)
     scene, per_unit = SubElement(document, "scene"), 10 if tracing.unit == "mm" else 1
-    loose = SubElement(scene, "properties") if (tracing.plants < 0).any() else scene
-    holders = {
-        plant: SubElement(loose, LOOSE_TAGS[plant]) if plant < 0 else SubElement(scene, "plant", id=str(plant + 1))
-        for plant in np.unique(tracing.plants).tolist()
-    }
+    kinds = np.unique(tracing.plants).tolist()
+    holders = {plant: SubElement(scene, "plant", id=str(plant + 1)) for plant in kinds if plant >= 0}
+    if len(holders) < len(kinds):  # CPlantBox takes the scene's first element for the plant.
+        loose = SubElement(next(iter(holders.values()), scene), "properties")
+        holders |= {plant: SubElement(loose, LOOSE_TAGS[plant]) for plant in kinds if plant < 0}
     places = _xyz(tracing) / per_unit
     elements: list[Element] = []
     padded: list[bool] = []

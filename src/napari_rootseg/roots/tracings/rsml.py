@@ -88,12 +88,12 @@ def _frame(document: Element, path: Path) -> Frame | None:
 def _forest(document: Element) -> Tracing:
     """Return the nodes as the file gives them."""
     trusts_nodes = (document.findtext("metadata/software") or "").strip().upper() != "RSWMS"
-    plants = [plant for plant in document.iterfind("scene/plant") if plant.find(".//point") is not None]
+    plants = [plant for plant in document.iterfind("scene/plant") if plant.find("root//point") is not None]
     trees = [(plant, index, "root") for index, plant in enumerate(plants)]
     trees += [
         (each, kind, "piece")
         for kind, tag in LOOSE_TAGS.items()
-        for each in document.iterfind(f"scene/properties/{tag}")
+        for each in document.iterfind(f"scene//properties/{tag}")
     ]
     parts, count = [], 0
     for holder, plant, tag in trees:
