@@ -43,7 +43,8 @@ class PaperUNet(Network):
         for level in reversed(range(len(skips))):
             features = self.decoders[level](_join(self.ups[level](features), skips.pop()))
         if self.architecture.upscale > 1:
-            features = fold(self.tail(_join(self.raise_features(features), self.raise_input(image))), self.output_cell)
+            raised = torch.cat([self.raise_features(features), self.raise_input(_middle(image, features))], 1)
+            features = fold(self.tail(raised), self.output_cell)
         return features.permute(0, 2, 3, 4, 1)
 
     def _convolutions(self, *widths: int) -> nn.Sequential:
@@ -57,7 +58,10 @@ def _join(raised: Tensor, skip: Tensor) -> Tensor:
     """`raised` is a voxel too large where the skip's size is odd, and too small without padding."""
     z, y, x = skip.shape[2:]
     raised = raised[..., :z, :y, :x]
-    depth, height, width = (
-        slice((have - want) // 2, (have + want) // 2) for have, want in zip((z, y, x), raised.shape[2:], strict=True)
-    )
-    return torch.cat([raised, skip[..., depth, height, width]], 1)
+    return torch.cat([raised, _middle(skip, raised)], 1)
+
+
+def _middle(larger: Tensor, like: Tensor) -> Tensor:
+    sizes = zip(larger.shape[2:], like.shape[2:], strict=True)
+    z, y, x = (slice((have - want) // 2, (have + want) // 2) for have, want in sizes)
+    return larger[..., z, y, x]
