@@ -68,7 +68,8 @@ class Dock(QWidget):
 
     def event(self, event: QEvent) -> bool:
         # napari takes a dock that the user closes out of the window, but leaves it alive.
-        if event.type() == QEvent.Type.Close or (event.type() == QEvent.Type.ParentChange and not self.parent()):
+        is_removed = event.type() == QEvent.Type.ParentChange and not self.parent()
+        if is_removed or event.type() in (QEvent.Type.Close, QEvent.Type.DeferredDelete):
             self.compare_panel.stop()
             self.annotator.close()
             self.tree_keeper.close()

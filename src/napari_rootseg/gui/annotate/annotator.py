@@ -83,7 +83,6 @@ class Annotator(QObject):
         self._looked_up = stack.data, stack.layout
         sitting.failed.connect(self.failed)
         self._watch(sitting, True)
-        self.destroyed.connect(lambda: sitting.editor.store.close())
         self._match_views()
         return sitting
 

@@ -11,7 +11,7 @@ from napari_rootseg.roots.trace.links import Kind, Link, Nodes
 _TINY = 1e-3  # The weight along a strand, which no link can undercut.
 _TUBE_SIZES = ((0.7, 0.95), (1.2, 0.7))  # Its least radius in mm, if it spans so much of the scan.
 _TUBE_SPREAD, _TUBE_MM_PER_BRANCH = 0.25, 25
-_SHOOT_ZONE_MM = 10
+_SHOOT_ZONE_MM, _NARROWEST_POT_MM = 10, 25
 
 
 def graph_of(nodes: Nodes, links: Iterable[Link], shoots: Sequence[int] = ()) -> sparse.csr_array:
@@ -59,7 +59,8 @@ def tube_nodes(nodes: Nodes, links: Sequence[Link], extent: np.ndarray) -> np.nd
             and high - low <= 2 * _TUBE_SPREAD * radius
             and branch_counts[line] <= span / _TUBE_MM_PER_BRANCH
             and (
-                branch_counts.sum() >= branch_counts[line] + 2 or (off_centre > 0.5 and extent[1:].min() > 16 * radius)
+                branch_counts.sum() >= branch_counts[line] + 2
+                or (off_centre > 0.5 and extent[1:].min() > _NARROWEST_POT_MM)
             )
         )
     return is_tube
