@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from napari_rootseg.files import csv_text, write_text
 from napari_rootseg.unet.building import new_network
@@ -46,7 +45,6 @@ def train_from_scratch(description: Description, stages: Sequence[Stage], option
     """Train, and save the model and its log at intervals. The model that is kept is the last one."""
     if options.out.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
-    torch.set_flush_denormal(True)
     network = new_network(description.network, stages[0].settings.seed).to(options.device)
     description = description.model_copy(update={"training_settings": {"steps": options.steps}})
     start, losses, log = time.monotonic(), [], []

@@ -46,6 +46,7 @@ def test_training_learns_is_seeded_and_can_be_restored(job):
     before = first.network.weights()
     curve = [first.step(step / 70) for step in range(70)]
     assert [second.step(step / 70) for step in range(3)] == pytest.approx(curve[:3])
+    assert np.nextafter(0, 1) > 0, "the processor's handling of denormal numbers was left changed"
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
     fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(4)), strict=True)

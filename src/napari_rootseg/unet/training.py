@@ -56,11 +56,16 @@ class Trainer:
         shape, device = _crop_shape(self._rng, settings), next(network.parameters()).device
         batch = [self._examples(self._rng, shape) for _ in range(settings.batch_size)]
         images, targets = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*batch, strict=True))
-        value = self._loss(network(images.view(len(batch), -1, *shape)), targets)
-        self._optimiser.zero_grad()
-        value.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        self._optimiser.step()
+        # Denormal numbers slow some processors badly. Left on, this makes scipy's k-d tree crash.
+        torch.set_flush_denormal(True)
+        try:
+            value = self._loss(network(images.view(len(batch), -1, *shape)), targets)
+            self._optimiser.zero_grad()
+            value.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            self._optimiser.step()
+        finally:
+            torch.set_flush_denormal(False)
         self.step_count += 1
         return value.item()
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from napari_rootseg.batch.training.folder import JobFolder, Outcome, Status
 from napari_rootseg.batch.training.lessons import make_lesson
@@ -56,7 +55,6 @@ class Run:
         self._validation_seconds = 0.0
 
     def finish(self) -> Outcome:
-        torch.set_flush_denormal(True)
         settings, options = self._settings, self._options
         self._parent = parent = load_model(settings.job, settings.model)
         engine = Engine(parent, settings.device)
