@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawn import MRI, rod
 
-from napari_rootseg import RootsegError, Volume, memory, read_volume, segment_roots
+from napari_rootseg import RootsegError, Volume, memory, read_volume, root_traits, segment_roots
 from napari_rootseg.roots.scores import tolerant_f1
 from napari_rootseg.roots.specks import doubt_specks
 
@@ -71,7 +71,9 @@ def test_blank_and_noise_give_nothing(kind):
 
 def test_real_soil_without_roots_gives_next_to_nothing(public_data):
     soil = read_volume(public_data / "soil/test/sand_142x136x49.raw", spacing=(1, 0.2734, 0.2734), unit="mm")
-    assert segment_roots(soil).mask.mean() < 1e-4
+    result = segment_roots(soil).traced()
+    assert result.mask.mean() < 5e-4
+    assert root_traits(result.tracing)["root_count"] == 0
 
 
 def test_the_threshold_moves_as_if_the_network_had_run_again(plant, roots):

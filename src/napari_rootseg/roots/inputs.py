@@ -15,6 +15,7 @@ from napari_rootseg.unet.resample import resample, resampled_slabs
 LATER, DEPTH, AXIS = "later scan", "depth", "distance to the axis"
 
 _FINEST_MM = 0.15  # Finer scans are averaged to this, so that roots are no thicker in voxels than in training.
+_PADDED_SHARE = 0.05
 _DEPTH_MM, _AXIS_MM = 100, 30  # The distances at which those inputs are 1.
 
 
@@ -95,4 +96,8 @@ class Grid:
 
 
 def _normalised(frame: np.ndarray) -> np.ndarray:
-    return normalise(frame, *soil_statistics(frame))
+    level, noise = soil_statistics(frame)
+    # The corner between soil and a padding of zeros would look like a straight root.
+    if level > 2 * noise and np.mean(frame[:, ::3, ::3] == 0) > _PADDED_SHARE:
+        frame[frame == 0] = level
+    return normalise(frame, level, noise)

@@ -142,7 +142,7 @@ def reach_links(nodes: Nodes, free_ends: list[int], max_gap: float, support: Sup
         near = np.array(tree.query_ball_point(start, max_gap + nodes.radii.max()), int)
         near = near[nodes.pieces[nodes.strand_of[near]] != nodes.pieces[end // 2]]
         ways = nodes.points[near] - start
-        gaps = np.maximum(np.linalg.norm(ways, axis=1) - nodes.radii[near], 0)
+        gaps = np.maximum(np.linalg.norm(ways, axis=1) - nodes.radii[near] * ~np.isin(near, nodes.ends), 0)
         costs = 2 * angle_between(nodes.directions[end], ways) * gaps / (gaps + nodes.step) + gaps / max_gap
         costs += 0.5 * np.maximum(np.log(nodes.end_radii[end] / nodes.radii[near]), -1) + 0.5
         costs[gaps > min(max_gap, nodes.piece_lengths[end // 2])] = np.inf

@@ -23,7 +23,7 @@ from napari_rootseg.stacks.volume import Triple, Volume
 _MOST_VOXELS, _MOST_PIECES = 10_000_000, 100_000
 _SPECK_STEPS, _SPECK_RADII = 2.5, 4.5  # A piece whose longest strand is shorter than either is a speck.
 _FULL_SUPPORT_PERCENT = 20
-_FEWEST_PLANT_STEPS = 16
+_FEWEST_PLANT_STEPS, _SHORTEST_FOUND_PLANT_MM = 16, 25
 
 Box = tuple[Triple, Triple]
 
@@ -68,7 +68,7 @@ def trace_roots(
     links = [link for link in links if is_tube[link.first] == is_tube[link.second]]
     trees = np.where(is_tube, -1, plants.groups_of(nodes, links))
     bulks, shoots = np.bincount(trees[~is_tube], nodes.radii[~is_tube], 1), []
-    if np.count_nonzero(is_main := trees == bulks.argmax()) >= min(_FEWEST_PLANT_STEPS, max(mask.shape) / 8):
+    if _is_plant(nodes, is_main := trees == bulks.argmax(), mask, is_uncertain=percent is not None):
         down = plants.downward(nodes, links, is_main) if chosen.shoot is ShootEnd.AUTO else down
         shoots = plants.find_shoots(nodes, trees, int(bulks.argmax()), down, free_ends)
     tracing = without_spurs(
@@ -112,6 +112,13 @@ def _strands(voxels: Voxels, options: TraceOptions, source: str, progress: Progr
     if strands:
         refine(strands, voxels, np.isin(skeleton.voxel_pieces, list(pieces)))
     return strands
+
+
+def _is_plant(nodes: Nodes, tree: np.ndarray, mask: Volume, is_uncertain: bool) -> bool:
+    """A network takes some streaks in soil for roots, so of its masks a longer piece is asked."""
+    longest = nodes.piece_lengths[nodes.strand_of[tree]].max(initial=0)
+    wanted = _SHORTEST_FOUND_PLANT_MM if is_uncertain else _FEWEST_PLANT_STEPS * nodes.step
+    return bool(longest >= min(wanted, np.multiply(mask.shape, mask.spacing_mm).max() / (2 if is_uncertain else 8)))
 
 
 def _with_crossings(
