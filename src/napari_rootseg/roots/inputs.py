@@ -98,6 +98,7 @@ class Grid:
 def _normalised(frame: np.ndarray) -> np.ndarray:
     level, noise = soil_statistics(frame)
     # The corner between soil and a padding of zeros would look like a straight root.
-    if level > 2 * noise and np.mean(frame[:, ::3, ::3] == 0) > _PADDED_SHARE:
+    if level > noise and np.mean(frame[:, ::3, ::3] == 0) > _PADDED_SHARE:
         frame[frame == 0] = level
+        level, noise = soil_statistics(frame)
     return normalise(frame, level, noise)

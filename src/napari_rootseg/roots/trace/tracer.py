@@ -116,7 +116,7 @@ def _strands(voxels: Voxels, options: TraceOptions, source: str, progress: Progr
 
 def _is_plant(nodes: Nodes, tree: np.ndarray, mask: Volume, is_uncertain: bool) -> bool:
     """A network takes some streaks in soil for roots, so of its masks a longer piece is asked."""
-    longest = nodes.piece_lengths[nodes.strand_of[tree]].max(initial=0)
+    longest = np.bincount(nodes.pieces[nodes.strand_of[tree]], minlength=1).max() * nodes.step
     wanted = _SHORTEST_FOUND_PLANT_MM if is_uncertain else _FEWEST_PLANT_STEPS * nodes.step
     return bool(longest >= min(wanted, np.multiply(mask.shape, mask.spacing_mm).max() / (2 if is_uncertain else 8)))
 
