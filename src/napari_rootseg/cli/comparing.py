@@ -6,12 +6,10 @@ from typing import Annotated
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Exclude, Spacing, UnitName, boxes
-from napari_rootseg.cli.terminal import exit_on_user_error
+from napari_rootseg.cli.options import AsJson, Axes, Channel, Exclude, Spacing, UnitName, boxes, stated
+from napari_rootseg.cli.terminal import exit_on_user_error, print_fields
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import rows_csv
-from napari_rootseg.stacks.layout import parse_unit
-from napari_rootseg.stacks.stack import Corrections
 
 
 def compare(
@@ -37,9 +35,7 @@ def compare(
     from napari_rootseg.batch.comparing.summary import export_cards, mean_rows
 
     with exit_on_user_error():
-        rules = Rules(
-            tolerance, paper_rule, steps, boxes(exclude), Corrections(axes, spacing, parse_unit(unit)), channel
-        )
+        rules = Rules(tolerance, paper_rule, steps, boxes(exclude), stated(axes, spacing, unit), channel)
         cards, notes = [], []
         for each in filter(None, (found, against)):
             if each.is_dir() != truth.is_dir():
@@ -66,6 +62,4 @@ def compare(
     elif as_json:
         typer.echo(json.dumps(cards[0].scores | {"details": cards[0].rows, "curve": cards[0].curve, "notes": notes}))
     else:
-        typer.echo(
-            "\n".join(f"{name}: {'undefined' if value is None else value}" for name, value in cards[0].scores.items())
-        )
+        print_fields(cards[0].scores, "undefined")

@@ -22,13 +22,13 @@ from napari_rootseg.cli.options import (
     Tile,
     UnitName,
     boxes,
+    stated,
     with_flags,
 )
 from napari_rootseg.cli.terminal import USER_ERROR, exit_on_user_error, print_error, progress_bar
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress, portion
 from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.stacks.layout import parse_unit
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.stacks.stack import Corrections
 from napari_rootseg.stacks.volume import Volume
@@ -56,9 +56,7 @@ def roots(
     with exit_on_user_error():
         tracing = None if mask_only else TraceOptions.checked(**options).model_dump() | {"exclude": boxes(exclude)}
         settings = Settings(Job.ROOTS, None, threshold, model, device, tile, tracing)
-        run_files(
-            files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings.job, settings.run, as_json
-        )
+        run_files(files, output, stated(axes, spacing, unit), channel, settings.job, settings.run, as_json)
 
 
 def nuclei(
@@ -80,9 +78,7 @@ def nuclei(
     """Find the centres and outlines of nuclei at each time point."""
     with exit_on_user_error():
         settings = Settings(Job.NUCLEI, diameter, threshold, model, device, tile)
-        run_files(
-            files, output, Corrections(axes, spacing, parse_unit(unit)), channel, settings.job, settings.run, as_json
-        )
+        run_files(files, output, stated(axes, spacing, unit), channel, settings.job, settings.run, as_json)
 
 
 def run_files(

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.errors import explained
+from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.options import CheckedOptions
+from napari_rootseg.stacks.layout import parse_unit
+from napari_rootseg.stacks.stack import Corrections
 from napari_rootseg.stacks.volume import Triple, triple
 
 Command = Callable[..., None]
@@ -78,3 +80,14 @@ def with_flags(options: type[CheckedOptions], panel: str, basic: Container[str] 
         return command
 
     return decorate
+
+
+def stated(axes: str | None, spacing: Triple | None, unit: str | None) -> Corrections:
+    """Return what the flags say about a stack."""
+    return Corrections(axes, spacing, parse_unit(unit))
+
+
+def require_new(output: Path) -> Path:
+    if output.exists():
+        raise RootsegError(f"{output}: exists. Choose another name.")
+    return output

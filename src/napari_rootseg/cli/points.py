@@ -6,13 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Spacing, UnitName
+from napari_rootseg.cli.options import AsJson, Axes, Channel, Spacing, UnitName, require_new, stated
 from napari_rootseg.cli.terminal import exit_on_user_error
-from napari_rootseg.errors import RootsegError
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex
-from napari_rootseg.stacks.layout import parse_unit
 from napari_rootseg.stacks.reading import read_layout
-from napari_rootseg.stacks.stack import Corrections
 
 
 def _file_option(**details: Any) -> Any:
@@ -42,14 +39,12 @@ def points(
     from napari_rootseg.nuclei.points.reading import Convention
 
     with exit_on_user_error():
-        layout = Corrections(axes, spacing, parse_unit(unit)).apply(read_layout(image), image).with_unit("um")
+        layout = stated(axes, spacing, unit).apply(read_layout(image), image).with_unit("um")
         layout.check_complete(image)
         layout.check_channel(channel or 0, image)
         found = read_current_points(file, layout, Convention(columns, coordinates, first_index, time))
-        if output and output.exists():
-            raise RootsegError(f"{output}: exists. Choose another name.")
         if output:
-            export_points(output, found.marks["place"], layout)
+            export_points(require_new(output), found.marks["place"], layout)
     if found.outside_notice:
         typer.echo(f"Warning: {file}: {found.outside_notice}", err=True)
     if as_json:

@@ -14,11 +14,10 @@ from napari_rootseg.cli.options import (
     Output,
     Spacing,
     UnitName,
+    stated,
 )
-from napari_rootseg.cli.terminal import exit_on_user_error
-from napari_rootseg.stacks.layout import parse_unit
+from napari_rootseg.cli.terminal import exit_on_user_error, print_fields
 from napari_rootseg.stacks.reading import read_layout, read_stack
-from napari_rootseg.stacks.stack import Corrections
 
 
 def view(
@@ -32,7 +31,7 @@ def view(
     from napari_rootseg.gui.launch import launch
 
     with exit_on_user_error():
-        corrections = Corrections(axes, spacing, parse_unit(unit))
+        corrections = stated(axes, spacing, unit)
         launch(read_stack(file).corrected(corrections) if file else None, channel)
 
 
@@ -46,11 +45,13 @@ def info(
 ) -> None:
     """Show the axes and the voxel size of a stack."""
     with exit_on_user_error():
-        layout = Corrections(axes, spacing, parse_unit(unit)).apply(read_layout(file), file)
+        layout = stated(axes, spacing, unit).apply(read_layout(file), file)
         layout.check_channel(channel or 0, file)
     fields = {name: getattr(layout, name) for name in ("axes", "shape", "dtype", "spacing", "unit")}
-    lines = (f"{name}: {'unknown' if value is None else value}" for name, value in fields.items())
-    typer.echo(json.dumps(fields) if as_json else "\n".join(lines))
+    if as_json:
+        typer.echo(json.dumps(fields))
+    else:
+        print_fields(fields, "unknown")
 
 
 def simulate(job: Job, output: Output, seed: Annotated[int, typer.Option(min=0)] = 0, as_json: AsJson = False) -> None:

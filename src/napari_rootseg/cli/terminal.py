@@ -1,7 +1,7 @@
 """Progress bars and errors on the terminal."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import psutil
@@ -47,3 +47,7 @@ def started_at() -> float:
     """When this command began, which includes loading Python. A program that calls it later is timed from the call."""
     now, created = time.time(), psutil.Process().create_time()
     return created if 0 <= now - created < _LONGEST_START_SECONDS else now
+
+
+def print_fields(fields: Mapping[str, object], missing: str) -> None:
+    typer.echo("\n".join(f"{name}: {missing if value is None else value}" for name, value in fields.items()))

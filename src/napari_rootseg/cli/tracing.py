@@ -8,12 +8,21 @@ import typer
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.cli.finding import run_files
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Exclude, Output, Spacing, UnitName, boxes, with_flags
-from napari_rootseg.cli.terminal import exit_on_user_error
-from napari_rootseg.errors import RootsegError
+from napari_rootseg.cli.options import (
+    AsJson,
+    Axes,
+    Channel,
+    Exclude,
+    Output,
+    Spacing,
+    UnitName,
+    boxes,
+    require_new,
+    stated,
+    with_flags,
+)
+from napari_rootseg.cli.terminal import exit_on_user_error, print_fields
 from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.stacks.layout import parse_unit
-from napari_rootseg.stacks.stack import Corrections
 
 
 @with_flags(TraceOptions, "Tracing")
@@ -32,7 +41,7 @@ def trace(
     from napari_rootseg.roots.result import trace_mask
 
     with exit_on_user_error():
-        corrections, chosen = Corrections(axes, spacing, parse_unit(unit)), options | {"exclude": boxes(exclude)}
+        corrections, chosen = stated(axes, spacing, unit), options | {"exclude": boxes(exclude)}
         run_files(
             masks,
             output,
@@ -61,13 +70,11 @@ def traits(
 
     with exit_on_user_error():
         tracing = read_rsml(file, unit=unit, pixel_size=pixel_size)
-        if output and output.exists():
-            raise RootsegError(f"{output}: exists. Choose another name.")
         if output:
-            write_tracing(output, tracing)
+            write_tracing(require_new(output), tracing)
     totals = {"total_length_mm": None} | root_traits(tracing)
     if as_json:
         orders = [row for row in trait_rows(tracing, with_roots=False) if row["level"] == "order"]
         typer.echo(json.dumps(totals | {"orders": orders, "length_by_depth": depth_rows(tracing)}))
     else:
-        typer.echo("\n".join(f"{name}: {'unknown' if value is None else value}" for name, value in totals.items()))
+        print_fields(totals, "unknown")

@@ -49,12 +49,11 @@ class Annotator(QObject):
     def open(self, version: Files | None = None) -> Sitting:
         """Return the sitting for the chosen image. One without edits is read again, as its files may have changed."""
         self._follow_panel()
-        if self.sitting and self.sitting.editor.store.has_edits and version is None:
-            return self.sitting
-        if self.sitting and version is None and self.is_editing:
-            return self.sitting
-        if self.sitting and version is None and (store := self.sitting.editor.store).files in store.home.versions()[1:]:
-            version = store.files
+        if self.sitting and version is None:
+            store = self.sitting.editor.store
+            if store.has_edits or self.is_editing:
+                return self.sitting
+            version = store.files if store.files in store.home.versions()[1:] else None
         self._image_panel.volume(Job.NUCLEI)
         return self._open(version)
 
