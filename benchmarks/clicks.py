@@ -9,12 +9,13 @@ from napari_rootseg import Volume, detect_nuclei, read_volume
 from napari_rootseg.batch.training.sources import write_points
 from napari_rootseg.nuclei.annotations.places import Files
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
-from napari_rootseg.nuclei.microscope import Microscope
 from napari_rootseg.nuclei.scores import Matching, match_points
-from napari_rootseg.nuclei.tissue import Specimen, Tissue
+from napari_rootseg.nuclei.virtual.microscope import Microscope
+from napari_rootseg.nuclei.virtual.specimen import Specimen
+from napari_rootseg.nuclei.virtual.tissue import Tissue
 from napari_rootseg.nuclei.voxels import centroids
 from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 from napari_rootseg.textures import offsets_near
 
 MOST_CLICKS = 50
@@ -42,7 +43,7 @@ def root_with_plastids(seed: int, shape: tuple[int, int, int] = (18, 110, 130), 
     """Plastids are smooth round bodies, two thirds as wide as a nucleus and up to twice as bright."""
     rng, spacing, diameter = np.random.default_rng(seed), (2.0, 0.6, 0.6), 7.0
     voxel = np.divide(spacing, diameter)
-    light, labels = Specimen(rng, Tissue(), shape, voxel).draw(rng)
+    light, labels, *_ = Specimen(rng, Tissue(), shape, voxel).draw(rng)
     centres, places = centroids(labels), np.argwhere(light > 0.01)
     taken = list(centres)
     for place in rng.choice(places, 2000) + rng.uniform(-0.5, 0.5, (2000, 3)):

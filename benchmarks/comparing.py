@@ -15,7 +15,8 @@ from napari_rootseg import Volume
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.roots.comparison import MOST_STEPS, MaskComparison
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.growth import Pot, grow_plant
+from napari_rootseg.roots.virtual.growth import Pot, grow_plant
+from napari_rootseg.roots.virtual.habits import LUPINE_22
 
 
 def time_matching() -> bool:
@@ -37,10 +38,10 @@ def time_matching() -> bool:
 def time_masks() -> bool:
     plant = [
         replace(root, points=root.points + np.array([0, 35, 35]))
-        for root in grow_plant(np.random.default_rng(7), Pot(190, 32))
+        for root in grow_plant(np.random.default_rng(7), Pot(190, 32), LUPINE_22)
     ]
     true, found = (
-        draw_roots(roots, (192, 256, 256), (1, 0.27, 0.27))[1] for roots in (plant, plant[: len(plant) * 2 // 3])
+        draw_roots(roots, (192, 256, 256), (1, 0.27, 0.27)).mask for roots in (plant, plant[: len(plant) * 2 // 3])
     )
     found, start = np.roll(found, (1, 2, 3), (0, 1, 2)), timeit.default_timer()
     curve = MaskComparison(*(Volume(mask, (0.5, 0.135, 0.135), "mm") for mask in (found, true))).curve()

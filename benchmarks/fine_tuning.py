@@ -18,8 +18,8 @@ from clicks import Sample, annotate, root_with_plastids
 from hybrids import add_data_options, hybrid_scans
 
 from napari_rootseg import segment_roots
-from napari_rootseg.roots.scanner import synthetic_soil
 from napari_rootseg.roots.scores import tolerant_f1
+from napari_rootseg.roots.virtual.scanner import synthetic_soil
 from napari_rootseg.stacks.reading import read_stack
 
 BASES = {

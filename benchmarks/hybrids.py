@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg import Tracing, Volume, read_rsml, read_volume
-from napari_rootseg.roots.result import on_fine_grid
 
 
 @dataclass(frozen=True)
@@ -39,5 +38,5 @@ def hybrid_scans(options: argparse.Namespace, contrast: int, soil: Path | None =
                 subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             scan, tracing = read_volume(folder / "scan.tif"), read_rsml(path)
             shoot = np.loadtxt(folder / "centreline.csv", delimiter=",", skiprows=1, max_rows=1)[2:5]
-            mask = on_fine_grid(scan, read_volume(folder / "mask.tif").data)
+            mask = scan.covered_by(read_volume(folder / "mask.tif").data)
         yield Hybrid(path.stem, replace(scan, path=None), mask, tracing.moved(shoot - tracing.points[0]))

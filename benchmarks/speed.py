@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import napari_rootseg as rootseg
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 SHAPES = {"roots": (192, 256, 256), "nuclei": (32, 512, 1024)}
 DIAMETER = 6.4

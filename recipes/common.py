@@ -2,15 +2,15 @@
 
 import argparse
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
 from napari_rootseg.files import csv_text, write_text
-from napari_rootseg.unet.building import new_network
-from napari_rootseg.unet.model import THRESHOLDS, Description, Model
+from napari_rootseg.unet.building import build_network, new_network
+from napari_rootseg.unet.model import THRESHOLDS, Description, Model, load_model
 from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
 
 LOG_EVERY = 250
@@ -20,6 +20,9 @@ def parse_options(parser: argparse.ArgumentParser, steps: int) -> argparse.Names
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/ and nuclei/")
     parser.add_argument("--out", type=Path, required=True, help="the model folder to write")
     parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--start", type=Path, help="a model to go on from; by default an untrained network")
+    parser.add_argument("--rate", type=float, default=3e-3, help="the learning rate at its peak")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", help="leave out the files whose names start with this, to make a test model")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--calibrate-only", action="store_true", help="pick the threshold of the model in --out again")
@@ -30,34 +33,26 @@ def usable(files: Iterable[Path], options: argparse.Namespace) -> list[Path]:
     return [path for path in sorted(files) if options.without is None or not path.name.startswith(options.without)]
 
 
-@dataclass(frozen=True)
-class Stage:
-    """It takes the `share` of all steps, and ends at the point `stop` of the learning rate's schedule."""
-
-    examples: Examples
-    loss: Loss
-    settings: TrainingSettings
-    share: float = 1
-    stop: float = 1
-
-
-def train_from_scratch(description: Description, stages: Sequence[Stage], options: argparse.Namespace) -> None:
+def train(
+    description: Description, examples: Examples, loss: Loss, settings: TrainingSettings, options: argparse.Namespace
+) -> None:
     """Train, and save the model and its log at intervals. The model that is kept is the last one."""
     if options.out.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
-    network = new_network(description.network, stages[0].settings.seed).to(options.device)
-    description = description.model_copy(update={"training_settings": {"steps": options.steps}})
+    parent = load_model(description.job, options.start) if options.start else None
+    network = build_network(parent, description.network) if parent else new_network(description.network, options.seed)
+    settings = replace(settings, seed=options.seed, learning_rate=options.rate)
+    update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
+    description = description.model_copy(update=update)
+    trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else 0.5)
     start, losses, log = time.monotonic(), [], []
-    for stage in stages:
-        trainer = Trainer(network, stage.examples, stage.loss, stage.settings, norm_share=0.5 * (stage is stages[0]))
-        steps = round(stage.share * options.steps)
-        for step in range(steps):
-            losses.append(trainer.step(stage.stop * step / steps))
-            if len(losses) % LOG_EVERY == 0 or step == steps - 1:
-                log.append((len(losses), round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
-                print(*log[-1], flush=True)
-                Model(description, network.weights()).save(options.out)
-                write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
+    for step in range(1, options.steps + 1):
+        losses.append(trainer.step((step - 1) / options.steps))
+        if step % LOG_EVERY == 0 or step == options.steps:
+            log.append((step, round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
+            print(*log[-1], flush=True)
+            Model(description, network.weights()).save(options.out)
+            write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
 
 
 def save_calibrated(model: Model, scores: np.ndarray, score_name: str, folder: Path) -> None:

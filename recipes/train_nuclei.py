@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import Stage, parse_options, save_calibrated, train_from_scratch, usable
+from common import parse_options, save_calibrated, train, usable
 
 from napari_rootseg.nuclei.detect import detect_nuclei
 from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples, simulated_stack
@@ -48,11 +48,8 @@ def main() -> None:
         )
         # There are few organoids, so each counts twice.
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
-        train_from_scratch(
-            description,
-            [Stage(NucleiExamples(stacks, not options.real_only), nuclei_loss, TrainingSettings(20, 48, batch_size=6))],
-            options,
-        )
+        examples = NucleiExamples(stacks, not options.real_only)
+        train(description, examples, nuclei_loss, TrainingSettings(20, 48, batch_size=6), options)
     calibrate([path for path in files if path.stem in HELD_OUT], options)
 
 

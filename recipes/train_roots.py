@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from common import Stage, parse_options, save_calibrated, train_from_scratch, usable
+from common import parse_options, save_calibrated, train, usable
 
 from napari_rootseg.roots.examples import RootExamples
-from napari_rootseg.roots.loss import mask_loss, root_loss
+from napari_rootseg.roots.loss import root_loss
 from napari_rootseg.roots.normalise import NORMALISATION
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import segment_roots
@@ -42,17 +42,9 @@ def main() -> None:
             normalisation=NORMALISATION,
             training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
         )
-        train_from_scratch(description, stages(training_soils, airs), options)
+        settings = TrainingSettings(16, 60)
+        train(description, RootExamples(settings.crop, training_soils, airs), root_loss, settings, options)
     calibrate(held_out_soils, options)
-
-
-def stages(soils: Sequence[np.ndarray], airs: Sequence[np.ndarray]) -> list[Stage]:
-    """First the mask in large crops. Then, before the rate has run out, thin roots too, in many smaller ones."""
-    large, small = TrainingSettings(24, 64), TrainingSettings(16, 48, batch_size=6, learning_rate=2e-3, seed=1)
-    return [
-        Stage(RootExamples(large.crop, soils, airs), mask_loss, large, share=6 / 11, stop=6 / 7),
-        Stage(RootExamples(small.crop, soils, airs), root_loss, small, share=5 / 11),
-    ]
 
 
 def calibrate(soils: Sequence[np.ndarray], options: argparse.Namespace) -> None:

@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from drawn import read_rows
+from drawn import balls, read_rows
 from typer.testing import CliRunner
 
+from napari_rootseg import read_volume
 from napari_rootseg.cli import app
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.roots.scores import tolerant_f1
@@ -111,3 +112,33 @@ def test_points_are_printed_exported_and_never_dropped():
     rootseg("points a.txt --image a.tif -o a.roi --first-index fiji")
     assert "exists" in rootseg("points a.txt --image a.tif -o a.roi", status=2).stderr
     assert json.loads(rootseg("points a.roi --image a.tif --json").stdout)["points"] == [[0, 2, 2, 1.5], [0, 2, 2, 99]]
+
+
+def test_the_events_of_an_imagej_hyperstack_are_in_minutes(public_data):
+    points = public_data / "points"
+    rootseg("events -o out --diameter 3", points / "Results_multipoint.csv", "--image", points / "hyper_c2_z5_t3.tif")
+    assert [row["time_min"] for row in read_rows(Path("out/hyper_c2_z5_t3/counts.csv"))] == ["0.0", "10.0", "20.0"]
+    assert [row["start_min"] for row in read_rows(Path("out/hyper_c2_z5_t3/events.csv"))] == [
+        "0.0",
+        "0.0",
+        "10.0",
+        "20.0",
+    ]
+
+
+def test_every_scene_gets_a_result_and_two_inputs_with_one_stem_do_not_collide():
+    np.savez("a.npz", left=balls([(8, 30, 30)]).data, right=balls([]).data)
+    np.save("a_left.npy", balls([(4, 16, 20), (10, 44, 60)]).data)
+    assert json.loads(rootseg("info a.npz --json").stdout)["scenes"] == ["left", "right"]
+    rootseg("nuclei a.npz a_left.npy -o out --spacing 2 0.5 0.5 --diameter 8 --format zarr")
+    rows = read_rows(Path("out/summary.csv"))
+    assert [(row["folder"], row["nuclei"]) for row in rows] == [("a_left", "1"), ("a_left-2", "2"), ("a_right", "0")]
+    assert read_volume("out/a_left-2/labels.ome.zarr").data.max() == 2
+
+
+def test_a_classical_method_learns_from_the_points_beside_an_rgb_stack():
+    rootseg("simulate nuclei -o . --frames 1 --rgb --z-step 9")
+    assert json.loads(rootseg("info nuclei_0.tif --json").stdout)["axes"] == "ZYXC"
+    said = rootseg("nuclei nuclei_0.tif -o out --diameter 7 --method haralick-boosting").stdout
+    assert "channel 1" in said
+    assert json.loads(Path("out/nuclei_0/run.json").read_text())["figures"]["nuclei"] > 20

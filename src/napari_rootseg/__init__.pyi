@@ -1,12 +1,19 @@
 from .batch.comparing.files import compare as compare
+from .batch.loading import load_result as load_result
 from .batch.results import save_result as save_result
+from .batch.running import run_batch as run_batch
+from .batch.tables import write_tables as write_tables
 from .batch.training.api import train_model as train_model
 from .errors import RootsegError as RootsegError
 from .nuclei.detect import detect_nuclei as detect_nuclei
+from .nuclei.events.timeline import Timeline as Timeline
+from .nuclei.events.timeline import find_events as find_events
 from .nuclei.result import NucleiDetection as NucleiDetection
 from .nuclei.simulate import simulate_nuclei as simulate_nuclei
 from .roots.result import RootSegmentation as RootSegmentation
 from .roots.segment import segment_roots as segment_roots
+from .roots.series import RootGrowth as RootGrowth
+from .roots.series import measure_growth as measure_growth
 from .roots.simulate import simulate_roots as simulate_roots
 from .roots.trace.tracer import trace_roots as trace_roots
 from .roots.tracings.export import write_tracing as write_tracing
@@ -14,4 +21,6 @@ from .roots.tracings.rsml import read_rsml as read_rsml
 from .roots.tracings.traits import root_traits as root_traits
 from .roots.tracings.tree import Tracing as Tracing
 from .stacks.reading import read_volume as read_volume
+from .stacks.registration import aligned as aligned
+from .stacks.registration import find_motion as find_motion
 from .stacks.volume import Volume as Volume

@@ -16,5 +16,6 @@ def explained(subject: object, problem: str, remedy: str, *causes: type[Exceptio
     except RootsegError:
         raise
     except causes as error:
-        detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise RootsegError(f"{subject}: {problem} ({detail}). {remedy}") from error
+        detail = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        # ITK starts with the place in its own source, and ends with the cause.
+        raise RootsegError(f"{subject}: {problem} ({detail.strip().splitlines()[-1]}). {remedy}") from error

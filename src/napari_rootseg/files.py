@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -36,7 +37,14 @@ def replacing(target: Path) -> Iterator[Path]:
             yield draft
             draft.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Remove a file or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -48,7 +56,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def safe_name(name: str) -> str:
@@ -70,13 +78,17 @@ def user_folder() -> Path:
     return Path(os.environ.get("ROOTSEG_HOME") or platformdirs.user_data_path("napari-rootseg", appauthor=False))
 
 
+def as_text(cell: object) -> object:
+    """Keep a spreadsheet from running a cell as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """Return a CSV table in which no text cell can run as a spreadsheet formula."""
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row)
+    for row in itertools.chain([header], rows):
+        writer.writerow(map(as_text, row))
     return table.getvalue()
 
 
@@ -87,5 +99,8 @@ def rows_csv(rows: Sequence[Mapping[str, object]]) -> str:
 
 
 def sha256(path: Path) -> str:
+    """The hash of a file, or of all in a folder."""
+    if path.is_dir():
+        return hashlib.sha256(repr([(each.name, sha256(each)) for each in sorted(path.iterdir())]).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

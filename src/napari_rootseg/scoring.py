@@ -1,5 +1,6 @@
 """Precision, recall and F1. A score that has nothing to be a share of is None, never 0 or 1."""
 
+import math
 from typing import Any
 
 TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE = 1, 2, 3
@@ -17,3 +18,10 @@ def rates(found_right: float, found: float, true_found: float, true: float) -> R
 
 def tally(tp: int, fp: int, fn: int) -> Row:
     return {"tp": int(tp), "fp": int(fp), "fn": int(fn), **rates(tp, tp + fp, tp, tp + fn)}
+
+
+def rounded(value: Any) -> Any:
+    """Return a float with six digits, or None for NaN. Anything else stays as it is."""
+    if not isinstance(value, float):
+        return value
+    return None if math.isnan(value) else float(f"{value:.6g}")

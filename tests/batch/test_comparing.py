@@ -18,9 +18,9 @@ from napari_rootseg.nuclei import scores
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
 from napari_rootseg.roots.comparison import MaskComparison
-from napari_rootseg.roots.growth import Root
+from napari_rootseg.roots.polylines import Root
 from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 LAYOUT = Layout("TZYX", (2, 20, 99, 99), "uint8", CONFOCAL, "um")
 places = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 2), st.just(0), st.integers(0, 30)), max_size=5)

@@ -7,7 +7,7 @@ import tifffile
 from drawn import read_rows
 
 from napari_rootseg import RootsegError, read_volume, save_result
-from napari_rootseg.batch import reports
+from napari_rootseg.stacks import writing
 
 
 def from_file(result, path, **changes):
@@ -76,7 +76,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(nuclei, tmp_path, monkeypat
     def full(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(reports, "write_tiff", full)
+    monkeypatch.setattr(writing.tifffile, "imwrite", full)
     with pytest.raises(RootsegError, match="No space left"):
         save_result(result.at_threshold(0.9), tmp_path)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before

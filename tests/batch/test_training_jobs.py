@@ -21,17 +21,18 @@ from napari_rootseg.cli import app
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.points.export import points_csv
 from napari_rootseg.nuclei.targets import CENTRE, MAP_COUNT, OFFSETS
-from napari_rootseg.nuclei.tissue import Tissue
 from napari_rootseg.nuclei.tuning.examples import PointExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions, Target
 from napari_rootseg.nuclei.tuning.scenes import Scene
 from napari_rootseg.nuclei.tuning.targets import SIGMA, point_targets
 from napari_rootseg.nuclei.tuning.validation import HeldOut
-from napari_rootseg.roots.growth import Root, younger
+from napari_rootseg.nuclei.virtual.tissue import Tissue
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
+from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band, truth_from
+from napari_rootseg.roots.virtual.growth import younger
 from napari_rootseg.stacks.reading import read_volume
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 from napari_rootseg.unet.model import load_model
 
 NONE, NOWHERE = np.empty((0, 3)), np.zeros((12, 40, 40), bool)

@@ -13,7 +13,7 @@ from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.nuclei.annotations.loading import load
 from napari_rootseg.nuclei.marks import Region, new_marks
 from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
 MIDDLE = np.array([1, 8, 32, 40.0])

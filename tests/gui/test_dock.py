@@ -7,10 +7,10 @@ import tifffile
 from drawn import balls, read_rows, rod
 from qtpy.QtCore import Qt
 
-from napari_rootseg.gui import find_panel
 from napari_rootseg.gui.dock import Dock
+from napari_rootseg.gui.find import panel as find_panel
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 CENTRES = [(4, 16, 20), (10, 44, 60)]
 
@@ -192,7 +192,7 @@ def endless_job(monkeypatch):
     """Reports 40% until it is stopped. The event is set when its thread has left it."""
     ended = threading.Event()
 
-    def run_job(volume, settings, progress):
+    def run_job(volume, settings, progress, extras):
         try:
             while not ended.wait(0.005):
                 progress(0.4)

@@ -12,7 +12,7 @@ from napari_rootseg.batch.training.settings import JobSettings
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 from napari_rootseg.unet.model import load_model
 
 CENTRES = [(8, y, x) for y in (14, 44) for x in (14, 40, 66)]

@@ -13,7 +13,7 @@ from napari_rootseg import read_rsml, root_traits, write_tracing
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from napari_rootseg.nuclei.candidates import Candidates
 from napari_rootseg.nuclei.scores import match_points
+from napari_rootseg.nuclei.splitting import part_of
 from napari_rootseg.nuclei.targets import CENTRE, OFFSETS, target_maps
 
 
@@ -30,10 +31,10 @@ def test_targets_peak_at_the_centre_and_point_to_it():
 
 def test_a_rejected_centre_joins_a_near_nucleus_or_else_vanishes():
     labels = np.array([[[1, 1, 2, 0, 0, 0, 3]]])
-    moments = np.array([[2, 0, 0, 1], [1, 0, 0, 2], [1, 0, 0, 6]])
-    candidates = Candidates.pack(np.array([0.9, 0.3, 0.2]), np.array([[0.1], [0.5], [1.5]]), moments, labels)
-    assert candidates.labels(0.1).tolist() == labels.tolist()
-    assert candidates.labels(0.5).tolist() == [[[1, 1, 1, 0, 0, 0, 0]]]
+    part = part_of(labels, scores := np.array([0.9, 0.3, 0.2]), np.array([1, 1, 0.25]), [])
+    candidates = Candidates(labels.shape, scores, part.places, part.moments, part.slabs)
+    assert candidates.labels(0.1)[...].tolist() == labels.tolist()
+    assert candidates.labels(0.5)[...].tolist() == [[[1, 1, 1, 0, 0, 0, 0]]]
     assert candidates.voxel_counts(0.5).tolist() == [3]
     assert candidates.centres(0.5).tolist() == [[0, 0, 1]]
 

@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from drawn import MRI, rod
+from scipy.spatial import KDTree
 
-from napari_rootseg import RootsegError, Volume, memory, read_volume, root_traits, segment_roots
+from napari_rootseg import RootsegError, Volume, memory, read_volume, root_traits, segment_roots, simulate_roots
+from napari_rootseg.roots import segment
+from napari_rootseg.roots.refining import refined
 from napari_rootseg.roots.scores import tolerant_f1
-from napari_rootseg.roots.specks import doubt_specks
+from napari_rootseg.stacks import lazy, volume
+from napari_rootseg.stacks.sparse import SparseMap
 
 
 def test_finds_a_simulated_plant(plant, roots):
@@ -45,7 +49,7 @@ def test_a_root_keeps_its_volume_at_any_voxel_size(spacing):
 def test_intensity_scale_unit_and_tiling_change_nothing(plant, roots):
     scan = replace(plant.scan, data=plant.scan.data * 1e-6 - 3e-3, spacing=(1000, 270, 270), unit="um")
     other = segment_roots(scan, tile=(16, 40, 40))
-    assert np.abs(other.percent.astype(int) - roots.percent).max() <= 1
+    assert np.mean(other.percent != roots.percent) < 1e-4
 
 
 def test_nan_and_hot_voxels_change_little(plant, roots):
@@ -100,5 +104,24 @@ def test_refusals(plant, monkeypatch):
 def test_short_pieces_are_doubted_unless_the_border_cuts_them():
     percent = np.zeros((60, 40, 40), np.uint8)
     percent[4:40, 10, 10] = percent[20:32, 30, 30] = percent[48:, 20, 20] = 90
-    doubt_specks(percent, (1, 0.3, 0.3))
+    percent = np.asarray(refined(SparseMap.of(percent), (1, 0.3, 0.3)).lazy())
     assert percent[[20, 20, 50], [10, 30, 20], [10, 30, 20]].tolist() == [90, 19, 90]
+
+
+@pytest.mark.parametrize("spacing", [MRI, (0.27, 1, 0.27), (0.12, 0.12, 0.12)])
+def test_blocks_of_a_lazy_scan_give_what_the_whole_does(plant, monkeypatch, spacing):
+    data = np.pad(plant.scan.data, ((0, 0), (0, 0), (0, 20)))
+    whole = segment_roots(Volume(data, spacing, "mm"))
+    monkeypatch.setattr(segment, "_BLOCK_VOXELS", 50_000)
+    monkeypatch.setattr(volume, "_LOADED_VOXELS", 1000)
+    monkeypatch.setattr(lazy, "_BOX_VOXELS", 50_000)
+    parts = segment_roots(Volume(lazy.LazyArray(data.shape, data.dtype, data.__getitem__), spacing, "mm"))
+    assert whole.mask.any()
+    assert np.mean(parts.percent != whole.percent) < 1e-4
+
+
+def test_traced_radii_are_true_to_size():
+    plant = simulate_roots(11, shape=(48, 110, 110), plant="between")
+    found, true = segment_roots(plant.scan).traced().tracing.attached(), plant.tracing
+    distances, nearest = KDTree(true.points).query(found.points)
+    assert np.median((found.radii / true.radii[nearest])[distances < 0.8]) == pytest.approx(1, abs=0.15)

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Volume, root_traits, trace_roots
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.growth import Root
-from napari_rootseg.roots.polylines import evenly_spaced
-from napari_rootseg.roots.result import on_fine_grid
+from napari_rootseg.roots.polylines import Root, evenly_spaced
 from napari_rootseg.roots.tracings.scores import centreline_scores
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame
 
@@ -21,7 +19,7 @@ def drawn(*lines):
     """Each line is a radius and its corners, in mm."""
     paths = [(radius, evenly_spaced(np.array(corners, float), 1)) for radius, *corners in lines]
     roots = [Root(points, np.full(len(points), radius)) for radius, points in paths]
-    return on_fine_grid(SCAN, draw_roots(roots, SCAN.shape, SCAN.spacing)[1])
+    return SCAN.covered_by(draw_roots(roots, SCAN.shape, SCAN.spacing).mask)
 
 
 def cylinder(radius, length, direction, spacing, shift=0.0):

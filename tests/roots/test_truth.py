@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from napari_rootseg import simulate_roots
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.growth import Root
+from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.scores import tolerant_f1
 
 SPACING = (1.0, 0.25, 0.25)
@@ -39,3 +39,13 @@ def test_tolerant_f1_agrees_with_dilation(seed, steps):
 def test_tolerant_f1_of_empty_masks():
     empty, full = np.zeros((2, 2, 2), bool), np.ones((2, 2, 2), bool)
     assert [tolerant_f1(empty, empty), tolerant_f1(empty, full), tolerant_f1(full, empty)] == [1, 0, 0]
+
+
+def test_gaps_between_slices_break_a_root_in_the_scan_but_not_in_the_truth():
+    slanting = Root(np.array([[1.0, 3, 0.5], [5, 3, 20]]), np.full(2, 0.15), 0)
+    drawing = draw_roots([slanting], (8, 24, 80), SPACING)
+    pieces = [
+        ndimage.label(each, np.ones((3, 3, 3)))[1]
+        for each in (drawing.seen(0) > 0.03, drawing.seen(1) > 0.03, drawing.mask)
+    ]
+    assert pieces == [1, 5, 1]

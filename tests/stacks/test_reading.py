@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Volume, memory, read_volume
-from napari_rootseg.stacks import tiff
+from napari_rootseg.stacks import reading
 from napari_rootseg.stacks.layout import Layout
 from napari_rootseg.stacks.reading import read_layout, read_stack
 from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.writing import write_tiff
 
 RAMP = np.arange(5 * 6 * 7, dtype=np.uint16).reshape(5, 6, 7)
 
@@ -130,7 +130,7 @@ def test_mistakes_name_the_file_and_the_cause(tmp_path, options, cause):
         ("a_0x0x0.raw", b"", "0 bytes"),
         ("a.tif", b"", "can't be read"),
         ("a.tif", b"not an image", "can't be read"),
-        ("a.png", b"", "only .tif"),
+        ("a.png", b"", "not a kind of stack"),
     ],
 )
 def test_unreadable_files(tmp_path, name, content, cause):
@@ -162,16 +162,19 @@ def test_one_of_several_stacks_is_not_picked_silently(tmp_path):
             writer.write(RAMP, metadata={"axes": "ZYX"})
     with pytest.raises(RootsegError, match="2 separate stacks"):
         read_stack(tmp_path / "a.ome.tif")
+    assert read_stack(tmp_path / "a.ome.tif", "1").name == "a_Image1"
 
 
-def test_a_large_file_is_mapped_if_it_can_be_and_else_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tiff, "_MAPPED_ABOVE_BYTES", 100)
+@pytest.mark.parametrize(
+    "options", [{"byteorder": ">"}, {"compression": "zlib"}, {"bigtiff": True}, {"tile": (16, 16)}]
+)
+def test_a_large_file_is_read_only_where_it_is_looked_at(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(reading, "_LAZY_ABOVE_BYTES", 100)
     monkeypatch.setattr(memory, "free_bytes", lambda: 100)
-    tifffile.imwrite(tmp_path / "plain.tif", RAMP, byteorder=">")
-    tifffile.imwrite(tmp_path / "packed.tif", RAMP, compression="zlib")
-    np.testing.assert_array_equal(read_stack(tmp_path / "plain.tif").data, RAMP)
-    with pytest.raises(RootsegError, match="GB of memory"):
-        read_stack(tmp_path / "packed.tif")
+    tifffile.imwrite(tmp_path / "a.tif", RAMP, **options)
+    data = read_stack(tmp_path / "a.tif").data
+    assert not isinstance(data, np.ndarray)
+    np.testing.assert_array_equal(data[1:4, 2], RAMP[1:4, 2])
 
 
 @given(

@@ -1,14 +1,20 @@
-"""The two jobs, as the dock and the command line both run them."""
+"""The jobs, as the dock and the command line both run them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from napari_rootseg.progress import Progress, portion
+from napari_rootseg.stacks.companions import latest_companion
 from napari_rootseg.stacks.stack import Stack
 from napari_rootseg.stacks.volume import Shape, Volume
+from napari_rootseg.unet.model import Model, load_model
 from napari_rootseg.unet.result import Result
+from napari_rootseg.unet.runner import Preview, Runner
+
+MakeRunner = Callable[[Model, str, Shape | None], Runner]
 
 
 class Job(StrEnum):
@@ -20,9 +26,22 @@ class Job(StrEnum):
         return replace(stack, layout=stack.layout.with_unit("mm" if self is Job.ROOTS else "um"))
 
 
+class Format(StrEnum):
+    TIFF = "tiff"
+    ZARR = "zarr"
+
+    @property
+    def ending(self) -> str:
+        return ".ome.zarr" if self is Format.ZARR else ".tif"
+
+
 @dataclass(frozen=True)
 class Settings:
-    """None chooses automatically. `diameter` is for nuclei only. Roots are traced if `tracing` is given."""
+    """None chooses automatically. Roots are traced if `tracing` is given; with `is_mask` that is all that is done.
+
+    `detecting` and `linking` hold the options for nuclei. `learn_from` names annotated stacks for a classical method,
+    and `outline` a mask of the tissue.
+    """
 
     job: Job
     diameter: float | None = None
@@ -31,20 +50,53 @@ class Settings:
     device: str = "auto"
     tile: Shape | None = None
     tracing: dict[str, Any] | None = None
+    is_mask: bool = False
+    detecting: dict[str, Any] = field(default_factory=dict)
+    linking: dict[str, Any] = field(default_factory=dict)
+    learn_from: tuple[Path, ...] = ()
+    outline: Path | None = None
 
-    def run(self, volume: Volume, progress: Progress) -> Result:
-        return run_job(volume, self, progress)
+
+@dataclass(frozen=True)
+class Extras:
+    """What a run needs besides its settings: annotated `examples`, and who does it and watches it."""
+
+    examples: Any = ()
+    make_runner: MakeRunner = Runner
+    first: int = 0
+    preview: Preview | None = None
 
 
-def run_job(volume: Volume, settings: Settings, progress: Progress) -> Result:
-    # These load torch, which takes seconds, so nothing imports them sooner.
-    from napari_rootseg.nuclei.detect import detect_nuclei
-    from napari_rootseg.roots.segment import segment_roots
+def with_stored_edits(settings: Settings, stack: Stack) -> Settings:
+    """Add what the user has corrected for this stack in the dock: its events, and the outline of its tissue."""
+    from napari_rootseg.nuclei.events.edits import EventEdits
+    from napari_rootseg.nuclei.outline import EDITED_OUTLINE
 
-    options = {name: getattr(settings, name) for name in ("threshold", "model", "device", "tile")}
-    if settings.job is Job.ROOTS and settings.tracing is not None:
-        result = segment_roots(volume, progress=portion(progress, 0, 0.8), **options)
-        return result.traced(portion(progress, 0.8, 1), **settings.tracing)
+    if settings.job is not Job.NUCLEI:
+        return settings
+    edited = latest_companion(stack, EDITED_OUTLINE) if settings.detecting.get("tissue_only", True) else None
+    linking = {"edits": EventEdits.load(stack), **settings.linking}
+    return replace(settings, linking=linking, outline=settings.outline or edited)
+
+
+def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extras = Extras()) -> Result:
+    # These load scipy and then torch, which takes seconds, so nothing imports them sooner.
+    from napari_rootseg.nuclei.detect import detect_with
+    from napari_rootseg.nuclei.options import DetectOptions
+    from napari_rootseg.roots.result import trace_mask
+    from napari_rootseg.roots.segment import segment_with
+    from napari_rootseg.stacks.reading import read_stack
+
+    if settings.is_mask:
+        return trace_mask(volume, progress, **settings.tracing or {})
+    runner = extras.make_runner(load_model(settings.job, settings.model), settings.device, settings.tile)
+    watching = extras.first, extras.preview
     if settings.job is Job.ROOTS:
-        return segment_roots(volume, progress=progress, **options)
-    return detect_nuclei(volume, diameter=settings.diameter, progress=progress, **options)
+        share = 1 if settings.tracing is None else 0.8
+        roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, share), *watching)
+        return roots if settings.tracing is None else roots.traced(portion(progress, share, 1), **settings.tracing)
+    options, outline = DetectOptions.checked(**settings.detecting), settings.outline and read_stack(settings.outline)
+    found = detect_with(
+        runner, volume, settings.diameter, settings.threshold, options, extras.examples, progress, *watching
+    )
+    return (found.with_outline(outline.data) if outline else found).linked(**settings.linking)

@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from napari_rootseg.batch.reports import Report
-from napari_rootseg.stacks.volume import Unit, Volume
+from napari_rootseg.stacks.layout import Layout
+from napari_rootseg.stacks.volume import Unit, Volume, triple
 from napari_rootseg.unet.result import Result
 
 RECORD_FILE = "run.json"
@@ -29,9 +30,20 @@ class Input(BaseModel, frozen=True):
     dtype: str
     spacing: tuple[float, float, float]
     unit: Unit
+    interval: float | None = None
+    scene: str | None = None
+    raw: str | None = None
+    channel_names: tuple[str, ...] = ()
+    offset: tuple[float, float, float] = (0, 0, 0)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout("TZYX"[-len(self.shape) :], self.shape, self.dtype, self.spacing, self.unit, self.offset)
 
 
 class Record(BaseModel, frozen=True):
+    """`fingerprint` stands for all that the result depends on, so that a batch can tell what is done."""
+
     format_version: int = FORMAT_VERSION
     job: str
     created: datetime
@@ -43,9 +55,13 @@ class Record(BaseModel, frozen=True):
     seconds: dict[str, float]
     figures: dict[str, Any]
     output_sha256: dict[str, str]
+    sentence: str = ""
+    fingerprint: str = ""
 
 
-def make_record(result: Result, report: Report, hashes: dict[str, str], writing_seconds: float) -> Record:
+def make_record(
+    result: Result, report: Report, hashes: dict[str, str], writing_seconds: float, fingerprint: str
+) -> Record:
     run = result.run
     return Record(
         job=str(report.job),
@@ -56,8 +72,10 @@ def make_record(result: Result, report: Report, hashes: dict[str, str], writing_
         device=run.device,
         versions={"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
         seconds={"segmenting": round(run.seconds, 3), "writing": round(writing_seconds, 3)},
-        figures=report.figures,
+        figures=dict(report.figures),
         output_sha256=hashes,
+        sentence=report.sentence,
+        fingerprint=fingerprint,
     )
 
 
@@ -68,6 +86,11 @@ def read_record(folder: Path) -> Record | None:
         return _parse(path, (status := path.stat()).st_mtime_ns, status.st_ino)
     except (OSError, ValidationError):
         return None
+
+
+def records_in(directory: Path) -> dict[Path, Record]:
+    folders = (folder for folder in sorted(directory.glob("*")) if not folder.name.startswith("."))
+    return {folder: record for folder in folders if (record := read_record(folder))}
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -87,4 +110,9 @@ def _input(volume: Volume) -> Input:
         dtype=str(volume.data.dtype),
         spacing=volume.spacing,
         unit=volume.unit,
+        interval=volume.interval,
+        scene=volume.scene,
+        raw=volume.raw,
+        channel_names=volume.channel_names,
+        offset=triple(at / step for at, step in zip(volume.origin, volume.spacing, strict=True)),
     )

@@ -1,39 +1,60 @@
 """Result folders. Only an untouched result of the same input is ever replaced."""
 
+import glob
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from napari_rootseg.batch.jobs import Format
 from napari_rootseg.batch.record import RECORD_FILE, Record, make_record, read_record
 from napari_rootseg.batch.reports import Writers, report
 from napari_rootseg.batch.summary import updating_summary
-from napari_rootseg.files import numbered_paths, safe_name, sha256, write_text, writing_to
+from napari_rootseg.batch.tables import TABLES_FOLDER
+from napari_rootseg.files import numbered_paths, remove, safe_name, sha256, write_text, writing_to
+from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.result import Result
 
+_one_at_a_time = threading.Lock()
 
-def save_result(result: Result, directory: Path | str) -> Path:
+
+def save_result(result: Result, directory: Path | str, format: str = "tiff", *, fingerprint: str = "") -> Path:
     """Write `result` into a folder of `directory` that is named after its input, and update `summary.csv`.
 
-    Returns the folder. Where that name holds anything but an untouched result of the same file, channel and job,
-    a number is added to the name.
+    `format` is "tiff" or "zarr", for masks and labels. Returns the folder. Where that name holds anything but an
+    untouched result of the same file, scene, channel and job, a number is added to the name.
     """
-    directory, contents, started = Path(directory), report(result), time.perf_counter()
+    directory, started = Path(directory), time.perf_counter()
+    contents = report(result, Format(format).ending)
     with staged(contents.writers, directory) as (hashes, drafts):
-        record = make_record(result, contents, hashes, time.perf_counter() - started)
+        record = make_record(result, contents, hashes, time.perf_counter() - started, fingerprint)
         write_text(drafts / RECORD_FILE, record.model_dump_json(indent=2) + "\n")
-        folders = numbered_paths(directory, safe_name(result.source.name))
-        folder = next(folder for folder in folders if _may_write(folder, record))
-        with updating_summary(directory), writing_to(folder):
+        with writing_to(directory), _one_at_a_time, updating_summary(directory):
+            folders = numbered_paths(directory, safe_name(result.source.name))
+            folder = next(folder for folder in folders if folder.name != TABLES_FOLDER and _may_write(folder, record))
             folder.mkdir(exist_ok=True)
             # The record goes last, so a folder that has one is complete.
-            old = read_record(folder)
-            for name in (RECORD_FILE, *_outputs(old).difference(hashes)):
-                (folder / name).unlink(missing_ok=True)
+            for name in (RECORD_FILE, *_outputs(read_record(folder))):
+                remove(folder / name)
             for name in (*hashes, RECORD_FILE):
                 (drafts / name).replace(folder / name)
     return folder
+
+
+def find_result(volume: Volume, fingerprint: str, directory: Path) -> Path | None:
+    """Return the folder that holds the result with this `fingerprint`, if none of its files is missing."""
+    for folder in sorted(directory.glob(f"{glob.escape(safe_name(volume.name))}*")):
+        record = read_record(folder)
+        is_same = (
+            record
+            and volume.path
+            and (record.fingerprint, record.input.path) == (fingerprint, str(volume.path.resolve()))
+        )
+        if is_same and all((folder / name).exists() for name in _outputs(record)):
+            return folder
+    return None
 
 
 @contextmanager
@@ -52,6 +73,10 @@ def _outputs(record: Record | None) -> set[str]:
     return {Path(name).name for name in record.output_sha256} if record else set()
 
 
+def _subject(record: Record) -> tuple[object, ...]:
+    return record.job, record.input.path, record.input.scene, record.input.channel, record.settings.get("scans")
+
+
 def _may_write(folder: Path, record: Record) -> bool:
     if folder.exists() and not folder.is_dir():
         return False
@@ -62,6 +87,6 @@ def _may_write(folder: Path, record: Record) -> bool:
     return (
         old is not None
         and record.input.path is not None
-        and (old.job, old.input.path, old.input.channel) == (record.job, record.input.path, record.input.channel)
+        and _subject(old) == _subject(record)
         and all(sha256(folder / name) == old.output_sha256.get(name) for name in present)
     )

@@ -1,7 +1,11 @@
 """Writing a simulated stack with its truth."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.reports import Writers
@@ -12,22 +16,24 @@ from napari_rootseg.nuclei.points.export import points_csv
 from napari_rootseg.nuclei.simulate import simulate_nuclei
 from napari_rootseg.roots.simulate import simulate_roots
 from napari_rootseg.roots.tracings.export import rsml_text
-from napari_rootseg.stacks.tiff import write_tiff
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.stacks.writing import write_tiff
 
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # One seed always gives the same bytes.
 
 
-def write_simulation(job: Job, seed: int, directory: Path) -> list[Path]:
+def write_simulation(job: Job, seed: int, directory: Path, **options: Any) -> list[Path]:
     """Return the files written, the stack first. A file that exists with other contents is not overwritten."""
-    with staged(_roots(seed) if job is Job.ROOTS else _nuclei(seed), directory) as (hashes, drafts):
+    with staged((_roots if job is Job.ROOTS else _nuclei)(seed, **options), directory) as (hashes, drafts):
         for name, new_hash in hashes.items():
             if (directory / name).exists() and sha256(directory / name) != new_hash:
                 raise RootsegError(f"{directory / name}: exists with other contents. Choose another folder or seed.")
         return [(drafts / name).replace(directory / name) for name in hashes]
 
 
-def _roots(seed: int) -> Writers:
-    plant = simulate_roots(seed)
+def _roots(seed: int, soil: Path | None = None, **options: Any) -> Writers:
+    plant = simulate_roots(seed, soil=np.asarray(read_stack(soil).channel_data(0)) if soil else None, **options)
     return {
         f"{plant.scan.name}.tif": lambda path: write_tiff(path, plant.scan),
         f"{plant.scan.name}.mask.tif": lambda path: write_tiff(path, plant.mask, brightest=1),
@@ -35,10 +41,19 @@ def _roots(seed: int) -> Writers:
     }
 
 
-def _nuclei(seed: int) -> Writers:
-    tissue = simulate_nuclei(seed)
+def _nuclei(seed: int, rgb: bool = False, **options: Any) -> Writers:
+    tissue = simulate_nuclei(seed, **options)
+    truth = {"identity": tissue.identities, "from_tip_um": tissue.tip_distances}
     return {
-        f"{tissue.stack.name}.tif": lambda path: write_tiff(path, tissue.stack),
+        f"{tissue.stack.name}.tif": lambda path: write_tiff(
+            path, _in_eight_bits(tissue.stack) if rgb else tissue.stack, as_green=rgb
+        ),
         f"{tissue.stack.name}.labels.tif": lambda path: write_tiff(path, tissue.labels),
-        f"{tissue.stack.name}.points.csv": lambda path: write_text(path, points_csv(tissue.points, tissue.stack)),
+        f"{tissue.stack.name}.points.csv": lambda path: write_text(
+            path, points_csv(tissue.points, tissue.stack, truth)
+        ),
     }
+
+
+def _in_eight_bits(stack: Volume) -> Volume:
+    return replace(stack, data=(stack.data * (255 / stack.data.max())).astype(np.uint8))

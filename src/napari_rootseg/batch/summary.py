@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_rootseg.batch.record import read_record
+from napari_rootseg.batch.record import records_in
 from napari_rootseg.files import rows_csv, write_text
 
 SUMMARY_FILE = "summary.csv"
@@ -33,7 +33,6 @@ def _summary(directory: Path) -> str:
             "threshold": record.settings.get("threshold"),
             **record.figures,
         }
-        for folder in sorted(directory.iterdir())
-        if not folder.name.startswith(".") and (record := read_record(folder))
+        for folder, record in records_in(directory).items()
     ]
     return rows_csv(rows)

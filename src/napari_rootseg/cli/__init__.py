@@ -7,15 +7,17 @@ import typer
 
 from napari_rootseg.cli import train
 from napari_rootseg.cli.comparing import compare
-from napari_rootseg.cli.finding import nuclei, roots
+from napari_rootseg.cli.finding import nuclei, roots, trace
+from napari_rootseg.cli.measuring import events, growth, tables, traits
 from napari_rootseg.cli.points import points
 from napari_rootseg.cli.stacks import info, simulate, view
-from napari_rootseg.cli.tracing import trace, traits
+from napari_rootseg.stacks.reading import KEYWORDS
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (view, roots, nuclei, trace, traits, compare, points, info, simulate):
+for command in (view, roots, nuclei, trace, traits, events, growth, tables, compare, points, info):
     app.command()(command)
 app.add_typer(train.app, name="train")
+app.add_typer(simulate, name="simulate")
 
 
 @app.callback(invoke_without_command=True)
@@ -27,4 +29,4 @@ def main(
         typer.echo(version("napari-rootseg"))
         raise typer.Exit
     if context.invoked_subcommand is None:
-        view()
+        view(file=None, **dict.fromkeys(KEYWORDS))

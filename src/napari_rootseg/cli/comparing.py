@@ -2,17 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Exclude, Spacing, UnitName, boxes, stated
-from napari_rootseg.cli.terminal import exit_on_user_error, print_fields
+from napari_rootseg.cli.options import AsJson, command, exclude_flag, stack_flags
+from napari_rootseg.cli.terminal import print_fields
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import rows_csv
+from napari_rootseg.stacks.catalogue import ending
+from napari_rootseg.stacks.reading import Opening
 
 
+@command(exclude=exclude_flag, opening=stack_flags)
 def compare(
+    *,
     found: Annotated[Path, typer.Argument(help="Points, a mask, a tracing, or a folder of results.")],
     truth: Annotated[Path, typer.Argument(help="The same kind of file, a tracing for a mask, or a folder of them.")],
     image: Annotated[Path | None, typer.Option(metavar="STACK", help="The stack. Point files need it.")] = None,
@@ -23,36 +27,32 @@ def compare(
     steps: Annotated[int, typer.Option(help="For masks, the tolerance in city-block steps.")] = 2,
     against: Annotated[Path | None, typer.Option(help="Another model's FOUND, to score on the same truth.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save tables and plots.")] = None,
-    exclude: Exclude = None,
-    spacing: Spacing = None,
-    unit: UnitName = None,
-    axes: Axes = None,
-    channel: Channel = None,
+    exclude: Any,
+    opening: Opening,
     as_json: AsJson = False,
 ) -> None:
     """Score what was found against the truth."""
     from napari_rootseg.batch.comparing.files import Rules, compare_files, compare_folders
     from napari_rootseg.batch.comparing.summary import export_cards, mean_rows
 
-    with exit_on_user_error():
-        rules = Rules(tolerance, paper_rule, steps, boxes(exclude), stated(axes, spacing, unit), channel)
-        cards, notes = [], []
-        for each in filter(None, (found, against)):
-            if each.is_dir() != truth.is_dir():
-                raise RootsegError(f"{each} and {truth} must both be files, or both be folders.")
-            new, skipped = (
-                compare_folders(each, truth, rules)
-                if each.is_dir()
-                else ([compare_files(each, truth, image, rules)], [])
-            )
-            cards += new
-            notes += [f"{each / name}: it has no truth, and is not scored." for name in skipped]
-        notes += [f"{card.file}: {note}" for card in cards for note in card.notes]
-        saved = [f"Saved in {export_cards(cards, output)}"] if output else []
+    rules = Rules(tolerance, paper_rule, steps, exclude, opening)
+    cards, notes = [], []
+    for each in filter(None, (found, against)):
+        if _is_folder(each) != _is_folder(truth):
+            raise RootsegError(f"{each} and {truth} must both be files, or both be folders.")
+        new, skipped = (
+            compare_folders(each, truth, rules)
+            if _is_folder(each)
+            else ([compare_files(each, truth, image, rules)], [])
+        )
+        cards += new
+        notes += [f"{each / name}: it has no truth, and is not scored." for name in skipped]
+    notes += [f"{card.file}: {note}" for card in cards for note in card.notes]
+    saved = [f"Saved in {export_cards(cards, output)}"] if output else []
     for line in (*notes, *saved):
         typer.echo(line, err=True)
     rows = [{"file": card.file, "model": card.model, **card.scores} for card in cards]
-    if len(cards) > 1 or found.is_dir():
+    if len(cards) > 1 or _is_folder(found):
         means = mean_rows(cards)
         typer.echo(
             json.dumps({"files": rows, "means": means, "notes": notes})
@@ -63,3 +63,8 @@ def compare(
         typer.echo(json.dumps(cards[0].scores | {"details": cards[0].rows, "curve": cards[0].curve, "notes": notes}))
     else:
         print_fields(cards[0].scores, "undefined")
+
+
+def _is_folder(path: Path) -> bool:
+    """OME-Zarr is a folder too."""
+    return path.is_dir() and not ending(path)

@@ -1,4 +1,4 @@
-"""The commands that find roots and nuclei."""
+"""The commands that find roots and nuclei, in one file or in many."""
 
 import json
 from collections.abc import Callable
@@ -7,109 +7,118 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.batch.jobs import Job, Settings
+from napari_rootseg.batch.jobs import Format, Job, Settings
 from napari_rootseg.cli.options import (
     AsJson,
-    Axes,
-    Channel,
-    Device,
-    Exclude,
+    Diameter,
     Files,
-    Model,
     Output,
-    Spacing,
-    Threshold,
-    Tile,
-    UnitName,
-    boxes,
-    stated,
-    with_flags,
+    Samples,
+    command,
+    exclude_flag,
+    flags_of,
+    network_flags,
+    stack_flags,
 )
-from napari_rootseg.cli.terminal import USER_ERROR, exit_on_user_error, print_error, progress_bar
-from napari_rootseg.errors import RootsegError
-from napari_rootseg.progress import Progress, portion
+from napari_rootseg.cli.terminal import USER_ERROR, print_error, progress_bar
+from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.options import DetectOptions
 from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.stack import Corrections
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result
+from napari_rootseg.stacks.reading import Opening
+
+RunBatch = Callable[[Settings, Opening], None]
+
+trace_flags, link_flags = flags_of(TraceOptions, "Tracing"), flags_of(LinkOptions, "Events")
 
 
-@with_flags(TraceOptions, "Tracing")
-def roots(
+def batch_flags(
     files: Files,
     output: Output,
-    threshold: Threshold = None,
-    mask_only: Annotated[bool, typer.Option("--mask-only", help="Stop at the mask.")] = False,
-    exclude: Exclude = None,
-    spacing: Spacing = None,
-    unit: UnitName = None,
-    axes: Axes = None,
-    channel: Channel = None,
-    model: Model = None,
-    device: Device = "auto",
-    tile: Tile = None,
+    format: Annotated[Format, typer.Option(help="For masks and labels. zarr is OME-Zarr.")] = Format.TIFF,
+    samples: Samples = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
     as_json: AsJson = False,
-    **options: Any,
+) -> RunBatch:
+    def run(settings: Settings, opening: Opening) -> None:
+        """One bad file doesn't stop the others, but it sets the exit status."""
+        from napari_rootseg.batch.running import Batch, Done, Failed
+
+        def tell(outcome: Done | Failed) -> None:
+            if isinstance(outcome, Failed):
+                print_error(outcome.message)
+            else:
+                saved = f"{'Saved' if outcome.is_new else 'Done before, and kept'} in {outcome.folder}"
+                typer.echo(f"{outcome.file} ({outcome.description}): {outcome.record.sentence} {saved}", err=as_json)
+
+        with progress_bar(str(settings.job)) as progress:
+            batch = Batch(settings, output, opening, format, scheduler, samples, tell=tell).run(files, progress)
+        for note in batch.notes:
+            typer.echo(note, err=True)
+        if as_json:
+            results = [
+                {"file": str(each.file), "folder": str(each.folder), "is_new": each.is_new, **each.record.figures}
+                for each in batch.results
+            ]
+            errors = [{"file": str(each.file), "message": each.message} for each in batch.errors]
+            typer.echo(json.dumps({"results": results, "errors": errors}))
+        raise typer.Exit(USER_ERROR if batch.errors else 0)
+
+    return run
+
+
+@command(run=batch_flags, network=network_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)
+def roots(
+    *,
+    run: RunBatch,
+    network: dict[str, Any],
+    mask_only: Annotated[bool, typer.Option("--mask-only", help="Stop at the mask.")] = False,
+    exclude: Any,
+    tracing: dict[str, Any],
+    opening: Opening,
 ) -> None:
     """Segment the roots in MRI scans at twice the resolution, trace them and measure them."""
-    with exit_on_user_error():
-        tracing = None if mask_only else TraceOptions.checked(**options).model_dump() | {"exclude": boxes(exclude)}
-        settings = Settings(Job.ROOTS, None, threshold, model, device, tile, tracing)
-        run_files(files, output, stated(axes, spacing, unit), channel, settings.job, settings.run, as_json)
+    run(Settings(Job.ROOTS, tracing=None if mask_only else tracing | {"exclude": exclude}, **network), opening)
 
 
+@command(run=batch_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)
+def trace(run: RunBatch, exclude: Any, tracing: dict[str, Any], opening: Opening) -> None:
+    """Trace the root trees in masks, which are 0 where there is no root, and measure them."""
+    run(Settings(Job.ROOTS, tracing=tracing | {"exclude": exclude}, is_mask=True), opening)
+
+
+@command(
+    run=batch_flags,
+    network=network_flags,
+    detecting=flags_of(DetectOptions, "Method"),
+    linking=link_flags,
+    opening=stack_flags,
+)
 def nuclei(
-    files: Files,
-    output: Output,
-    diameter: Annotated[
-        float | None, typer.Option(help="Of a typical nucleus, in the stack's unit. By default it is estimated.")
+    *,
+    run: RunBatch,
+    diameter: Diameter = None,
+    network: dict[str, Any],
+    detecting: dict[str, Any],
+    learn_from: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="STACK", rich_help_panel="Method", help="An annotated stack. By default, each stack itself."
+        ),
     ] = None,
-    threshold: Threshold = None,
-    spacing: Spacing = None,
-    unit: UnitName = None,
-    axes: Axes = None,
-    channel: Channel = None,
-    model: Model = None,
-    device: Device = "auto",
-    tile: Tile = None,
-    as_json: AsJson = False,
+    outline: Annotated[
+        Path | None,
+        typer.Option(metavar="MASK", rich_help_panel="Method", help="The tissue, such as an edited tissue.tif."),
+    ] = None,
+    linking: dict[str, Any],
+    opening: Opening,
 ) -> None:
-    """Find the centres and outlines of nuclei at each time point."""
-    with exit_on_user_error():
-        settings = Settings(Job.NUCLEI, diameter, threshold, model, device, tile)
-        run_files(files, output, stated(axes, spacing, unit), channel, settings.job, settings.run, as_json)
-
-
-def run_files(
-    files: list[Path],
-    output: Path,
-    corrections: Corrections,
-    channel: int | None,
-    job: Job,
-    work: Callable[[Volume, Progress], Result],
-    as_json: bool,
-) -> None:
-    """One bad file doesn't stop the others, but it sets the exit status."""
-    from napari_rootseg.batch.reports import report
-    from napari_rootseg.batch.results import save_result
-
-    def run(file: Path) -> dict[str, object]:
-        with progress_bar(file.name) as progress:
-            volume = job.with_unit(read_stack(file).corrected(corrections)).volume(channel)
-            result = work(volume, portion(progress, 0, 0.9))
-            folder = save_result(result, output)
-        contents = report(result)
-        typer.echo(f"{file} ({volume.description}): {contents.sentence} Saved in {folder}", err=as_json)
-        return {"file": str(file), "folder": str(folder), **contents.figures}
-
-    results, errors = [], []
-    for file in dict.fromkeys(files):
-        try:
-            results.append(run(file))
-        except RootsegError as error:
-            errors.append({"file": str(file), "message": str(error)})
-            print_error(error)
-    if as_json:
-        typer.echo(json.dumps({"results": results, "errors": errors}))
-    raise typer.Exit(USER_ERROR if errors else 0)
+    """Find the centres and outlines of nuclei at each time point, and link them into events."""
+    taught = tuple(learn_from or ())
+    run(
+        Settings(
+            Job.NUCLEI, diameter, detecting=detecting, linking=linking, learn_from=taught, outline=outline, **network
+        ),
+        opening,
+    )

@@ -6,17 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Spacing, UnitName, require_new, stated
-from napari_rootseg.cli.terminal import exit_on_user_error
+from napari_rootseg.cli.options import AsJson, command, require_new, stack_flags
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex
-from napari_rootseg.stacks.reading import read_layout
+from napari_rootseg.stacks.reading import Opening
 
 
 def _file_option(**details: Any) -> Any:
     return typer.Option(rich_help_panel="Where the point file doesn't say", show_default=False, **details)
 
 
+@command(opening=stack_flags)
 def points(
+    *,
     file: Annotated[Path, typer.Argument(help="A table, an ImageJ ROI or ROI zip, or a Cell Counter file.")],
     image: Annotated[Path, typer.Option(metavar="STACK", help="The stack that the points lie on.")],
     output: Annotated[
@@ -27,10 +28,7 @@ def points(
     coordinates: Annotated[Coordinates | None, _file_option(help="What z, y and x are measured in.")] = None,
     first_index: Annotated[FirstIndex | None, _file_option(help="fiji is 0 for x and y, and 1 for z and t.")] = None,
     time: Annotated[int | None, _file_option(min=0, help="The time point, from 0, of a file that has none.")] = None,
-    spacing: Spacing = None,
-    unit: UnitName = None,
-    axes: Axes = None,
-    channel: Channel = None,
+    opening: Opening,
     as_json: AsJson = False,
 ) -> None:
     """Print any point file as a table of t, z, y, x in voxels counted from 0, or export it for FIJI."""
@@ -38,13 +36,11 @@ def points(
     from napari_rootseg.nuclei.points.export import export_points, marks_csv
     from napari_rootseg.nuclei.points.reading import Convention
 
-    with exit_on_user_error():
-        layout = stated(axes, spacing, unit).apply(read_layout(image), image).with_unit("um")
-        layout.check_complete(image)
-        layout.check_channel(channel or 0, image)
-        found = read_current_points(file, layout, Convention(columns, coordinates, first_index, time))
-        if output:
-            export_points(require_new(output), found.marks["place"], layout)
+    layout = opening.layout(image).with_unit("um")
+    layout.check_complete(image)
+    found = read_current_points(file, layout, Convention(columns, coordinates, first_index, time))
+    if output:
+        export_points(require_new(output), found.marks["place"], layout)
     if found.outside_notice:
         typer.echo(f"Warning: {file}: {found.outside_notice}", err=True)
     if as_json:

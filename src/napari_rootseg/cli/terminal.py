@@ -39,7 +39,7 @@ def exit_on_user_error() -> Iterator[None]:
         raise typer.Exit(USER_ERROR) from None
 
 
-def print_error(error: RootsegError) -> None:
+def print_error(error: object) -> None:
     typer.echo(f"Error: {error}", err=True)
 
 

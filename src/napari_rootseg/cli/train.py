@@ -9,11 +9,12 @@ import psutil
 import typer
 
 from napari_rootseg.batch.jobs import Job
-from napari_rootseg.cli.options import AsJson, Axes, Channel, Device, Files, Model, Spacing, UnitName, with_flags
+from napari_rootseg.cli.options import AsJson, Device, Files, Model, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import exit_on_user_error, progress_bar, started_at
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.stacks.layout import parse_unit
+from napari_rootseg.stacks.catalogue import stacks_in
+from napari_rootseg.stacks.reading import Opening
 from napari_rootseg.unet.options import Options
 
 STOPPED = 3
@@ -23,8 +24,9 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A
 
 
 def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
-    @with_flags(options, "Advanced", basic=("minutes", "diameter", "complete"))
+    @command(values=flags_of(options, "Advanced", basic=("minutes", "diameter", "complete")), opening=stack_flags)
     def train(
+        *,
         files: Files,
         output: Output,
         soil: Annotated[
@@ -33,27 +35,24 @@ def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
         prepare_only: Annotated[
             bool, typer.Option("--prepare-only", help="Write the job's folder, to resume it elsewhere.")
         ] = False,
-        spacing: Spacing = None,
-        unit: UnitName = None,
-        axes: Axes = None,
-        channel: Channel = None,
+        opening: Opening,
         model: Model = None,
         device: Device = "auto",
         as_json: AsJson = False,
-        **values: Any,
+        values: dict[str, Any],
     ) -> None:
         from napari_rootseg.batch.training.folder import JobFolder
         from napari_rootseg.batch.training.settings import JobSettings, Kind, Source
 
         began = started_at()
-        with exit_on_user_error():
-            stated = {"axes": axes, "spacing": spacing, "unit": parse_unit(unit), "channel": channel}
-            data = tuple(
-                Source.model_validate({"image": file, "kind": Kind.SOIL if soil else None, **stated}) for file in files
-            )
-            JobFolder.create(
-                output, lambda _: JobSettings(job=job, data=data, model=model, device=device, options=values)
-            )
+        stated = {name: getattr(opening.corrections, name) for name in ("axes", "spacing", "unit")}
+        stated |= {"channel": opening.channel, "raw": opening.raw, "kind": Kind.SOIL if soil else None}
+        data = tuple(
+            Source.model_validate({"image": file, "scene": each.scene, **stated})
+            for file in stacks_in(files)
+            for each in opening.scenes(file)
+        )
+        JobFolder.create(output, lambda _: JobSettings(job=job, data=data, model=model, device=device, options=values))
         if not prepare_only:
             _run(output, began, as_json)
 

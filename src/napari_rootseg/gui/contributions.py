@@ -1,4 +1,4 @@
-"""The samples and the reader that `napari.yaml` offers to napari."""
+"""The samples and the readers that `napari.yaml` offers to napari."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 from napari_rootseg.gui.placement import LayerData, placement
 from napari_rootseg.nuclei.simulate import simulate_nuclei
 from napari_rootseg.roots.simulate import simulate_roots
-from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.reading import Opening
 from napari_rootseg.stacks.volume import Volume
 
 ROOTS_SAMPLE_SEED, NUCLEI_SAMPLE_SEED = 6, 0
@@ -35,8 +35,8 @@ def nuclei_sample() -> list[LayerData]:
     ]
 
 
-def raw_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
-    return _read_raw if isinstance(path, str) else None
+def stack_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
+    return _read_stack if isinstance(path, str) else None
 
 
 def rsml_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
@@ -45,9 +45,12 @@ def rsml_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | Non
     return rsml_layers if isinstance(path, str) else None
 
 
-def _read_raw(path: str) -> list[LayerData]:
-    stack = read_stack(Path(path))
-    return [(stack.data, {"name": stack.name, "rgb": False}, "image")]
+def _read_stack(name: str) -> list[LayerData]:
+    from napari_rootseg.batch.loading import read_anything
+    from napari_rootseg.gui.images import layer_data
+    from napari_rootseg.gui.raw_form import raw_layout_of
+
+    return layer_data(*read_anything(path := Path(name), Opening(raw=raw_layout_of(path))))
 
 
 def _placed(volume: Volume) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from magicgui.widgets import Container, create_widget
 from qtpy.QtCore import Qt, SignalInstance
 from qtpy.QtWidgets import QFileDialog, QFrame, QHBoxLayout, QLabel, QLineEdit, QScrollArea, QSizePolicy, QWidget
+from superqt import QCollapsible
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.options import CheckedOptions
@@ -75,7 +76,8 @@ def options_form(options: type[CheckedOptions], skipped: Sequence[str] = ()) -> 
         if isinstance(field.default, Enum):
             look["choices"] = [(choice.value, choice) for choice in type(field.default)]
         elif field.annotation is not bool:
-            look |= {"min": 0, "max": next(limit.le for limit in field.metadata if hasattr(limit, "le"))}
+            lowest = next((limit.ge for limit in field.metadata if hasattr(limit, "ge")), 0)
+            look |= {"min": lowest, "max": next(limit.le for limit in field.metadata if hasattr(limit, "le"))}
             look |= {"step": 1e-4 if look["max"] == 1 else 0.1} if field.annotation is float else {}
         if name not in skipped:
             value = float(field.default) if field.annotation is float else field.default
@@ -93,6 +95,25 @@ def ask_where_to_save(parent: QWidget, title: str, endings: dict[str, str], fold
     dialog.setDefaultSuffix(next(iter(kinds.values())))
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+
+
+def folded(title: str, *widgets: QWidget, is_open: bool = False) -> QCollapsible:
+    box = QCollapsible(title)
+    box.toggleButton().setToolTip("Show or hide these.")
+    for layout in (box.layout(), box.content().layout()):
+        layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        box.addWidget(widget)
+    (box.expand if is_open else box.collapse)(animate=False)
+    return box
+
+
+def set_available(widget: QWidget, is_available: bool, why_not: str) -> None:
+    """A widget that is disabled says why in its tooltip."""
+    if widget.property("own_tip") is None:
+        widget.setProperty("own_tip", widget.toolTip())
+    widget.setEnabled(is_available)
+    widget.setToolTip(widget.property("own_tip") if is_available else why_not)
 
 
 def scrolling(page: QWidget) -> QScrollArea:

@@ -8,20 +8,24 @@ import contextlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.gui.placement import place, placement
+from napari_rootseg.gui.placement import LayerData, place, placement
+from napari_rootseg.stacks.catalogue import stem
+from napari_rootseg.stacks.intensity import sampled_rows
 from napari_rootseg.stacks.layout import UNKNOWN_AXIS, Layout, calibration, name_axes
-from napari_rootseg.stacks.reading import read_layout, stem
+from napari_rootseg.stacks.lazy import first_frame
+from napari_rootseg.stacks.reading import read_layout
 from napari_rootseg.stacks.stack import Stack
 from napari_rootseg.stacks.volume import Volume, triple
+from napari_rootseg.unet.result import Result
 
 _CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+_SHOWN_KEY, _RESULT_KEY = "rootseg_stack", "rootseg_result"
 _MOST_CHANNEL_LAYERS = 16  # More are most likely slices that the file calls channels.
 
 
@@ -33,8 +37,9 @@ class _Shown:
     data: Any
     channel: int | None
 
-
-_shown: WeakKeyDictionary[Image, _Shown] = WeakKeyDictionary()
+    def __deepcopy__(self, _memo: Any) -> "_Shown":
+        """Duplicating a layer copies its metadata."""
+        return self
 
 
 def stack_of(layer: Image) -> Stack:
@@ -76,6 +81,15 @@ def shows(layer: Image, volume: Volume) -> bool:
 
 
 def add_stack(viewer: ViewerModel, stack: Stack) -> list[Image]:
+    return [viewer.add_layer(Image(data, **properties)) for data, properties, _ in layer_data(stack)]
+
+
+def take_result(layer: Image) -> Result | None:
+    """Return, once, the saved result that came with a layer from napari's own File menu."""
+    return layer.metadata.pop(_RESULT_KEY, None)
+
+
+def layer_data(stack: Stack, result: Result | None = None) -> list[LayerData]:
     layout = stack.layout
     parts: list[tuple[Any, int | None, dict[str, Any]]]
     if not _can_be_arranged(layout):
@@ -91,13 +105,13 @@ def add_stack(viewer: ViewerModel, stack: Stack) -> list[Image]:
             )
             for channel in range(layout.size("C"))
         ]
-    layers = []
+    layers: list[LayerData] = []
     for data, channel, properties in parts:
-        layer = Image(data, multiscale=False, **properties)
-        if not layer.rgb:
-            layer.contrast_limits = _contrast_limits(data) or layer.contrast_limits
-        _shown[layer] = _Shown(stack, layer.data, channel)
-        layers.append(viewer.add_layer(layer))
+        metadata = {_SHOWN_KEY: _Shown(stack, data, channel)} | ({_RESULT_KEY: result} if result else {})
+        limits = None if properties["rgb"] else _contrast_limits(data)
+        layers.append(
+            (data, properties | {"multiscale": False, "contrast_limits": limits, "metadata": metadata}, "image")
+        )
     return layers
 
 
@@ -111,7 +125,7 @@ def update_stack(viewer: ViewerModel, layer: Image, stack: Stack) -> list[Image]
             viewer.layers.remove(old)
         return add_stack(viewer, stack)
     for each in layers:
-        _shown[each] = _Shown(stack, each.data, channel_of(each))
+        each.metadata[_SHOWN_KEY] = _Shown(stack, each.data, channel_of(each))
         if fits:
             _calibrate(each, stack.layout)
     return layers
@@ -138,7 +152,7 @@ def _calibrate(layer: Image, layout: Layout) -> None:
 
 
 def _entry(layer: Any) -> _Shown | None:
-    shown = _shown.get(layer)
+    shown = layer.metadata.get(_SHOWN_KEY)
     return shown if shown and shown.data is layer.data else None
 
 
@@ -162,8 +176,7 @@ def _foreign_stack(layer: Image) -> Stack:
 
 def _contrast_limits(data: Any) -> tuple[float, float] | None:
     """napari shows the whole range of the data type or of one slice, in which dim nuclei are hard to see."""
-    frame = data[(0,) * max(0, data.ndim - 3)]
-    sample = np.asarray(frame[tuple(slice(None, None, 1 + size // 64) for size in frame.shape)], np.float32)
+    sample = np.asarray(sampled_rows(first_frame(data), 8) if data.ndim > 2 else data, np.float32)
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, [0.1, 99.98]).tolist() if sample.size else (0, 0)
     return (low, high) if low < high else None

@@ -2,12 +2,15 @@
 
 import os
 import sys
+from pathlib import Path
 
+from napari_rootseg.batch.loading import read_anything
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.stacks.reading import Opening
 
 
-def launch(stack: Stack | None, channel: int | None) -> None:
+def launch(path: Path | None, opening: Opening) -> None:
+    stack, result = read_anything(path, opening) if path else (None, None)
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise RootsegError(
             "napari needs a screen, and there is none here. The other commands work without: see rootseg --help."
@@ -22,5 +25,5 @@ def launch(stack: Stack | None, channel: int | None) -> None:
 
     from napari_rootseg.gui.welcome import welcome
 
-    welcome(napari.Viewer(title="napari: RootSeg"), stack, channel)
+    welcome(napari.Viewer(title="napari: RootSeg"), stack, opening.channel, result)
     napari.run()

@@ -10,7 +10,6 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.roots.result import on_fine_grid
 from napari_rootseg.stacks.volume import Volume
 
 
@@ -53,7 +52,7 @@ def mask_on(data: np.ndarray, scan: Volume, source: object) -> Volume:
     if data.shape == scan.data.shape:
         return replace(scan, data=data)
     if data.shape == (*scan.data.shape[:-3], *np.multiply(scan.shape, 2)):
-        return on_fine_grid(scan, data)
+        return scan.covered_by(data)
     raise RootsegError(
         f"{source}: its shape {data.shape} must be that of {scan.name}, {scan.data.shape}, or twice that."
     )

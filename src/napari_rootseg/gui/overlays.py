@@ -5,13 +5,16 @@ from weakref import WeakSet
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.stacks.lazy import LazyArray, mapped
 from napari_rootseg.unet.result import Result
+
+_LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
 
 _results: WeakSet[Layer] = WeakSet()
 
@@ -21,56 +24,99 @@ def is_result(layer: Layer) -> bool:
     return layer in _results
 
 
-def add_result(viewer: ViewerModel, layer: Layer) -> Layer:
+def add_result(viewer: ViewerModel, layer: Layer, editable: bool = False) -> Layer:
     _results.add(layer)
     viewer.add_layer(layer)
-    # An edit would be missing from the saved files, and lost at the next threshold.
-    forbid_editing(layer)
+    if not editable:  # An edit would be missing from the saved files, and lost at the next threshold.
+        forbid_editing(layer)
     return layer
 
 
-class Overlay:
-    """The layers of one result. They follow their image when it is moved, and can't be edited."""
+class Followers:
+    """Layers that follow their image when it is moved."""
 
-    def __init__(self, viewer: ViewerModel, image: Image, result: Result) -> None:
-        self._viewer, self.image, self.result = viewer, image, result
-        self._upscale = 2 if isinstance(result, RootSegmentation) else 1
-        self._layers = []
-        for data, look, kind in _layer_data(result):
-            named = look | {"name": f"{image.name}: {look['name']}"} | placement_on(image, self._upscale)
-            self._layers.append(add_result(viewer, Layer.create(data, named, kind)))
+    def __init__(self, viewer: ViewerModel, image: Image) -> None:
+        self._viewer, self.image = viewer, image
+        self._upscales: dict[Layer, Any] = {}
         for name in PLACEMENT_PROPERTIES:
             getattr(image.events, name).connect(self._follow_image)
 
-    def set_threshold(self, threshold: float) -> None:
-        self.result = self.result.at_threshold(threshold)
-        for layer, (data, _, _) in zip(self._layers, _layer_data(self.result), strict=True):
-            if layer in self._viewer.layers and data is not layer.data:
-                layer.data = data
+    def add(self, data: Any, look: dict[str, Any], kind: str, upscale: Any = 1, editable: bool = False) -> Layer:
+        named = look | {"name": f"{self.image.name}: {look['name']}"} | placement_on(self.image, upscale)
+        self._upscales[layer := Layer.create(data, named, kind)] = upscale
+        return add_result(self._viewer, layer, editable)
+
+    def shows(self, layer: Layer | None) -> bool:
+        return layer is not None and layer in self._viewer.layers
 
     def remove(self) -> None:
-        for layer in self._layers:
-            if layer in self._viewer.layers:
+        while self._upscales:
+            if self.shows(layer := self._upscales.popitem()[0]):
                 self._viewer.layers.remove(layer)
 
     def _follow_image(self, _event: Any) -> None:
-        for layer in self._layers:
+        for layer, upscale in self._upscales.items():
             if layer.ndim == self.image.ndim:
-                place(layer, placement_on(self.image, self._upscale))
+                place(layer, placement_on(self.image, upscale))
+
+
+class Overlay(Followers):
+    """The layers of one result. Of them only the `outline` of the tissue can be edited."""
+
+    def __init__(self, viewer: ViewerModel, image: Image, result: Result) -> None:
+        super().__init__(viewer, image)
+        self.result, upscale = result, 2 if isinstance(result, RootSegmentation) else 1
+        self._layers = [self.add(*each, upscale) for each in _layer_data(result)]
+        self.outline: Labels | None = None
+        self._applied = np.empty(0)
+
+    def show(self, result: Result) -> None:
+        """Show another result of the same kind."""
+        self.result = result
+        for layer, (data, _, _) in zip(self._layers, _layer_data(result), strict=True):
+            if self.shows(layer):
+                layer.data = data
+
+    def show_outline(self) -> Labels:
+        if self.outline is None or not self.shows(self.outline):
+            assert isinstance(self.result, NucleiDetection)
+            outline, colours = self.result.outline, DirectLabelColormap(color_dict={None: "#56b4e9", 0: "transparent"})
+            self._applied = outline.data.astype(np.uint8)
+            look, upscale = (
+                {"name": "tissue", "colormap": colours, "opacity": 0.2},
+                np.divide(outline.shape, self.result.source.shape),
+            )
+            self.outline = self.add(self._applied.copy(), look, "labels", upscale, editable=True)
+            self.outline.n_edit_dimensions, self.outline.brush_size = 3, 5
+        return self.outline
+
+    def apply_outline(self) -> bool:
+        """Count again if the outline has been edited, and return whether it has."""
+        if self.outline is None or np.array_equal(self.outline.data, self._applied):
+            return False
+        assert isinstance(self.result, NucleiDetection)
+        self._applied = np.array(self.outline.data)
+        self.show(self.result.with_outline(self._applied))
+        return True
 
 
 def _layer_data(result: Result) -> list[LayerData]:
     if isinstance(result, RootSegmentation):
         probability = {"colormap": "inferno", "contrast_limits": (0, 100), "blending": "additive", "visible": False}
         orange = DirectLabelColormap(color_dict={1: "orange", None: "transparent"})
+        mask = mapped(result.lazy(result.threshold_percent), lambda values: values.view(np.uint8), np.uint8)
         return [
-            (result.percent, {"name": "root probability (%)", "rgb": False, **probability}, "image"),
-            (result.mask.view(np.uint8), {"name": "roots", "colormap": orange, "opacity": 0.6}, "labels"),
+            (result.lazy(), {"name": "root probability (%)", "rgb": False, **probability}, "image"),
+            (_loaded(mask), {"name": "roots", "colormap": orange, "opacity": 0.6}, "labels"),
         ]
     assert isinstance(result, NucleiDetection)
     size = max(2, (result.diameter or 0) / result.source.spacing[2] / 5)
     centres = {"size": size, "face_color": "white", "border_color": "black", "border_width": 0.15}
     return [
-        (result.labels_volume.data, {"name": "nuclei", "opacity": 0.5}, "labels"),
+        (_loaded(result.lazy_labels), {"name": "nuclei", "opacity": 0.5}, "labels"),
         (result.points[:, 0 if result.source.has_time else 1 :], {"name": "centres", **centres}, "points"),
     ]
+
+
+def _loaded(data: LazyArray) -> Any:
+    return np.asarray(data) if data.ndim == 3 and data.size <= _LOADED_VOXELS else data

@@ -24,10 +24,10 @@ def placement(has_time: bool, spacing: Triple | None, unit: Unit | None, origin:
     }
 
 
-def placement_on(image: Layer, upscale: int = 1) -> dict[str, Any]:
+def placement_on(image: Layer, upscale: Any = 1) -> dict[str, Any]:
     """Return the properties that lay a result exactly over `image`, with `upscale` voxels along each of its voxels."""
     properties = {name: getattr(image, name) for name in PLACEMENT_PROPERTIES}
-    size = np.r_[np.ones(image.ndim - 3), np.full(3, 1 / upscale)]
+    size = np.r_[np.ones(image.ndim - 3), np.ones(3) / upscale]
     to_physical = CompositeAffine(image.scale, image.translate, rotate=image.rotate, shear=image.shear)
     return properties | {
         "scale": image.scale * size,

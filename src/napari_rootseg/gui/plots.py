@@ -4,21 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-COLOURS = (
-    "#e69f00",
-    "#56b4e9",
-    "#009e73",
-    "#f0e442",
-    "#cc79a7",
-    "#d55e00",
-)  # Okabe and Ito's, for every kind of sight.
 _INK = "#8a9099"  # Readable in both of napari's themes.
 
 
 class Plot(QWidget):
-    """matplotlib is loaded when the first plot is drawn."""
+    """matplotlib is loaded when the first plot is drawn. `clicked` sends the x of a click."""
+
+    clicked = Signal(float)
 
     def __init__(self, height: int = 170) -> None:
         super().__init__()
@@ -36,6 +31,7 @@ class Plot(QWidget):
         if self._canvas is None:
             self._canvas = FigureCanvasQTAgg(Figure((2, 1), layout="constrained", facecolor="none"))
             self._canvas.setStyleSheet("background: transparent")
+            self._canvas.mpl_connect("button_press_event", self._on_press)
             self.layout().addWidget(self._canvas)
         inked = dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), _INK)
         plain = dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False)
@@ -43,3 +39,7 @@ class Plot(QWidget):
             self._canvas.figure.clear()
             yield self._canvas.figure.subplots(1, columns)
         self._canvas.draw_idle()
+
+    def _on_press(self, event: Any) -> None:
+        if event.xdata is not None:
+            self.clicked.emit(float(event.xdata))

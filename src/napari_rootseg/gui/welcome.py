@@ -9,14 +9,15 @@ from qtpy.QtCore import QTimer
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.placement import centre_view
 from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.unet.result import Result
 
 
-def welcome(viewer: Viewer, stack: Stack | None, channel: int | None) -> Dock:
+def welcome(viewer: Viewer, stack: Stack | None, channel: int | None, result: Result | None = None) -> Dock:
     """Add the dock to `viewer`, and `stack` or else a sample. Returns the dock."""
     _, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
     viewer.canvas.overlays.scale_bar.visible = True
     if stack:
-        dock.image_panel.add_stack(stack, channel)
+        dock.opener.show(stack, result, channel)
     else:
         _show_sample_until_another_image_opens(viewer)
     # The canvas has its final size only once the dock has been laid out.

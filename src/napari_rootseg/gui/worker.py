@@ -81,6 +81,8 @@ class Worker(QObject):
             self.cancelled.emit()
         except RootsegError as error:
             self.failed.emit(str(error))
+        except MemoryError:
+            self.failed.emit("The memory ran out. Close other programs or layers, or crop the stack.")
         except Exception as error:
             logging.getLogger(__name__).exception("Unexpected failure")
             self.failed.emit(f"This failed unexpectedly ({type(error).__name__}: {error}). Please report it.")

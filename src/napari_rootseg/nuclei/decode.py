@@ -1,25 +1,30 @@
-"""From one time point, through the network's maps, to centres and labels."""
+"""From the network's maps of one block to its peaks, and to the voxels of each."""
 
 import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
 from torch import Tensor
 
-from napari_rootseg.nuclei.candidates import Candidates, label_type
-from napari_rootseg.nuclei.grid import VOXEL_SIZE, compress, grid_shape, to_grid
-from napari_rootseg.nuclei.noise import is_only_noise
-from napari_rootseg.nuclei.targets import CENTRE, INSIDE, OFFSETS
-from napari_rootseg.progress import Progress, portion, silent
-from napari_rootseg.stacks.volume import Shape, Triple, whole
-from napari_rootseg.textures import offsets_near
-from napari_rootseg.unet.engine import Engine
+from napari_rootseg.nuclei.candidates import Slab, label_type, moments_of
+from napari_rootseg.nuclei.grid import VOXEL_SIZE
+from napari_rootseg.nuclei.outline import outline_shape
+from napari_rootseg.nuclei.parts import Part
+from napari_rootseg.nuclei.targets import CENTRE, INSIDE, OFFSETS, TISSUE
+from napari_rootseg.stacks.lazy import Box, box_start, holds, mapped, placed, scaled_box, slabs
+from napari_rootseg.stacks.resample import convert_points, resampled
+from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.unet.interpolate import interpolate_at
 from napari_rootseg.unet.model import LOWEST_THRESHOLD
-from napari_rootseg.unet.resample import convert_points, interpolate_at, resampled_slabs
+from napari_rootseg.unet.tiling import Block
 
 _FIXED_POINT = 1024  # Maps are kept as int16, in these parts of 1.
+_INSIDE_FROM = _FIXED_POINT * logit(0.35)  # At 0.5, volumes are a fifth too small on held-out stacks.
+_SLAB_VOXELS = 1 << 21
 
 # Distances, in nucleus diameters.
 _SAME_NUCLEUS = 0.35
@@ -27,38 +32,80 @@ _FARTHEST_LANDING = 0.6
 _LEAST_RADIUS = 0.15
 
 
-def find_candidates(
-    frame: np.ndarray, spacing: Triple, diameter: float, engine: Engine, progress: Progress = silent
-) -> Candidates:
-    shape = whole(frame.shape)
-    image = to_grid(frame, grid_shape(shape, spacing, diameter))
-    found = candidates_on_grid(image, shape, voxel := np.divide(spacing, diameter), engine, progress)
-    return Candidates.none(shape) if is_only_noise(frame, found.centres(LOWEST_THRESHOLD), voxel) else found
+def to_fixed_point(maps: Tensor) -> Tensor:
+    return maps.clamp_(-30, 30).mul_(_FIXED_POINT).short()
 
 
-def candidates_on_grid(
-    image: np.ndarray, shape: Shape, voxel: np.ndarray, engine: Engine, progress: Progress = silent
-) -> Candidates:
-    """Take an `image` from `to_grid`, which is overwritten, to labels of `shape`, whose `voxel` is in diameters."""
-    grid = whole(image.shape)
-    maps = engine.predict(compress(image), _to_fixed_point, portion(progress, 0, 0.85))
-    offsets = np.multiply(maps[OFFSETS], 1 / (_FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1))), dtype=np.float32)
-    peaks, scores = _peaks(maps[CENTRE], offsets)
-    labels, moments = _labels(maps[INSIDE], offsets, peaks, shape)
-    _claim_peaks(labels, moments, convert_points(peaks, grid, shape), voxel)
-    # A peak that got no voxel lies inside another nucleus.
-    if not (own := moments[:, 0] > 0).all():
-        labels = np.r_[0, np.cumsum(own)].astype(labels.dtype)[labels]
-    progress(1)
-    return Candidates.pack(scores[own], peaks[own] * VOXEL_SIZE, moments[own], labels)
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """The network's `values` around a `block` of its `grid`, for a stack of `shape`."""
+
+    values: np.ndarray
+    block: Block
+    grid: Shape
+    shape: Shape
+
+    def probability(self, index: int, shape: Shape) -> Any:
+        """Return one map on a grid of `shape`. It can be read only in the block's core."""
+        logits = resampled(placed(self.values[index], self.block.around, self.grid), shape)
+        return mapped(logits, lambda values: expit(values / _FIXED_POINT))
+
+    def tissue(self) -> tuple[Box, np.ndarray] | None:
+        if len(self.values) <= TISSUE:
+            return None
+        box = scaled_box(self.block.core, self.grid, coarse := outline_shape(self.grid))
+        return box, self.probability(TISSUE, coarse)[box].astype(np.float16)
+
+    def part(self, channels: Sequence[Any]) -> Part:
+        """Give each voxel inside a nucleus to the peak that its offset lands nearest."""
+        steps = 1 / (_FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1)))
+        offsets, start = np.multiply(self.values[OFFSETS], steps, dtype=np.float32), box_start(self.block.around)
+        voxels, peaks, scores = _peaks(self.values[CENTRE], offsets)
+        moments, packed, numbers = np.zeros((len(peaks), 4 + len(channels))), [], np.arange(len(peaks) + 1)
+        inside = resampled(placed(self.values[INSIDE], self.block.around, self.grid), self.shape)
+        owners, (balls, ball_owners) = _Owners(offsets, peaks), self._balls(peaks + start)
+        for slab in slabs(scaled_box(self.block.core, self.grid, self.shape), _SLAB_VOXELS) if len(peaks) else ():
+            is_inside = inside[slab] > _INSIDE_FROM
+            labels, flat = np.zeros(is_inside.shape, label_type(len(numbers))), np.flatnonzero(is_inside)
+            places = (np.column_stack(np.unravel_index(flat, labels.shape)) + box_start(slab)).astype(np.float32)
+            labels.ravel()[flat] = owners.at(convert_points(places, self.shape, self.grid) - start.astype(np.float32))
+            near = tuple((balls[own := holds(slab, balls)] - box_start(slab)).T)
+            labels[near] = np.where(labels[near], labels[near], ball_owners[own])
+            moments += moments_of(labels, slab, len(peaks), channels)
+            packed.append(Slab.pack(slab, labels, numbers))
+        keys = np.ravel_multi_index(tuple((voxels + start).T), self.grid)
+        is_own = holds(self.block.core, voxels + start)
+        return Part(keys, is_own, scores, (peaks + start) * VOXEL_SIZE, moments, packed, self.tissue())
+
+    def _balls(self, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the voxels of a small ball around each peak, so that one too faint for an outline has a label too."""
+        voxel = np.multiply(self.grid, VOXEL_SIZE) / self.shape
+        reach = (_LEAST_RADIUS / voxel).astype(int)
+        ball = np.argwhere(np.ones(2 * reach + 1)) - reach
+        ball = ball[np.linalg.norm(ball * voxel, axis=1) <= _LEAST_RADIUS]
+        centres = convert_points(peaks, self.grid, self.shape).round().clip(0, np.subtract(self.shape, 1)).astype(int)
+        return (centres[:, None] + ball).reshape(-1, 3), np.repeat(np.arange(len(peaks)) + 1, len(ball))
 
 
-def _to_fixed_point(maps: Tensor) -> Tensor:
-    return maps.clamp_(-30, 30).mul_(_FIXED_POINT).to(torch.int16)
+class _Owners:
+    """Most voxels land on a few grid points, so each of those is looked up once."""
+
+    def __init__(self, offsets: np.ndarray, peaks: np.ndarray) -> None:
+        self._offsets, self._tree, self._shape = offsets, KDTree(peaks * VOXEL_SIZE), offsets.shape[1:]
+        self._known = np.full(offsets[0].size, -1, np.int32)
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        ends = (points + interpolate_at(self._offsets, points)).round().astype(int)
+        landings = np.ravel_multi_index(tuple(ends.T), self._shape, "clip")
+        new = np.unique(landings[self._known[landings] < 0])
+        places = np.column_stack(np.unravel_index(new, self._shape)) * VOXEL_SIZE
+        distance, nearest = self._tree.query(places, distance_upper_bound=_FARTHEST_LANDING)
+        self._known[new] = np.where(np.isfinite(distance), nearest + 1, 0)
+        return self._known[landings]
 
 
-def _peaks(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the peaks of `heat`, moved to where their offsets point, and their scores, best first."""
+def _peaks(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the peaks of `heat`, where their offsets point, and their scores, best first."""
     padded = np.pad(heat, 1, constant_values=np.iinfo(heat.dtype).min)
     values = padded.ravel()
     peaks = np.flatnonzero(values >= int(logit(LOWEST_THRESHOLD) * _FIXED_POINT))
@@ -70,39 +117,4 @@ def _peaks(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarra
     kept = np.ones(len(centres), bool)
     for better, worse in sorted(KDTree(centres * VOXEL_SIZE).query_pairs(_SAME_NUCLEUS)):
         kept[worse] &= not kept[better]
-    return centres[kept], expit(values[peaks[kept]] / _FIXED_POINT)
-
-
-def _labels(inside: np.ndarray, offsets: np.ndarray, peaks: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    """Give each voxel inside a nucleus to the peak that its offset lands nearest. Returns labels and their moments."""
-    labels, moments = np.zeros(shape, label_type(len(peaks))), np.zeros((len(peaks) + 1, 4))
-    if not len(peaks):
-        return labels, moments[1:]
-    grid, tree = whole(inside.shape), KDTree(peaks * VOXEL_SIZE)
-    # Most voxels land on a few grid points, so each of those is looked up once.
-    owners = np.full(inside.size, -1, np.int32)
-    for slices, slab in resampled_slabs(inside, shape):
-        flat = np.flatnonzero(slab > 0)
-        voxels = np.column_stack(np.unravel_index(flat, slab.shape)).astype(np.float32)
-        voxels[:, 0] += slices.start
-        points = convert_points(voxels, shape, grid)
-        landings = np.ravel_multi_index((points + interpolate_at(offsets, points)).round().astype(int).T, grid, "clip")
-        new = np.unique(landings[owners[landings] < 0])
-        distance, nearest = tree.query(
-            np.column_stack(np.unravel_index(new, grid)) * VOXEL_SIZE, distance_upper_bound=_FARTHEST_LANDING
-        )
-        owners[new] = np.where(np.isfinite(distance), nearest + 1, 0)
-        labels[slices].ravel()[flat] = owner = owners[landings]
-        moments += np.column_stack([np.bincount(owner, weights, len(moments)) for weights in (None, *voxels.T)])
-    return labels, moments[1:]
-
-
-def _claim_peaks(labels: np.ndarray, moments: np.ndarray, peaks: np.ndarray, voxel: np.ndarray) -> None:
-    """Draw a small ball for each peak too faint to get an outline, so that every nucleus has a label."""
-    for index in np.flatnonzero(moments[:, 0] == 0):
-        centre = peaks[index].round().clip(0, np.subtract(labels.shape, 1))
-        box, offsets = offsets_near(centre, _LEAST_RADIUS / voxel, labels.shape)
-        ball = sum((offset * size) ** 2 for offset, size in zip(offsets, voxel, strict=True)) <= _LEAST_RADIUS**2
-        free = np.argwhere(ball & (labels[box] == 0)) + np.array([side.start for side in box])
-        labels[*free.T] = index + 1
-        moments[index] = len(free), *free.sum(0)
+    return voxels[kept], centres[kept], expit(values[peaks[kept]] / _FIXED_POINT)

@@ -1,23 +1,35 @@
 """Estimating the nucleus diameter: try the network at many scales, then measure what it finds at the best."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
-from napari_rootseg.nuclei.decode import find_candidates
+from napari_rootseg.nuclei.network_parts import find_candidates
 from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.progress import Progress, nth, portion
 from napari_rootseg.stacks.intensity import bright_level
+from napari_rootseg.stacks.lazy import mapped
+from napari_rootseg.stacks.resample import resample, resampled
 from napari_rootseg.stacks.volume import Triple, Volume, triple, whole
 from napari_rootseg.unet.engine import Engine
-from napari_rootseg.unet.resample import resample
+from napari_rootseg.unet.runner import Runner
 
 _FEWEST_VOXELS = (1.2, 4, 4)  # Across a nucleus. In fewer, grains of noise pass for nuclei.
 _SCALE_STEP = 1.5
 _WINDOW = np.array([5, 11, 11])  # The part of a frame that is looked at, in diameters.
 _SURE = 0.5
 _PROBED_FRAMES = 3
+_MOST_HELD, _THUMBNAIL_VOXELS = 30_000_000, 1_000_000
+
+
+def estimate_with(runner: Runner, stack: Volume, progress: Progress) -> float | None:
+    return runner.all(_as_piece, stack, [None], progress)[0]
+
+
+def _as_piece(stack: Volume, engine: Engine, _item: None, progress: Progress) -> float | None:
+    return estimate_diameter(stack, engine, progress)
 
 
 def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> float | None:
@@ -29,7 +41,7 @@ def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> floa
         if estimates and t not in spread:
             break
         share = nth(progress, index, len(set(spread))) if t in spread else portion(progress, 1, 1)
-        if (estimate := _Probe(stack.frame(t), stack.spacing, engine).diameter(share)) is not None:
+        if (estimate := _Probe(stack.view(t), stack.spacing, engine).diameter(share)) is not None:
             estimates.append(estimate)
     # Rounded as it is shown, so that typing it in repeats the run.
     return float(f"{np.median(estimates):.3g}") if estimates else None
@@ -38,15 +50,19 @@ def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> floa
 class _Probe:
     """Looks at the brightest part of one frame, at any scale."""
 
-    def __init__(self, frame: np.ndarray, spacing: Triple, engine: Engine) -> None:
+    def __init__(self, frame: Any, spacing: Triple, engine: Engine) -> None:
         self._engine = engine
         self._extent = np.multiply(frame.shape, spacing)
         self._pixel = max(spacing[1:])
         self._smallest = float(np.multiply(_FEWEST_VOXELS, spacing).max())
-        self._pyramid = [np.minimum(frame, bright_level(frame), out=frame)]
-        while min(self._pyramid[-1].shape[1:]) > 32:
-            voxel = 2 * max(self._extent[1:] / self._pyramid[-1].shape[1:])
-            self._pyramid.append(resample(self._pyramid[-1], whole(np.minimum(self._extent / voxel, frame.shape))))
+        bright = bright_level(frame)
+        self._pyramid: list[Any] = [mapped(frame, lambda values: np.minimum(values, bright))]
+        while min((finer := self._pyramid[-1]).shape[1:]) > 32:
+            voxel = 2 * max(self._extent[1:] / finer.shape[1:])
+            shape = whole(np.minimum(self._extent / voxel, frame.shape))
+            # The fine levels of a huge frame are read only in the window that is looked at.
+            source = finer if isinstance(finer, np.ndarray) else self._pyramid[0]
+            self._pyramid.append(resampled(source, shape) if math.prod(shape) > _MOST_HELD else resample(source, shape))
 
     def diameter(self, progress: Progress) -> float | None:
         steps = math.log(min(self._extent[1:]) / 1.5 / self._smallest, _SCALE_STEP)
@@ -69,14 +85,15 @@ class _Probe:
         size = np.minimum(whole(_WINDOW * diameter / spacing), image.shape)
         start = np.clip(self._brightest(diameter) * image.shape - size / 2, 0, image.shape - size).astype(int)
         found = find_candidates(image[tuple(map(slice, start, start + size))], spacing, diameter, self._engine)
-        if not (count := found.count(_SURE)):
+        if not found.count(_SURE):
             return 0, diameter
         measured = float(np.median(sphere_diameter(found.voxel_counts(_SURE) * math.prod(spacing))))
-        return float((found.scores[:count] ** 4).sum()) if measured > 0.8 * self._smallest else 0, measured
+        return float((found.scores[found.kept(_SURE)] ** 4).sum()) if measured > 0.8 * self._smallest else 0, measured
 
     def _brightest(self, diameter: float) -> np.ndarray:
         """Return the middle of the window that holds the most light, as a share of each side."""
-        thumbnail = self._pyramid[min(2, len(self._pyramid) - 1)]
+        small = (level for level in self._pyramid[2:] if level.size <= _THUMBNAIL_VOXELS)
+        thumbnail = np.asarray(next(small, self._pyramid[-1]))
         window = np.minimum(whole(_WINDOW / 2 * diameter * thumbnail.shape / self._extent), thumbnail.shape)
         light = ndimage.uniform_filter(thumbnail - thumbnail.min(), window, mode="constant")
         return (np.array(np.unravel_index(light.argmax(), light.shape)) + 0.5) / light.shape

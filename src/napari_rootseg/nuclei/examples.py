@@ -8,35 +8,43 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from napari_rootseg.nuclei.grid import compress, grid_shape, to_grid
-from napari_rootseg.nuclei.microscope import Microscope
-from napari_rootseg.nuclei.targets import target_maps
-from napari_rootseg.nuclei.tissue import Specimen, Tissue
+from napari_rootseg.nuclei.targets import CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE, TISSUE_WEIGHTS, target_maps
+from napari_rootseg.nuclei.virtual.microscope import Microscope
+from napari_rootseg.nuclei.virtual.specimen import Specimen
+from napari_rootseg.nuclei.virtual.tissue import Tissue
 from napari_rootseg.stacks.labels import resample_labels
+from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Shape, triple, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
-from napari_rootseg.unet.resample import resample
 
-_POOL_SIZE = 60
+WALLED, DEBRIS = 1, 2
+
+_POOL_SIZE = 80
 _SLIVER = 0.3  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledStack:
-    """A float32 (z, y, x) image with a label for every nucleus. `voxel` is its voxel size in nucleus diameters."""
+    """A float32 (z, y, x) image with a label for every nucleus. `voxel` is its voxel size in nucleus diameters.
+
+    `context` is `WALLED` in tissue with cell walls, `DEBRIS` in what only looks like a nucleus, and else 0.
+    """
 
     image: np.ndarray
     labels: np.ndarray
     voxel: np.ndarray
+    context: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class _Scene:
-    """A stack on the network's grid."""
+    """A stack on the network's grid. With no `context`, that is unknown."""
 
     image: np.ndarray
     labels: np.ndarray
     inside: np.ndarray
     sizes: np.ndarray
+    context: np.ndarray | None = None
 
 
 class _Pool:
@@ -59,21 +67,25 @@ class NucleiExamples:
         self._real = real
         self._pools = [
             _Pool(lambda rng: _rescaled(rng, self._real_stack(rng)), uses=12),
-            _Pool(lambda rng: _rescaled(rng, simulated_stack(rng)), uses=24),
+            _Pool(lambda rng: _rescaled(rng, simulated_stack(rng)), uses=20),
             _Pool(self._wrong_scale, uses=24),
             _Pool(_empty_scene, uses=6),
         ]
-        shares = np.array([0.42 if real else 0, 0.46 * simulated, 0.07 * simulated, 0.05])
+        shares = np.array([0.38 if real else 0, 0.53 * simulated, 0.05 * simulated, 0.04])
         self._shares = shares / shares.sum()
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         scene = self._pools[rng.choice(len(self._pools), p=self._shares)].draw(rng)
-        image, labels, inside = _crop(rng, (scene.image, scene.labels, scene.inside), shape)
+        context = np.zeros_like(scene.labels) if scene.context is None else scene.context
+        image, labels, inside, context = _crop(rng, (scene.image, scene.labels, scene.inside, context), shape)
         whole_enough = np.bincount(labels.ravel(), minlength=len(scene.sizes)) >= _SLIVER * scene.sizes
-        known = whole_enough[labels] | (labels == 0)
-        gain = log_uniform(rng, 1, 20) if chance(rng, 0.1) else log_uniform(rng, 0.45, 1.7)
+        targets = target_maps(labels, inside)
+        # Debris is told from a nucleus by the tissue's map alone, which the user can overrule.
+        targets[[CENTRE_WEIGHTS, INSIDE_WEIGHTS]] = (whole_enough[labels] | (labels == 0)) & (context != DEBRIS)
+        targets[TISSUE], targets[TISSUE_WEIGHTS] = context == WALLED, scene.context is not None
+        gain = log_uniform(rng, 0.2, 20) if chance(rng, 0.15) else log_uniform(rng, 0.45, 1.7)
         floor = rng.uniform(0, 0.6) if chance(rng, 0.12) else 0
-        return compress(image * gain + floor), np.concatenate([target_maps(labels, inside), known[None]])
+        return compress(image * gain + floor), targets
 
     def _real_stack(self, rng: Generator) -> LabelledStack:
         stack = self._real[int(rng.integers(len(self._real)))]
@@ -103,23 +115,20 @@ class NucleiExamples:
             middle = rng.choice(nuclei) if len(nuclei) else np.array(image.shape) // 2
             reach = np.ceil(4 / zoom / stack.voxel).astype(int)
             image = image[tuple(map(slice, np.maximum(middle - reach, 0), middle + reach))]
-        return _without_nuclei(to_grid(image, grid_shape(whole(image.shape), triple(stack.voxel), 1 / zoom)))
+        scene = _without_nuclei(to_grid(image, grid_shape(whole(image.shape), triple(stack.voxel), 1 / zoom)))
+        return replace(scene, context=None)
 
 
 def simulated_stack(rng: Generator) -> LabelledStack:
-    width = 1 / log_uniform(rng, 6, 13)
-    voxel = np.array([max(width, 1 / log_uniform(rng, 1.9, 7)), width, width])
-    shape = whole(np.array([6.5, 9, 9]) / voxel)
-    fluorescence, labels = Specimen(rng, Tissue.random(rng), shape, voxel).draw(rng)
-    microscope = Microscope.random(rng)
-    if chance(rng, 0.2):
-        microscope = replace(microscope, photons=1e4, read_noise=0.001, haze=0.01)
-    image = microscope.image(rng, fluorescence, voxel)
-    if chance(rng, 0.15):
-        image = np.minimum(image, rng.uniform(0.6, 1.5) + microscope.background)
+    depth = 1 / log_uniform(rng, 1.9, 7)
+    width = min(depth, max(depth / 9, 1 / log_uniform(rng, 6, 17 if depth > 0.35 else 12)))
+    tissue, voxel = Tissue.random(rng), np.array([depth, width, width])
+    shape = whole(np.array([6.5, 12, 11] if tissue.outline == "root" else [6.5, 9, 9]) / voxel)
+    light, labels, debris, walled = Specimen(rng, tissue, shape, voxel).draw(rng)
+    image = Microscope.random(rng).image(rng, light, voxel)
     if chance(rng, 0.1):
         image = np.maximum(image, np.quantile(image, rng.uniform(0.2, 0.5)))
-    return LabelledStack(image.astype(np.float32), labels, voxel)
+    return LabelledStack(image.astype(np.float32), labels, voxel, np.where(debris, DEBRIS, WALLED * walled))
 
 
 def _rescaled(rng: Generator, stack: LabelledStack) -> _Scene:
@@ -128,7 +137,8 @@ def _rescaled(rng: Generator, stack: LabelledStack) -> _Scene:
     shape = grid_shape(whole(stack.image.shape), triple(stack.voxel), diameter)
     labels = resample_labels(stack.labels, shape)
     inside = resample((stack.labels > 0).astype(np.float32), shape).clip(0, 1)
-    return _Scene(to_grid(stack.image, shape), labels, inside, np.bincount(labels.ravel()))
+    context = np.zeros_like(labels) if stack.context is None else resample_labels(stack.context, shape)
+    return _Scene(to_grid(stack.image, shape), labels, inside, np.bincount(labels.ravel()), context)
 
 
 def _empty_scene(rng: Generator) -> _Scene:
@@ -147,7 +157,7 @@ def _empty_scene(rng: Generator) -> _Scene:
 
 
 def _without_nuclei(image: np.ndarray) -> _Scene:
-    return _Scene(image, np.zeros(image.shape, np.int32), np.zeros_like(image), np.zeros(1))
+    return _Scene(image, np.zeros(image.shape, np.int32), np.zeros_like(image), np.zeros(1), np.zeros(image.shape, int))
 
 
 def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np.ndarray]:

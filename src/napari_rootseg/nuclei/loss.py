@@ -3,15 +3,26 @@
 from torch import Tensor
 from torch.nn import functional
 
-from napari_rootseg.nuclei.targets import CENTRE, INSIDE, MAP_COUNT, OFFSETS
+from napari_rootseg.nuclei.targets import (
+    CENTRE,
+    CENTRE_WEIGHTS,
+    INSIDE,
+    INSIDE_WEIGHTS,
+    OFFSETS,
+    TISSUE,
+    TISSUE_WEIGHTS,
+)
 from napari_rootseg.unet.losses import chosen_loss
 from napari_rootseg.unet.options import LossName, Options
 
 
 def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -> Tensor:
-    """`targets` holds the true maps, then the weights of the centres and perhaps others for the outlines."""
-    known, outline_known = targets[:, MAP_COUNT], targets[:, -1]
-    inside = functional.binary_cross_entropy_with_logits(maps[:, INSIDE], targets[:, INSIDE], outline_known)
+    known = targets[:, CENTRE_WEIGHTS]
+    inside, *tissue = (
+        functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], targets[:, weights])
+        for index, weights in ((INSIDE, INSIDE_WEIGHTS), (TISSUE, TISSUE_WEIGHTS))
+        if index < maps.shape[1]
+    )
     labelled = known * (targets[:, CENTRE] > 0)
     offset_error = ((maps[:, OFFSETS] - targets[:, OFFSETS]).abs().sum(1) * labelled).sum() / (labelled.sum() + 100)
     # Centres fill little of a crop, and they alone decide what is counted.
@@ -19,4 +30,4 @@ def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -
         centre = 60 * functional.binary_cross_entropy_with_logits(maps[:, CENTRE], targets[:, CENTRE], known)
     else:
         centre = 10 * chosen_loss(options, maps[:, CENTRE], targets[:, CENTRE], known)
-    return centre + 5 * inside + 1.5 * offset_error
+    return centre + 5 * inside + 1.5 * offset_error + sum(tissue)

@@ -1,17 +1,27 @@
 """The nuclei found in a stack."""
 
 import math
-import uuid
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
-import dask.array
 import numpy as np
 
-from napari_rootseg.nuclei.candidates import Candidates, label_type
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.events.timeline import Timeline, find_events
+from napari_rootseg.nuclei.grid import grid_shape
 from napari_rootseg.nuclei.marks import new_marks
+from napari_rootseg.nuclei.options import DetectOptions
+from napari_rootseg.nuclei.outline import outline_shape
 from napari_rootseg.nuclei.voxels import sphere_diameter
+from napari_rootseg.stacks.lazy import LazyArray, stacked
 from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result
+from napari_rootseg.unet.result import Result, Run
+
+_ANY_PIXELS = 10  # The diameter of nuclei where none was seen.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +37,8 @@ class NucleiDetection(Result):
     diameter: float | None
     diameter_is_estimated: bool
     candidates: tuple[Candidates, ...]
+    options: DetectOptions = field(default_factory=DetectOptions)
+    link_settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def counts(self) -> list[int]:
@@ -41,7 +53,7 @@ class NucleiDetection(Result):
 
     @property
     def scores(self) -> np.ndarray:
-        return np.concatenate([frame.scores[: frame.count(self.threshold)] for frame in self.candidates])
+        return np.concatenate([frame.scores[frame.kept(self.threshold)] for frame in self.candidates])
 
     @property
     def marks(self) -> np.ndarray:
@@ -60,22 +72,80 @@ class NucleiDetection(Result):
         return sizes * math.prod(self.source.spacing)
 
     @property
-    def labels(self) -> np.ndarray:
-        """The label image, in the shape of the stack, as a new array."""
-        return np.asarray(self.labels_volume.data)
+    def intensities(self) -> dict[int, np.ndarray]:
+        """The mean value of each label in each channel, by the channel's number."""
+        means = np.vstack([frame.means(self.threshold)[:, 3:] for frame in self.candidates])
+        return dict(zip(self.source.channels_at(0), means.T, strict=True))
 
     @property
-    def labels_volume(self) -> Volume:
-        """The label image with its voxel size. For a time-lapse, each time point is unpacked only when it is read."""
-        if not self.source.has_time:
-            return replace(self.source, data=self.candidates[0].labels(self.threshold))
-        dtype = label_type(max(len(frame.scores) for frame in self.candidates))
-        chunks = ((1,) * len(self.candidates), *((size,) for size in self.source.shape))
+    def labels(self) -> np.ndarray:
+        """The label image, in the shape of the stack, as a new array."""
+        return np.asarray(self.lazy_labels)
 
-        def unpack(block_id: tuple[int, ...]) -> np.ndarray:
-            return self.candidates[block_id[0]].labels(self.threshold).astype(dtype, copy=False)[None]
+    @property
+    def lazy_labels(self) -> LazyArray:
+        """The label image, which is unpacked only where it is read."""
+        frames = [frame.labels(self.threshold) for frame in self.candidates]
+        return stacked(frames) if self.source.has_time else frames[0]
 
-        name = f"labels-{uuid.uuid4()}"  # Or dask would hash every candidate to make one.
-        return replace(
-            self.source, data=dask.array.map_blocks(unpack, chunks=chunks, meta=np.empty((0,) * 4, dtype), name=name)
+    @property
+    def debris(self) -> np.ndarray:
+        """Like `points`, for what would count if it lay in the tissue."""
+        left = [each.moments[(each.scores >= self.threshold) & ~each.in_tissue] for each in self.candidates]
+        return np.vstack([np.insert(each[:, 1:4] / each[:, :1], 0, t, 1) for t, each in enumerate(left)])
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The nuclei as events, with their places in the root."""
+        outlines = [frame.outline for frame in self.candidates]
+        diameter = self.diameter or _ANY_PIXELS * self.source.spacing[2]
+        return find_events(self.points, self.source, diameter, outlines=outlines, **self.link_settings)
+
+    def linked(self, **settings: Any) -> Self:
+        """Return this result with other settings for its `timeline`. They are those of `find_events`."""
+        LinkOptions.checked(**{name: value for name, value in settings.items() if name != "edits"})
+        return replace(self, link_settings=settings)
+
+    @property
+    def shows_tissue(self) -> bool:
+        return any(frame.outline is not None for frame in self.candidates)
+
+    @property
+    def outline(self) -> Volume:
+        """The tissue, in voxels of about half a diameter. Where the stack shows none, it is everywhere."""
+        shapes = (frame.outline.shape for frame in self.candidates if frame.outline is not None)
+        stack = self.source
+        shape = next(shapes, outline_shape(grid_shape(stack.shape, stack.spacing, self.diameter or np.inf)))
+        frames = np.stack([np.ones(shape, bool) if each.outline is None else each.outline for each in self.candidates])
+        return stack.covered_by(frames if stack.has_time else frames[0])
+
+    def with_outline(self, outline: np.ndarray) -> Self:
+        """Keep only the nuclei inside `outline`, a ([t,] z, y, x) mask of any size that covers the stack."""
+        frames = np.asarray(outline) != 0
+        if frames.ndim not in (3, 4) or (frames.ndim == 4 and len(frames) != len(self.candidates)):
+            raise RootsegError(f"An outline of the shape {frames.shape} doesn't fit {self.source.source}.")
+        frames = np.broadcast_to(frames, (len(self.candidates), *frames.shape[-3:]))
+        pairs = zip(self.candidates, frames, strict=True)
+        return replace(self, candidates=tuple(replace(each, outline=None if own.all() else own) for each, own in pairs))
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedMarks(Result):
+    """Annotations, or another program's points, as events."""
+
+    marks: np.ndarray
+    timeline: Timeline
+
+    @classmethod
+    def of(cls, marks: np.ndarray, stack: Volume, diameter: float | None, **settings: Any) -> Self:
+        """By default the diameter is that of the marks' spheres."""
+        if diameter is None and not np.isfinite(marks["radius"]).any():
+            raise RootsegError(
+                f"{stack.source}: its points have no radius. Enter the nuclei's diameter, or give --diameter."
+            )
+        started, diameter = (
+            time.perf_counter(),
+            2 * float(np.nanmedian(marks["radius"])) if diameter is None else diameter,
         )
+        timeline = find_events(marks["place"], stack, diameter, **settings)
+        return cls(stack, Run("none", "", "cpu", None, time.perf_counter() - started), 0, marks, timeline)

@@ -1,23 +1,26 @@
-"""The five maps that the nuclei network predicts, and how labels are turned into them."""
+"""The maps that the nuclei network predicts, and how labels are turned into them."""
 
 import numpy as np
 
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.voxels import mean_by, members
 
-CENTRE, INSIDE, OFFSETS = 0, 1, slice(2, 5)
-"""How near a voxel is to a centre; whether it is in a nucleus; and (z, y, x) from it to that centre, in diameters."""
+CENTRE, INSIDE, OFFSETS, TISSUE = 0, 1, slice(2, 5), 5
+"""How near a voxel is to a centre; whether it is in a nucleus; (z, y, x) from it to that centre, in diameters; and
+whether it is in tissue with cell walls. A model may lack the last."""
 
-MAP_COUNT = 5
+MAP_COUNT = 6
+CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE_WEIGHTS = range(MAP_COUNT, MAP_COUNT + 3)
+"""In training, these follow the maps. They are 0 where the truth is unknown."""
 
 _PEAK_WIDTH = 0.75  # Relative to the nucleus's own spread, so that a long nucleus has one long peak.
 _LEAST_VARIANCE = 0.1**2
 
 
 def target_maps(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Return the maps for `labels` on the network's grid. `inside` is the share of each voxel in a nucleus."""
-    maps = np.zeros((MAP_COUNT, *labels.shape), np.float32)
-    maps[INSIDE] = inside
+    """Return the maps and weights for `labels` on the grid. `inside` is the share of each voxel in a nucleus."""
+    maps = np.zeros((TISSUE_WEIGHTS + 1, *labels.shape), np.float32)
+    maps[INSIDE], maps[MAP_COUNT:] = inside, 1
     voxels, owner, sizes = members(labels)
     if not len(voxels):
         return maps

@@ -74,7 +74,7 @@ def drawn_like(tracing: Tracing, mask: Volume) -> Volume:
         raise RootsegError("The tracing gives no diameters, so it can't be drawn as a mask. Use a mask instead.")
     spacing = np.array(mask.spacing_mm)
     roots = placed_on(tracing, mask).moved(-(mask.origin_mm + spacing / 2)).polylines()
-    drawn = draw_roots(roots, whole(np.ceil(np.divide(mask.shape, 2))), triple(2 * spacing))[1]
+    drawn = draw_roots(roots, whole(np.ceil(np.divide(mask.shape, 2))), triple(2 * spacing)).mask
     return replace(mask, data=drawn[tuple(map(slice, mask.shape))])
 
 

@@ -2,38 +2,66 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from napari_rootseg.roots.growth import Root
+from napari_rootseg.roots.polylines import Root
 from napari_rootseg.stacks.volume import Shape, Triple
 from napari_rootseg.textures import offsets_near
 
 
-def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the share of each scan voxel that is root, and the true mask and centreline at twice the resolution.
+class Drawing(NamedTuple):
+    """`share` and `sampled` have the scan's resolution, `mask` and `centreline` twice that.
 
-    The mask holds the voxels that are at least half root, plus the centreline, which keeps thin roots connected.
+    Attributes
+    ----------
+    share
+        How much of each voxel is root.
+    sampled
+        The same, in a thin sheet through the middle of each slice. A root between two sheets is lost.
+    mask
+        The voxels that are at least half root, plus the centreline, which keeps thin roots connected.
     """
+
+    share: np.ndarray
+    sampled: np.ndarray
+    mask: np.ndarray
+    centreline: np.ndarray
+
+    def seen(self, aliasing: float) -> np.ndarray:
+        """What a scanner sees whose slices touch (0) or are thin sheets with gaps between them (1)."""
+        return self.share + np.float32(aliasing) * (self.sampled - self.share)
+
+
+def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> Drawing:
     step = np.array(spacing) / 2
     fill = np.zeros([2 * size for size in shape], np.float32)
-    centreline = np.zeros(fill.shape, bool)
+    sheets, centreline = np.zeros_like(fill), np.zeros(fill.shape, bool)
     for root in roots:
         points = root.points / step + 0.5
         reach = root.radii[1:, None] / step + 1
         lows, highs = np.minimum(points[:-1], points[1:]) - reach, np.maximum(points[:-1], points[1:]) + reach
         for node in np.flatnonzero(((highs > 0) & (lows < np.array(fill.shape) - 1)).all(1)):
             start, end = points[node : node + 2]
-            _draw_capsule(fill, start, end, float(root.radii[node : node + 2].mean()), step)
+            _draw_capsule(fill, sheets, start, end, float(root.radii[node : node + 2].mean()), step)
             voxels = np.linspace(start, end, math.ceil(2 * np.abs(end - start).max()) + 1).round().astype(int)
             centreline[tuple(voxels[((voxels >= 0) & (voxels < fill.shape)).all(1)].T)] = True
-    share = fill[::2] + fill[1::2]
-    share = share[:, ::2] + share[:, 1::2]
-    return (share[..., ::2] + share[..., 1::2]) / 8, (fill >= 0.5) | centreline, centreline
+    return Drawing(_coarse(fill[::2] + fill[1::2]) / 2, _coarse(sheets[1::2]), (fill >= 0.5) | centreline, centreline)
 
 
-def _draw_capsule(fill: np.ndarray, start: np.ndarray, end: np.ndarray, radius: float, step: np.ndarray) -> None:
-    """Raise `fill` to the share of each voxel within `radius` mm of a segment, whose ends are given in voxels."""
+def _coarse(planes: np.ndarray) -> np.ndarray:
+    planes = planes[:, ::2] + planes[:, 1::2]
+    return (planes[..., ::2] + planes[..., 1::2]) / 4
+
+
+def _draw_capsule(
+    fill: np.ndarray, sheets: np.ndarray, start: np.ndarray, end: np.ndarray, radius: float, step: np.ndarray
+) -> None:
+    """Raise `fill` to the share of each voxel within `radius` mm of a segment, whose ends are given in voxels.
+
+    `sheets` is raised likewise for the first sample of each voxel alone.
+    """
     box, offsets = offsets_near((start + end) / 2, np.abs(end - start) / 2 + radius / step + 1, fill.shape)
     step_z, step_y, step_x = step.tolist()
     # A thick slice is sampled at several depths, so that each sample is about a cube.
@@ -43,4 +71,6 @@ def _draw_capsule(fill: np.ndarray, start: np.ndarray, end: np.ndarray, radius: 
     dz, dy, dx = ((end - start) * step).tolist()
     along = np.clip((z * dz + y * dy + x * dx) / (dz**2 + dy**2 + dx**2 + 1e-9), -0.5, 0.5)
     distance = np.sqrt((z - along * dz) ** 2 + (y - along * dy) ** 2 + (x - along * dx) ** 2)
-    np.maximum(fill[box], np.clip(0.5 + (radius - distance) / step_x, 0, 1).mean(0), out=fill[box])
+    inside = np.clip(0.5 + (radius - distance) / step_x, 0, 1)
+    np.maximum(fill[box], inside.mean(0), out=fill[box])
+    np.maximum(sheets[box], inside[0], out=sheets[box])

@@ -1,170 +1,107 @@
 """Training examples: virtual roots in real or synthetic soil."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.transform import Rotation
 
-from napari_rootseg.roots import scanner
-from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.growth import Pot, grow_plant, younger
-from napari_rootseg.roots.inputs import LATER, place_inputs
+from napari_rootseg.roots.drawing import Drawing
+from napari_rootseg.roots.inputs import LATER
 from napari_rootseg.roots.loss import CENTRELINE, MASK, WEIGHTS
 from napari_rootseg.roots.normalise import normalise, soil_statistics
+from napari_rootseg.roots.virtual import scanner, soils
+from napari_rootseg.roots.virtual.crops import TUBE, WALL, Crop, Crops
 from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.textures import chance, log_uniform, random_turn, random_window, smooth_noise
+from napari_rootseg.textures import chance, log_uniform, smooth_noise
 
-_VISIBLE = (0.7, 2.0)  # In noise units: from where a root starts to show, to where it must be found.
-_POOL_SIZE = 200
-_CROPS_PER_PLANT = 4
-_USES_PER_CROP = 6  # Drawing roots costs more than imaging them, so each drawing is seen in several soils.
-
-
-@dataclass(frozen=True, eq=False)
-class _Drawing:
-    """`extras` holds a map for each extra input; for the later scan, the share of root in it."""
-
-    share: np.ndarray
-    mask: np.ndarray
-    centreline: np.ndarray
-    anisotropy: float
-    extras: dict[str, np.ndarray]
+_VISIBLE = (0.4, 1.3)  # In noise units: from where a root starts to show, to where it must be found.
 
 
 class RootExamples:
-    """Draws (image, targets) pairs of up to the shape `largest`. `soils` and `airs` are real scans without roots."""
+    """Draws (image, targets) pairs of up to the shape `largest`. `real_soils` and `airs` are scans without roots."""
 
     def __init__(
         self,
         largest: Shape,
-        soils: Sequence[np.ndarray] = (),
+        real_soils: Sequence[np.ndarray] = (),
         airs: Sequence[np.ndarray] = (),
         extra_inputs: Sequence[str] = (),
     ) -> None:
-        self._largest, self._extra_inputs = largest, extra_inputs
-        self._soils = [soil / soil_statistics(soil)[1] for soil in soils]
-        self._airs = [air / soil_statistics(air)[1] for air in airs]
-        self._drawings: list[_Drawing] = []
+        self._crops, self._extra_inputs = Crops(largest, extra_inputs), extra_inputs
+        self._soils, self._airs = ([soils.in_noise_units(scan) for scan in scans] for scans in (real_soils, airs))
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        drawing = self._roots(rng, shape)
-        share, mask, extras = drawing.share, drawing.mask, dict(drawing.extras)
-        if chance(rng, 0.03):
-            phantom = share if chance(rng, 0.5) else (share > 0.5).astype(np.float32)
+        crop = self._crops(rng, shape)
+        roots, extras = crop.roots, dict(crop.maps)
+        if chance(rng, 0.02):
+            phantom = roots.share if chance(rng, 0.5) else (roots.share > 0.5).astype(np.float32)
             image, contrast = normalise(phantom.copy(), *soil_statistics(phantom)), 100.0
         else:
-            if chance(rng, 0.07):
-                share, mask = np.zeros_like(share), np.zeros_like(mask)
-                extras |= {LATER: share} if LATER in extras else {}
-            image, contrast = self._scan(rng, share, drawing.anisotropy)
-        if LATER in extras:
-            extras[LATER] = self._scan(rng, extras[LATER], drawing.anisotropy)[0]
-        targets, line = np.zeros((3, *mask.shape), np.float32), np.nonzero(drawing.centreline)
-        targets[MASK], targets[WEIGHTS] = mask, 1
+            if chance(rng, 0.05):
+                roots = Drawing(*map(np.zeros_like, roots))
+                extras[LATER] = roots.share
+            image, contrast = self._scan(rng, roots.seen(min(1, rng.uniform(0.3, 1.5)) * chance(rng, 0.15)), crop)
+        if LATER in self._extra_inputs:
+            extras[LATER] = self._scan(rng, extras[LATER], crop)[0]
+        targets = np.zeros((3, *roots.mask.shape), np.float32)
+        targets[MASK], targets[WEIGHTS] = roots.mask, 1
         # Demanding roots that the noise drowns would teach the network to invent them.
-        targets[CENTRELINE][line] = np.interp(contrast * share[*np.floor_divide(line, 2)], _VISIBLE, (0, 1))
+        line = np.unravel_index(np.flatnonzero(roots.centreline), roots.mask.shape)
+        targets[CENTRELINE][line] = np.interp(contrast * roots.share[*np.floor_divide(line, 2)], _VISIBLE, (0, 1))
         return np.stack([image, *(extras[name] for name in self._extra_inputs)]), targets
 
-    def _scan(self, rng: Generator, share: np.ndarray, anisotropy: float) -> tuple[np.ndarray, float]:
+    def _scan(self, rng: Generator, share: np.ndarray, crop: Crop) -> tuple[np.ndarray, float]:
         """Return the normalised image, and the contrast of its roots."""
         shape = whole(share.shape)
-        soil = self.soil(rng, shape, anisotropy)
-        contrast = log_uniform(rng, 4, 18) if chance(rng, 0.75) else log_uniform(rng, 15, 200)
+        soil = self._soil(rng, shape, crop.anisotropy)
+        contrast = log_uniform(rng, 4, 15) if chance(rng, 0.82) else log_uniform(rng, 13, 200)
         level, noise = soil_statistics(soil)
-        # Where real soil dims at a seam, so do the roots in it.
-        slice_signal = np.clip((soil.mean((1, 2), keepdims=True) + 1) / (soil.mean() + 1), 0.3, 1.1)
-        if chance(rng, 0.5):
-            scanner.scatter_specks(rng, soil, anisotropy, log_uniform(rng, 4, 1.5 * min(contrast, 40)))
-        ground = self._potted(rng, soil, contrast) if chance(rng, 0.3) else soil
-        scan = scanner.embed_roots(rng, share, ground, (level + contrast) * slice_signal)
-        if chance(rng, 0.3):
+        if chance(rng, 0.35):
+            soils.scatter_specks(rng, soil, crop.anisotropy, log_uniform(rng, 4, 1.6 * min(contrast, 40)))
+        if chance(rng, 0.06):
+            soils.add_pockets(rng, soil, crop.anisotropy, contrast * rng.uniform(0.25, 0.9))
+        scan = scanner.embed_roots(rng, share, self._potted(rng, soil, crop, contrast), soil, contrast)
+        if chance(rng, 0.2):
             scan *= scanner.slab_seams(rng, shape[0])
-        scan *= np.exp(rng.uniform(0, 0.15) * smooth_noise(rng, shape, (10, 30, 30)))
+        if chance(rng, 0.06):
+            scanner.add_bright_plane(rng, scan)
+        scan *= scanner.shading(rng, shape)
         if chance(rng, 0.1):
             scan.flat[rng.integers(scan.size, size=3)] = log_uniform(rng, 10, 1000)
-        if chance(rng, 0.3):
+        if chance(rng, 0.1):  # Stored in 8 bits, with the brightest roots cut off.
+            grey = (level + contrast) * rng.uniform(0.8, 2) / 255
+            scan = (scan / grey).round().clip(0, 255) * np.float32(grey)
+        if chance(rng, 0.2):
             level, noise = soil_statistics(scan)
-        return normalise(scan, level + rng.normal(0, 0.5), noise * rng.lognormal(0, 0.2)), contrast
+        return normalise(scan, level + rng.normal(0, 0.4), noise * rng.lognormal(0, 0.15)), contrast
 
-    def soil(self, rng: Generator, shape: Shape, anisotropy: float) -> np.ndarray:
-        if not self._soils or chance(rng, 0.3):
-            return scanner.synthetic_soil(rng, shape, anisotropy)
-        soil = _cut(rng, self._soils, shape)
-        if chance(rng, 0.25):
-            angle = rng.uniform(0, 0.8)
-            soil = float(np.cos(angle)) * soil + float(np.sin(angle)) * _cut(rng, self._soils, shape)
+    def _soil(self, rng: Generator, shape: Shape, anisotropy: float) -> np.ndarray:
+        if not self._soils or chance(rng, 0.25):
+            return soils.synthetic_soil(rng, shape, anisotropy)
+        soil = soils.cut_from(rng, self._soils, shape)
+        if chance(rng, 0.4):
+            # Mixtures keep the network from learning a few scans by heart.
+            angle, other = rng.uniform(0, 0.8), soils.cut_from(rng, self._soils, shape)
+            soil = float(np.cos(angle)) * soil + float(np.sin(angle)) * (other - other.mean() * rng.random())
         return soil
 
-    def _potted(self, rng: Generator, soil: np.ndarray, contrast: float) -> np.ndarray:
+    def _potted(self, rng: Generator, soil: np.ndarray, crop: Crop, contrast: float) -> np.ndarray:
         """Let the pot's wall or the soil's surface cross the crop, with air or padding beyond it."""
-        shape = soil.shape
-        quietness = 0 if chance(rng, 0.15) else log_uniform(rng, 0.08, 1)
-        air = quietness * (
-            _cut(rng, self._airs, shape) if self._airs and chance(rng, 0.4) else scanner.air_noise(rng, shape, 1)
-        )
-        if chance(rng, 0.25):
+        shape, has_surface = whole(soil.shape), chance(rng, 0.06)
+        if not (has_surface or (WALL in crop.maps and chance(rng, 0.85))):
+            return soil
+        quietness = 0 if chance(rng, 0.1) else log_uniform(rng, 0.08, 1)
+        is_real = self._airs and chance(rng, 0.4)
+        air = quietness * (soils.cut_from(rng, self._airs, shape) if is_real else scanner.air_noise(rng, shape, 1))
+        if has_surface:
             surface = rng.uniform(0, shape[0]) + rng.uniform(0, 1.5) * smooth_noise(rng, shape[1:], 8)
             height = (np.arange(shape[0], dtype=np.float32)[:, None, None] - surface) * float(rng.choice([-1, 1]))
             return scanner.surround(rng, soil, height, air)
-        radius, angle = log_uniform(rng, 30, 200), rng.uniform(0, 2 * np.pi)
-        outwards = np.array([np.cos(angle), np.sin(angle)])
-        wall = rng.uniform(0, shape[1:])
-        outside = scanner.wall_distance(shape, wall - radius * outwards, radius)
-        if chance(rng, 0.25):
+        outside = crop.maps[WALL]
+        if chance(rng, 0.2):
             film = np.exp(-(((outside + 1) / rng.uniform(0.7, 2)) ** 2)) * np.exp(0.2 * smooth_noise(rng, shape, 8))
             soil = soil + rng.uniform(1, min(contrast, 12) / 2) * film
         # Beside soil that is as dark as air, a calibration tube can't be told from a tap root.
-        if chance(rng, 0.3) and np.median(soil) > 2.5 and quietness < 0.6:
-            bore = rng.uniform(7, 20)
-            tube = scanner.wall_distance(shape, wall + (bore + rng.uniform(4, 15)) * outwards, bore)
-            air = scanner.surround(rng, air + contrast * rng.uniform(0.7, 2), tube, air)
+        if chance(rng, 0.5) and soil.mean() > 2.5 and quietness < 0.6:
+            air = scanner.surround(rng, air + (soil.mean() + contrast) * rng.uniform(0.7, 2), crop.maps[TUBE], air)
         return scanner.surround(rng, soil, outside, air)
-
-    def _roots(self, rng: Generator, shape: Shape) -> _Drawing:
-        if not self._drawings or chance(rng, 1 / (_CROPS_PER_PLANT * _USES_PER_CROP)):
-            self._drawings = [*self._draw_plant(rng), *self._drawings][:_POOL_SIZE]
-        drawing = self._drawings[rng.integers(len(self._drawings))]
-        turn = random_turn(rng, may_swap=self._largest[1] == self._largest[2])
-        starts = rng.integers(np.subtract(self._largest, shape) + 1)
-
-        def cut(array: np.ndarray, scale: int = 1) -> np.ndarray:
-            return np.ascontiguousarray(turn(array)[tuple(map(slice, scale * starts, scale * (starts + shape)))])
-
-        extras = {name: cut(values) for name, values in drawing.extras.items()}
-        return _Drawing(
-            cut(drawing.share), cut(drawing.mask, 2), cut(drawing.centreline, 2), drawing.anisotropy, extras
-        )
-
-    def _draw_plant(self, rng: Generator) -> list[_Drawing]:
-        plant = grow_plant(rng, Pot(depth=rng.uniform(40, 90), radius=rng.uniform(15, 40)))
-        drawings = []
-        for _ in range(_CROPS_PER_PLANT):
-            usual = chance(rng, 0.55)
-            width = rng.uniform(0.23, 0.33) if usual else log_uniform(rng, 0.13, 0.6)
-            anisotropy = rng.uniform(3, 4.2) if usual else max(1, log_uniform(rng, 0.8, 4.2))
-            spacing = (width * anisotropy, width, width)
-            turn = Rotation.from_quat(rng.normal(size=4) if chance(rng, 0.35) else [0, 0, 0, 1])
-            points = turn.apply(np.vstack([root.points for root in plant[: 1 if chance(rng, 0.3) else None]]))
-            place = rng.uniform(-0.2, 1.2, 3).clip(0, 0.98) if chance(rng, 0.2) else rng.uniform(0.1, 0.9, 3)
-            corner = rng.choice(points) - place * self._largest * spacing
-            placed = [replace(root, points=turn.apply(root.points) - corner) for root in plant]
-            extras = {}
-            if self._extra_inputs:
-                voxels = np.indices(self._largest).reshape(3, -1).T
-                in_pot = turn.apply(voxels * spacing + corner, inverse=True).T.reshape(3, *self._largest)
-                extras = place_inputs(*in_pot)
-            if LATER in self._extra_inputs:
-                extras[LATER] = draw_roots(placed, self._largest, spacing)[0]
-                placed = younger(placed, rng.uniform(0.7, 0.9))
-            drawings.append(_Drawing(*draw_roots(placed, self._largest, spacing), anisotropy, extras))
-        return drawings
-
-
-def _cut(rng: Generator, scans: Sequence[np.ndarray], shape: Shape) -> np.ndarray:
-    """Cut a crop from one of `scans`, each voxel being about as likely as any other."""
-    sizes = np.array([scan.size for scan in scans])
-    scan = scans[rng.choice(len(scans), p=sizes / sizes.sum())]
-    scan = scan.transpose(0, 2, 1) if chance(rng, 0.5) else scan
-    return scan[random_window(rng, scan.shape, shape)]

@@ -1,8 +1,23 @@
 """Lines through (n, 3) points."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """A polyline of (n, 3) `points` with (n,) `radii`. A lateral's first point is the `parent_node` of its `parent`.
+
+    `parent` is an index into the plant's list of roots, in which parents come first.
+    """
+
+    points: np.ndarray
+    radii: np.ndarray
+    order: int = 0
+    parent: int = -1
+    parent_node: int = -1
 
 
 def arc_lengths(points: np.ndarray) -> np.ndarray:

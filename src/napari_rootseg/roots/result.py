@@ -8,9 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from napari_rootseg.progress import Progress, silent
-from napari_rootseg.roots.trace.tracer import trace_roots
+from napari_rootseg.roots.trace.faint import with_faint_lines
+from napari_rootseg.roots.trace.tracer import trace_roots, trace_voxels
 from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.volume import Volume, triple
+from napari_rootseg.stacks.lazy import LazyArray, stacked
+from napari_rootseg.stacks.sparse import SparseMap
+from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.result import Result, Run
 
 
@@ -20,32 +23,41 @@ class RootSegmentation(Result):
 
     Attributes
     ----------
-    percent : uint8 array of shape ([t,] 2z, 2y, 2x)
-        The probability of root, from 0 to 100.
     tracing : Tracing or None
         The root trees of the last time point, once `traced` has been called.
     """
 
-    percent: np.ndarray
+    maps: tuple[SparseMap, ...]
     tracing: Tracing | None = None
     trace_settings: dict[str, Any] = field(default_factory=dict)
 
     def traced(self, progress: Progress = silent, **settings: Any) -> Self:
         """Return this result with its root trees. The settings are those of `trace_roots`."""
-        last = self.percent[-1] if self.source.has_time else self.percent
-        mask = on_fine_grid(self.source, last >= self.threshold_percent)
-        return replace(
-            self, tracing=trace_roots(mask, percent=last, progress=progress, **settings), trace_settings=settings
+        return replace(self, tracing=self.tracing_at(-1, progress, **settings), trace_settings=settings)
+
+    def tracing_at(self, t: int, progress: Progress = silent, **settings: Any) -> Tracing:
+        mask = self.source.covered_by(self.maps[t].lazy(self.threshold_percent))
+        return trace_voxels(
+            with_faint_lines(self.maps[t], self.threshold_percent), mask, self.maps[t], progress=progress, **settings
         )
+
+    def voxels_at(self, t: int) -> SparseMap:
+        """The voxels of the mask at one time point."""
+        return self.maps[t].where(self.maps[t].values >= self.threshold_percent)
 
     def at_threshold(self, threshold: float) -> Self:
         """Return this result with another threshold, from 0.05 to 0.95, and without the trees of the old one."""
         return replace(super().at_threshold(threshold), tracing=None, trace_settings={})
 
     @property
+    def percent(self) -> np.ndarray:
+        """The probability of root from 0 to 100, as a new uint8 array of ([t,] 2z, 2y, 2x). Under 5 it is 0."""
+        return np.asarray(self.lazy())
+
+    @property
     def mask(self) -> np.ndarray:
         """Where the probability reaches the threshold, as a new boolean array."""
-        return self.percent >= self.threshold_percent
+        return np.asarray(self.lazy(self.threshold_percent))
 
     @property
     def threshold_percent(self) -> int:
@@ -54,16 +66,18 @@ class RootSegmentation(Result):
     @property
     def mask_volume(self) -> Volume:
         """The mask with its voxel size and its place on the scan."""
-        return on_fine_grid(self.source, self.mask)
+        return self.source.covered_by(self.mask)
 
     @property
     def volumes_mm3(self) -> list[float]:
         """The volume of the mask at each time point."""
-        frames = self.percent if self.source.has_time else [self.percent]
         voxel = math.prod(self.source.spacing_mm) / 8
-        return [
-            voxel * sum(int(np.count_nonzero(plane >= self.threshold_percent)) for plane in frame) for frame in frames
-        ]
+        return [voxel * int(np.count_nonzero(each.values >= self.threshold_percent)) for each in self.maps]
+
+    def lazy(self, lowest: int | None = None) -> LazyArray:
+        """Return `percent`, or where it reaches `lowest`, as an array that takes memory only where it is read."""
+        frames = [each.lazy(lowest) for each in self.maps]
+        return stacked(frames) if self.source.has_time else frames[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +92,3 @@ def trace_mask(mask: Volume, progress: Progress, **settings: Any) -> TracedMask:
     started = time.perf_counter()
     tracing = trace_roots(mask, progress=progress, **settings)
     return TracedMask(mask, Run("none", "", "cpu", None, time.perf_counter() - started), 0, tracing, settings)
-
-
-def on_fine_grid(scan: Volume, data: np.ndarray) -> Volume:
-    """Place `data` so that eight of its voxels fill each voxel of `scan`."""
-    spacing = np.array(scan.spacing)
-    return replace(scan, data=data, spacing=triple(spacing / 2), origin=triple(scan.origin - spacing / 4))

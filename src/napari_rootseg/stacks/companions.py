@@ -1,10 +1,12 @@
 """Where the files that belong to a stack are kept."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import safe_name, user_folder
 from napari_rootseg.stacks.stack import Stack
 
@@ -14,6 +16,20 @@ def companion_folders(stack: Stack) -> tuple[Path, ...]:
     identity = bytes(stack.path.resolve()) if stack.path else _fingerprint(stack)
     spare = user_folder() / "annotations" / f"{safe_name(stack.name)}-{hashlib.sha256(identity).hexdigest()[:10]}"
     return (stack.path.absolute().parent, spare) if stack.path else (spare,)
+
+
+def latest_companion(stack: Stack, ending: str) -> Path | None:
+    paths = (folder / f"{safe_name(stack.name)}{ending}" for folder in companion_folders(stack))
+    return max((path for path in paths if path.exists()), key=lambda path: path.stat().st_mtime_ns, default=None)
+
+
+def write_companion(stack: Stack, ending: str, write: Callable[[Path], None]) -> None:
+    """Write beside the image, or else among the user's data."""
+    paths = [folder / f"{safe_name(stack.name)}{ending}" for folder in companion_folders(stack)]
+    try:
+        write(paths[0])
+    except RootsegError:
+        write(paths[-1])
 
 
 def _fingerprint(stack: Stack) -> bytes:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.intensity import sampled_rows
 from napari_rootseg.stacks.layout import Layout
+from napari_rootseg.stacks.lazy import first_frame, rearranged
 from napari_rootseg.stacks.volume import Triple, Unit, Volume, check_spacing, triple
 
-_SAMPLE_STRIDE = 4
+_SAMPLED_SLICES = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Corrections:
     axes: str | None = None
     spacing: Triple | None = None
     unit: Unit | None = None
+    interval: float | None = None
 
     def apply(self, layout: Layout, source: object) -> Layout:
         axes = layout.axes
@@ -37,8 +40,17 @@ class Corrections:
         spacing = layout.spacing if self.spacing is None else triple(self.spacing)
         if spacing is not None:
             check_spacing(spacing, source)
+        if self.interval is not None and not 0 < self.interval < np.inf:
+            raise RootsegError(f"{source}: the minutes between time points must be above 0, but are {self.interval}.")
         rgb = layout.rgb and axes.find("C") == layout.axes.find("C")
-        return replace(layout, axes=axes, spacing=spacing, unit=self.unit or layout.unit, rgb=rgb)
+        return replace(
+            layout,
+            axes=axes,
+            spacing=spacing,
+            unit=self.unit or layout.unit,
+            rgb=rgb,
+            interval=self.interval or layout.interval,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +72,14 @@ class Stack:
         axes = self.layout.axes
         self.layout.check_complete(self.source)
         self.layout.check_channel(channel, self.source)
-        data = self.data[(slice(None),) * axes.index("C") + (channel,)] if "C" in axes else self.data
-        axes = axes.replace("C", "")
-        order = [axes.index(axis) for axis in "TZYX" if axis in axes]
-        return data if order == sorted(order) else np.transpose(data, order)
+        return rearranged(self.data, [axes.index(axis) for axis in "TZYX" if axis in axes], {axes.find("C"): channel})
 
     def default_channel(self) -> int:
         """The first channel; of red, green and blue the brightest, because the others are often empty."""
         if not (self.layout.rgb and self.layout.is_complete):
             return 0
-        first = (0,) * ("T" in self.layout.axes)
-        sample = (*first, *[slice(None, None, _SAMPLE_STRIDE)] * 3)
-        return int(np.argmax([np.asarray(self.channel_data(channel)[sample]).mean() for channel in range(3)]))
+        colours = (first_frame(self.channel_data(channel)) for channel in range(3))
+        return int(np.argmax([sampled_rows(colour, _SAMPLED_SLICES).mean() for colour in colours]))
 
     def volume(self, channel: int | None = None) -> Volume:
         channel = self.default_channel() if channel is None else channel
@@ -82,5 +90,19 @@ class Stack:
             )
         if unit is None:
             raise RootsegError(f"{self.source}: the unit of its voxel size is unknown. Give it as mm or um.")
-        axes, origin = self.layout.axes, self.layout.origin
-        return Volume(data, spacing, unit, origin, self.name, self.path, channel if "C" in axes else None, axes)
+        layout = self.layout
+        return Volume(
+            data,
+            spacing,
+            unit,
+            layout.origin,
+            self.name,
+            self.path,
+            channel if "C" in layout.axes else None,
+            layout.axes,
+            layout.interval,
+            layout.scene,
+            layout.raw,
+            layout.channel_names,
+            {other: self.channel_data(other) for other in range(layout.size("C")) if other != channel},
+        )

@@ -1,14 +1,16 @@
 """One channel of a stack, in a fixed order of axes and with a known voxel size."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.intensity import sampled_rows
+from napari_rootseg.stacks.lazy import mapped, rearranged
 
 Unit = Literal["um", "mm"]
 Triple = tuple[float, float, float]
@@ -16,6 +18,8 @@ Shape = tuple[int, int, int]
 
 MILLIMETRES: dict[Unit, float] = {"um": 1e-3, "mm": 1.0}
 SYMBOLS: dict[Unit, str] = {"um": "µm", "mm": "mm"}
+
+_LOADED_VOXELS = 1 << 26
 
 
 def triple(values: Iterable[float]) -> Triple:
@@ -47,8 +51,12 @@ class Volume:
     unit : "um" or "mm"
     origin : (z, y, x)
         Voxel `i` is centred on `origin + i * spacing`.
-    name, path, channel, file_axes
+    name, path, channel, file_axes, scene, raw, channel_names
         Where the data came from, for messages and for the record of a run.
+    interval : float, optional
+        The minutes between time points.
+    other_channels : arrays like `data`, by their number
+        They are not searched, but each nucleus is measured in them.
     """
 
     data: Any
@@ -59,6 +67,11 @@ class Volume:
     path: Path | None = None
     channel: int | None = None
     file_axes: str | None = None
+    interval: float | None = None
+    scene: str | None = None
+    raw: str | None = None
+    channel_names: tuple[str, ...] = ()
+    other_channels: Mapping[int, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.data.ndim not in (3, 4) or min(self.shape) < 2 or not self.frame_count:
@@ -80,7 +93,9 @@ class Volume:
     def description(self) -> str:
         """The choices that every number depends on, for the user to check."""
         voxel = f"voxels of {' x '.join(f'{step:.4g}' for step in self.spacing)} {SYMBOLS[self.unit]}"
-        return voxel if self.channel is None else f"channel {self.channel}, {voxel}"
+        name = "".join(f" ({name})" for name in self.channel_names[self.channel or 0 :][:1] if name)
+        channel = [] if self.channel is None else [f"channel {self.channel}{name}"]
+        return ", ".join([f"scene {self.scene}"] * bool(self.scene) + [*channel, voxel])
 
     @property
     def shape(self) -> Shape:
@@ -104,9 +119,36 @@ class Volume:
     def origin_mm(self) -> Triple:
         return triple(at * MILLIMETRES[self.unit] for at in self.origin)
 
+    def covered_by(self, data: Any) -> "Volume":
+        """Place `data`, which has any number of voxels, so that it fills the same space."""
+        spacing = np.multiply(self.spacing, np.divide(self.shape, data.shape[-3:]))
+        origin = self.origin + (spacing - self.spacing) / 2
+        return replace(self, data=data, spacing=triple(spacing), origin=triple(origin), other_channels={})
+
+    def at(self, t: int) -> Any:
+        """Return one time point as it is stored, without reading it."""
+        return rearranged(self.data, (1, 2, 3), {0: t}) if self.has_time else self.data
+
+    def channels_at(self, t: int) -> dict[int, Any]:
+        """Like `at`, for every channel by its number."""
+        others = {number: data for number, data in self.other_channels.items() if data.shape == self.data.shape}
+        channels = sorted({**others, self.channel or 0: self.data}.items())
+        return {number: rearranged(data, (1, 2, 3), {0: t}) if self.has_time else data for number, data in channels}
+
     def frame(self, t: int) -> np.ndarray:
         """Return a float32 copy of one time point. NaN and infinite voxels take the median of the others."""
-        frame = np.array(self.data[t] if self.has_time else self.data, np.float32, order="C")
-        if np.dtype(self.data.dtype).kind == "f" and not (finite := np.isfinite(frame)).all():
-            frame[~finite] = np.median(frame[finite]) if finite.any() else 0
-        return frame
+        return np.asarray(self.view(t))
+
+    def view(self, t: int) -> Any:
+        """Like `frame`, but a large one is read only where it is looked at."""
+        stored = self.at(t)
+
+        def cleaned(values: np.ndarray) -> np.ndarray:
+            part = np.array(values, np.float32, order="C")
+            if values.dtype.kind == "f" and not (finite := np.isfinite(part)).all():
+                sample = sampled_rows(stored)
+                part[~finite] = np.median(sample[np.isfinite(sample)]) if np.isfinite(sample).any() else 0
+            return part
+
+        lazy = mapped(stored, cleaned, np.float32)
+        return lazy if lazy.size > _LOADED_VOXELS else np.asarray(lazy)

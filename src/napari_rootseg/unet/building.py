@@ -18,7 +18,7 @@ def new_network(architecture: Architecture, seed: int) -> Network:
 
 
 def build_network(model: Model, architecture: Architecture | None = None) -> Network:
-    """`architecture` may have more input channels than the model's own. The network ignores them at first."""
+    """`architecture` may have more inputs and maps than the model's own. Their weights start from zero."""
     with explained(model.name, "its weights don't fit its network", "Copy the model again.", RuntimeError, ValueError):
         network = _blank(architecture or model.description.network)
         weights = {name: torch.tensor(values) for name, values in model.weights.items()}

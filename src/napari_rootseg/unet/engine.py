@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -13,13 +12,13 @@ from torch import Tensor
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress, portion, silent
+from napari_rootseg.stacks.lazy import Box, box_shape, whole_box, within
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.building import build_network
 from napari_rootseg.unet.devices import Device, is_out_of_memory, open_device
 from napari_rootseg.unet.model import Model
 from napari_rootseg.unet.network import ConvBlock
-from napari_rootseg.unet.result import Run
-from napari_rootseg.unet.tiling import Box, Tile, cheapest_core, shrink, tiles_of
+from napari_rootseg.unet.tiling import Tile, cheapest_core, shrink, tiles_of
 
 Encoding = Callable[[Tensor], Tensor]
 """Turns logits, which it may overwrite, into the compact values that are kept. It treats each value alone."""
@@ -39,8 +38,11 @@ class Engine:
     def __init__(self, model: Model, device: str = "auto", tile: Shape | None = None) -> None:
         if tile is not None and (len(tile) != 3 or min(tile) < 1):
             raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
-        self.architecture, self._model, self._tile = model.description.network, model, tile
-        self._started = time.perf_counter()
+        self.architecture, self.extra_inputs, self._tile = (
+            model.description.network,
+            model.description.extra_inputs,
+            tile,
+        )
         trained = build_network(model)
 
         def probe(candidate: Device) -> None:
@@ -51,35 +53,37 @@ class Engine:
 
         self.device = open_device(device, probe)
 
-    def record(self) -> Run:
-        """Describe the run so far."""
-        seconds = time.perf_counter() - self._started
-        return Run(self._model.name, self._model.sha256, str(self.device.target), self._tile, seconds)
-
     @torch.inference_mode()
-    def predict(self, image: np.ndarray, encode: Encoding, progress: Progress = silent) -> np.ndarray:
-        """Return the encoded maps of a normalised float32 ([channel,] z, y, x) `image`, as (map, z, y, x)."""
+    def predict(
+        self, image: np.ndarray, encode: Encoding, progress: Progress = silent, box: Box | None = None
+    ) -> np.ndarray:
+        """Return the encoded maps of a normalised float32 ([channel,] z, y, x) `image`, as (map, z, y, x).
+
+        With an aligned `box`, they cover only that.
+        """
         architecture, shape = self.architecture, whole(image.shape[-3:])
+        box = box or whole_box(shape)
+        covered = tuple(slice(side.start * architecture.upscale, side.stop * architecture.upscale) for side in box)
         image = image.reshape(-1, *shape)
-        core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture))
-        waiting = deque(tiles_of(tuple(slice(0, size) for size in shape), core, shape, architecture))
+        core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture), box)
+        waiting = deque(tiles_of(box, core, shape, architecture))
         dtype = encode(torch.zeros(1)).numpy().dtype
-        maps = np.empty((architecture.out_channels, *np.multiply(shape, architecture.upscale)), dtype)
+        maps = np.empty((architecture.out_channels, *box_shape(covered)), dtype)
         arriving: deque[tuple[Box, Callable[[], np.ndarray]]] = deque()
 
         def store(leaving: int) -> None:
             while len(arriving) > leaving:
-                box, wait = arriving.popleft()
-                target = maps[:, *box]
+                place, wait = arriving.popleft()
+                target = maps[:, *within(place, covered)]
                 target[...] = wait()[tuple(map(slice, target.shape))]
 
         done = 0.0
         while waiting:
             tile = waiting[0]
-            share = math.prod(side.stop - side.start for side in tile.core) / math.prod(shape)
+            share = math.prod(box_shape(tile.core)) / math.prod(box_shape(box))
             try:
-                for box, slab in self._slabs(image, tile, encode, portion(progress, done, done + share)):
-                    arriving.append((box, self.device.download(slab)))
+                for place, slab in self._slabs(image, tile, encode, portion(progress, done, done + share)):
+                    arriving.append((place, self.device.download(slab)))
                     store(leaving=1)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
+LOWEST_PERCENT = round(100 * LOWEST_THRESHOLD)
 THRESHOLDS = tuple(percent / 100 for percent in range(10, 85, 5))  # Those that training chooses from.
 _REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
 

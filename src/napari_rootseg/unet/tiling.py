@@ -2,14 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from napari_rootseg.stacks.lazy import Box, box_shape, whole_box
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
-
-Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -21,31 +21,68 @@ class Tile:
 
     @property
     def size(self) -> int:
-        return math.prod(side.stop - side.start for side in self.window)
+        return math.prod(box_shape(self.window))
+
+
+@dataclass(frozen=True)
+class Block:
+    """A part of one time point that is worked on by itself.
+
+    Its `core` is kept. What is found there depends on the network's maps `around` it, and those on the `window`.
+    """
+
+    t: int
+    core: Box
+    around: Box
+    window: Box
+
+    @property
+    def is_whole(self) -> bool:
+        return self.core == self.window
+
+
+def blocks_of(t: int, shape: Shape, architecture: Architecture, margin: Iterable[float], most: float) -> list[Block]:
+    """Cut a time point into blocks with about `most` voxels, a `margin` included."""
+    steps = np.array(architecture.alignment)
+    margins, counts = np.ceil(np.divide(list(margin), steps)).astype(int) * steps, np.ones(3)
+    while True:
+        core = np.ceil(shape / counts / steps) * steps
+        gains = np.where(core > np.maximum(margins, steps), core / (margins + architecture.halo), 0)
+        if np.minimum(core + 2 * margins, shape).prod() <= most or not gains.any():
+            break
+        counts[gains.argmax()] += 1
+    blocks = []
+    for tile in tiles_of(whole_box(shape), whole(core), shape, architecture):
+        around = grown(tile.core, margins.tolist(), shape)
+        blocks.append(Block(t, tile.core, around, grown(around, architecture.halo, shape)))
+    return blocks
+
+
+def grown(box: Box, margins: Iterable[int], shape: Shape) -> Box:
+    sides = zip(box, margins, shape, strict=True)
+    return tuple(slice(max(side.start - margin, 0), min(side.stop + margin, size)) for side, margin, size in sides)
 
 
 def tiles_of(box: Box, core_shape: Shape, shape: Shape, architecture: Architecture) -> list[Tile]:
     """Cover an aligned `box` of a volume of `shape` with cores of `core_shape`, rounded up to the alignment."""
-    cores, windows = [], []
-    for side, size, limit, step, halo in zip(
-        box, core_shape, shape, architecture.alignment, architecture.halo, strict=True
-    ):
+    sides = []
+    for side, size, step in zip(box, core_shape, architecture.alignment, strict=True):
         size += -size % step
-        cores.append([slice(start, min(start + size, side.stop)) for start in range(side.start, side.stop, size)])
-        windows.append([slice(max(core.start - halo, 0), min(core.stop + halo, limit)) for core in cores[-1]])
-    return [Tile(*pair) for pair in zip(itertools.product(*cores), itertools.product(*windows), strict=True)]
+        sides.append([slice(start, min(start + size, side.stop)) for start in range(side.start, side.stop, size)])
+    return [Tile(core, grown(core, architecture.halo, shape)) for core in itertools.product(*sides)]
 
 
-def cheapest_core(shape: Shape, architecture: Architecture, most_voxels: float) -> Shape:
-    """Return the core that repeats the least work in windows of at most `most_voxels`, or else the smallest."""
+def cheapest_core(shape: Shape, architecture: Architecture, most_voxels: float, box: Box | None = None) -> Shape:
+    """Return the core that covers `box` with the least work in windows of `most_voxels`, or else the smallest."""
     cores, windows, totals = [], [], []
-    for size, step, halo in zip(shape, architecture.alignment, architecture.halo, strict=True):
+    sizes = box_shape(box) if box else shape
+    for size, limit, step, halo in zip(sizes, shape, architecture.alignment, architecture.halo, strict=True):
         steps = math.ceil(size / step)
         core = np.unique(np.ceil(steps / np.arange(1, steps + 1))) * step
         count = np.ceil(size / core)
         cores.append(core)
-        windows.append(np.minimum(size, core + halo * np.minimum(count - 1, 2)))
-        totals.append(size + 2 * halo * (count - 1))
+        windows.append(np.minimum(limit, core + np.minimum(limit - size + halo * (count - 1), 2 * halo)))
+        totals.append(limit + 2 * halo * (count - 1))
     window, total = (math.prod(np.ix_(*sides)) for sides in (windows, totals))
     best = np.unravel_index(
         np.where(window <= max(most_voxels, np.min(window)), total, np.inf).argmin(), np.shape(window)
@@ -57,7 +94,7 @@ def shrink(tile: Tile, below: int, shape: Shape, architecture: Architecture) -> 
     """Halve `tile` until each window has fewer than `below` voxels, or can get no smaller."""
     if tile.size < below:
         return [tile]
-    sides = np.array([side.stop - side.start for side in tile.core])
+    sides = np.array(box_shape(tile.core))
     halvings = [
         tiles_of(tile.core, whole(np.where(np.arange(3) == axis, np.ceil(sides / 2), sides)), shape, architecture)
         for axis in np.flatnonzero(sides > architecture.alignment)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.batch.comparing.cards import Scorecard, masks_card, points_card, threshold_curve, tracings_card
-from napari_rootseg.batch.record import read_record
+from napari_rootseg.batch.record import records_in
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.nuclei.annotations.loading import read_truth
 from napari_rootseg.nuclei.comparison import PAPER_VOXELS, PointComparison
@@ -17,25 +17,25 @@ from napari_rootseg.roots.tracings.alignment import placed_on
 from napari_rootseg.roots.tracings.rsml import read_rsml
 from napari_rootseg.roots.tracings.scores import TracingComparison
 from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.stacks.catalogue import ending
 from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.reading import FORMATS, read_layout, read_stack
+from napari_rootseg.stacks.reading import Opening, read_layout, read_stack
 from napari_rootseg.stacks.stack import Corrections
 from napari_rootseg.stacks.volume import Triple, Unit, Volume, triple
 
 _USUAL_MM = 1.0
-_TRUTHS = {"nuclei": {".points.csv": "points.csv"}, "roots": {".mask.tif": "mask.tif", ".rsml": "roots.rsml"}}
+_TRUTHS = {"nuclei": {".points.csv": "points.csv"}, "roots": {".mask.tif": "mask.*", ".rsml": "roots.rsml"}}
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`tolerance` is in the image's unit for points, and in mm for roots. `corrections` are those of the image."""
+    """`tolerance` is in the image's unit for points, and in mm for roots. `opening` is that of the image."""
 
     tolerance: float | None = None
     paper_rule: bool = False
     steps: int = 2
     exclude: Sequence[Box] = ()
-    corrections: Corrections = field(default_factory=Corrections)
-    channel: int | None = None
+    opening: Opening = field(default_factory=Opening)
 
 
 def compare(
@@ -65,13 +65,13 @@ def compare(
     exclude : pairs of (z, y, x), optional
         The opposite corners, in mm, of boxes in which masks are not scored.
     """
-    rules = Rules(tolerance, paper_rule, steps, exclude, Corrections(None, spacing, unit))
+    rules = Rules(tolerance, paper_rule, steps, exclude, Opening(Corrections(None, spacing, unit)))
     return compare_files(Path(found), Path(truth), Path(image) if image else None, rules)
 
 
 def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard:
     kinds = [
-        "tracing" if path.suffix.lower() == ".rsml" else "mask" if path.suffix.lower() in FORMATS else "points"
+        "tracing" if path.suffix.lower() == ".rsml" else "mask" if ending(path) or path.is_dir() else "points"
         for path in (found, truth)
     ]
     if (rules.tolerance is not None and not 0 < rules.tolerance < np.inf) or rules.steps < 0:
@@ -79,7 +79,7 @@ def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) ->
     if kinds == ["points"] * 2:
         if image is None:
             raise RootsegError("Points are compared on their stack. Name it with --image.")
-        card = _points(found, truth, rules.corrections.apply(read_layout(image), image), rules)
+        card = _points(found, truth, rules.opening.layout(image), rules)
     elif kinds == ["tracing"] * 2:
         scan = _volume(image, rules) if image else None
         tracings = (
@@ -100,16 +100,13 @@ def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) ->
 def compare_folders(results: Path, truths: Path, rules: Rules) -> tuple[list[Scorecard], list[str]]:
     """Score each result folder whose truth is in `truths`. Also returns the names of those that have none."""
     cards, skipped = [], []
-    for folder in sorted(results.iterdir()):
-        if not (record := read_record(folder)):
-            continue
+    for folder, record in records_in(results).items():
         source, endings = record.input, _TRUTHS.get(record.job, _TRUTHS["roots"])
-        pairs = [(folder / name, truths / f"{source.name}{ending}") for ending, name in endings.items()]
+        pairs = [(own, truths / f"{source.name}{end}") for end, name in endings.items() for own in folder.glob(name)]
         if not (pair := next((pair for pair in pairs if all(path.exists() for path in pair)), None)):
             skipped.append(folder.name)
         elif record.job == "nuclei":
-            layout = Layout("TZYX"[-len(source.shape) :], source.shape, source.dtype, source.spacing, source.unit)
-            cards.append(replace(_points(*pair, layout, rules), file=folder.name, model=str(results)))
+            cards.append(replace(_points(*pair, source.layout, rules), file=folder.name, model=str(results)))
         else:
             cards.append(replace(compare_files(*pair, None, rules), file=folder.name, model=str(results)))
     if not cards:
@@ -132,8 +129,8 @@ def _points(found: Path, truth: Path, layout: Layout, rules: Rules) -> Scorecard
 
 
 def _volume(path: Path, rules: Rules) -> Volume:
-    stack = read_stack(path).corrected(rules.corrections)
-    return replace(stack, layout=stack.layout.with_unit("mm")).volume(rules.channel)
+    stack = rules.opening.stack(path)
+    return replace(stack, layout=stack.layout.with_unit("mm")).volume(rules.opening.channel)
 
 
 def _mask_like(path: Path, other: Volume) -> Volume:

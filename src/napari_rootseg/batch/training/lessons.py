@@ -12,7 +12,6 @@ from napari_rootseg.nuclei.annotations.places import Files
 from napari_rootseg.nuclei.annotations.saved import read_saved
 from napari_rootseg.nuclei.tuning.lesson import nuclei_lesson
 from napari_rootseg.roots.comparison import drawn_like
-from napari_rootseg.roots.result import on_fine_grid
 from napari_rootseg.roots.tracings.alignment import placed_on
 from napari_rootseg.roots.tracings.rsml import read_rsml
 from napari_rootseg.roots.tuning.lesson import Teaching, root_lesson
@@ -54,5 +53,5 @@ def _teaching(source: Source) -> Teaching:
 
 
 def _drawn_tracing(path: Path, scan: Volume) -> np.ndarray:
-    grid = on_fine_grid(scan, np.broadcast_to(False, np.multiply(scan.shape, 2)))
+    grid = scan.covered_by(np.broadcast_to(False, np.multiply(scan.shape, 2)))
     return drawn_like(placed_on(read_rsml(path), scan), grid).data

@@ -39,10 +39,12 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     spacing: Triple | None = None
     unit: Unit | None = None
     channel: int | None = None
+    scene: str | None = None
+    raw: str | None = None
 
     def like(self, other: "Source") -> "Source":
         """Take from `other` the channel, and the geometry that this image's file doesn't state."""
-        layout = read_layout(self.image)
+        layout = read_layout(self.image, self.scene, self.raw)
         taken = (
             ["axes"] * (not layout.is_complete)
             + ["spacing", "unit"] * (not layout.spacing)
@@ -51,7 +53,7 @@ class Source(BaseModel, frozen=True, extra="forbid"):
         return self.model_copy(update={name: getattr(other, name) for name in taken})
 
     def stack(self) -> Stack:
-        return read_stack(self.image).corrected(Corrections(self.axes, self.spacing, self.unit))
+        return read_stack(self.image, self.scene, self.raw).corrected(Corrections(self.axes, self.spacing, self.unit))
 
 
 class JobSettings(BaseModel, frozen=True, extra="forbid"):

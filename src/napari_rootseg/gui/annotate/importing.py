@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QL
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.annotate.sitting import Sitting
-from napari_rootseg.gui.fields import TextLabel
+from napari_rootseg.gui.fields import TextLabel, set_available
 from napari_rootseg.nuclei.marks import new_marks
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex
 from napari_rootseg.nuclei.points.reading import Convention, read_points
@@ -85,4 +85,4 @@ class ImportDialog(QDialog):
             )
             self.summary.setText(" ".join(sentence for sentence in sentences if sentence))
         self.preview.setPlainText("\n".join(lines))
-        self.import_button.setEnabled(len(self.marks) > 0)
+        set_available(self.import_button, len(self.marks) > 0, "There are no new points inside the image.")

@@ -6,7 +6,6 @@ from typing import Any
 
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.annotate.annotator import Annotator
@@ -15,7 +14,16 @@ from napari_rootseg.gui.annotate.drawing import ARTEFACT, CLICKED, COLOURS, COMP
 from napari_rootseg.gui.annotate.importing import ImportDialog
 from napari_rootseg.gui.annotate.sitting import Sitting, Tool
 from napari_rootseg.gui.annotate.tables import CountsStrip, MarksTable
-from napari_rootseg.gui.fields import LengthField, TextLabel, ask_where_to_save, legend_text, reporting, row
+from napari_rootseg.gui.fields import (
+    LengthField,
+    TextLabel,
+    ask_where_to_save,
+    folded,
+    legend_text,
+    reporting,
+    row,
+    set_available,
+)
 from napari_rootseg.nuclei.annotations.places import POINTS
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.nuclei.points.export import export_points
@@ -43,12 +51,20 @@ class AnnotatePanel(QWidget):
         self._annotator, self._result = annotator, result
         self._shown: Any = None
         self._outside_count = 0
-        self.edit_button = QPushButton("Start annotating", checkable=True)
+        self.edit_button = QPushButton(
+            "Start annotating", checkable=True, toolTip="Clicks in the views then mark nuclei."
+        )
         self.take_button = QPushButton("Take detections", toolTip="Add the nuclei that were found, to correct them.")
         self.import_button = QPushButton("Import…", toolTip="From FIJI, napari, TrackMate, Imaris or a table.")
         self.export_button = QPushButton("Export…", toolTip="As an x, y, z, t table or as ImageJ ROIs.")
-        self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
-        self.tool_box, self.version_box = QComboBox(), QComboBox(toolTip="These annotations exist in several versions.")
+        self.undo_button, self.redo_button = (
+            QPushButton("Undo", toolTip="Take back the last edit."),
+            QPushButton("Redo", toolTip="Make that edit again."),
+        )
+        self.tool_box, self.version_box = (
+            QComboBox(toolTip="What a click marks."),
+            QComboBox(toolTip="These annotations exist in several versions."),
+        )
         self.tool_box.addItems(tool.value for tool in Tool)
         self.version_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.radius_field, self._radius_unit = LengthField("radius", ""), QLabel()
@@ -97,10 +113,10 @@ class AnnotatePanel(QWidget):
             self.said.emit(f"Exported {len(places):,} points to {path}")
 
     def _lay_out(self) -> None:
-        self._body, keys = QWidget(), QCollapsible("Mouse and keys")
+        self._body = QWidget()
         rows = (*MOUSE_HELP.items(), *((binding.label, binding.meaning) for binding in BINDINGS))
         cells = "".join(f"<tr><td><b>{key}</b>&nbsp;</td><td>{meaning}</td></tr>" for key, meaning in rows)
-        keys.addWidget(QLabel(f"<table>{cells}</table>", wordWrap=True))
+        keys = folded("Mouse and keys", QLabel(f"<table>{cells}</table>", wordWrap=True))
         form = QFormLayout(self._body)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Mark", self.tool_box)
@@ -177,7 +193,7 @@ class AnnotatePanel(QWidget):
         self.edit_button.setChecked(editing)
         self.edit_button.setText("Stop annotating" if editing else "Start annotating")
         self._body.setVisible(sitting is not None)
-        self.export_button.setEnabled(sitting is not None)
+        set_available(self.export_button, sitting is not None, "There are no marks yet.")
         if sitting is None:
             self._shown = None
             return
@@ -186,8 +202,8 @@ class AnnotatePanel(QWidget):
         self._radius_unit.setText(SYMBOLS[sitting.editor.store.layout.unit or "um"])
         if self._shown != (state := (sitting, sitting.revision, sitting.t)):
             self._shown = state
-            self.undo_button.setEnabled(sitting.editor.can_undo)
-            self.redo_button.setEnabled(sitting.editor.can_redo)
+            set_available(self.undo_button, sitting.editor.can_undo, "There is nothing to undo.")
+            set_available(self.redo_button, sitting.editor.can_redo, "Nothing has been undone.")
             self.complete_box.setChecked(sitting.is_complete)
             self.counts.show_sitting(sitting)
             self.table.show_sitting(sitting)

@@ -8,7 +8,7 @@ from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
 
 from napari_rootseg.gui.annotate.annotator import Annotator, main_window
-from napari_rootseg.gui.fields import TextLabel, reporting, row
+from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.marks import new_marks
 from napari_rootseg.nuclei.review import open_errors, settle
@@ -85,4 +85,4 @@ class ReviewBox(QGroupBox):
             text += " Is this one real?" + ("" if np.isnan(score) else f" Its score is {score:.2f}.")
         self.label.setText(text)
         for key in "RF":
-            self.buttons[key].setEnabled(len(self.current) > 0)
+            set_available(self.buttons[key], len(self.current) > 0, "Go to an error first.")

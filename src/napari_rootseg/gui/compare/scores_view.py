@@ -2,39 +2,23 @@
 
 from collections.abc import Sequence
 
-from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_rootseg.batch.comparing.cards import Scorecard
 from napari_rootseg.batch.comparing.summary import mean_rows, plot_curves
 from napari_rootseg.gui.plots import Plot
+from napari_rootseg.gui.rows_table import RowsTable
 from napari_rootseg.scoring import Row
-
-
-class RowsTable(QTableWidget):
-    def __init__(self, height: int) -> None:
-        super().__init__()
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(20)
-        self.setFixedHeight(height)
-
-    def show_rows(self, rows: Sequence[Row]) -> None:
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        self.setVisible(bool(rows))
-        self.setRowCount(len(rows))
-        self.setColumnCount(len(names))
-        self.setHorizontalHeaderLabels([name.replace("_", " ") for name in names])
-        for index, row in enumerate(rows):
-            for column, value in enumerate(map(row.get, names)):
-                text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-                self.setItem(index, column, QTableWidgetItem(text))
-        self.resizeColumnsToContents()
 
 
 class ScoresView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.details, self.means, self._plot = RowsTable(130), RowsTable(130), Plot()
+        self.details, self.means, self._plot = (
+            RowsTable(130, "The scores in detail."),
+            RowsTable(130, "The means of all that were kept."),
+            Plot(),
+        )
         self._plotted: list[list[Row]] = []
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -6,10 +6,11 @@ from typing import Any
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QGroupBox, QPushButton, QVBoxLayout
 
+from napari_rootseg.batch.plots import COLOURS
 from napari_rootseg.batch.training.folder import JobFolder, Status, dock_jobs
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.gui.fields import TextLabel, reporting, row
-from napari_rootseg.gui.plots import COLOURS, Plot
+from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
+from napari_rootseg.gui.plots import Plot
 
 _POLL_MILLISECONDS = 1000
 _APPLY_LABELS = {"better": "Apply", "same": "Apply", "unknown": "Try it", "worse": "Apply anyway"}
@@ -69,9 +70,9 @@ class JobsView(QGroupBox):
             is_running, status, text = False, Status(state="failed"), f"This job can't be read: {error}"
         self.status.setText(text)
         self.status.set_alarming(status.state == "failed" and not is_running)
-        self.stop_button.setEnabled(is_running and not status.outcome)
-        self.resume_button.setEnabled(not is_running and not status.outcome)
-        self.apply_button.setEnabled(status.outcome is not None)
+        set_available(self.stop_button, is_running and not status.outcome, "This job is not running.")
+        set_available(self.resume_button, not is_running and not status.outcome, "This job has not been stopped.")
+        set_available(self.apply_button, status.outcome is not None, "This job has not finished.")
         self.apply_button.setText(_APPLY_LABELS[status.outcome.verdict if status.outcome else "same"])
         self._draw(status)
 

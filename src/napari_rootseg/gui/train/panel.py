@@ -9,7 +9,6 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.training.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
@@ -17,12 +16,13 @@ from napari_rootseg.batch.training.settings import OPTIONS, JobSettings, Kind, S
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import safe_name, unused_path
 from napari_rootseg.gui import images
-from napari_rootseg.gui.fields import options_form, reporting, row
+from napari_rootseg.gui.fields import folded, options_form, reporting, row
 from napari_rootseg.gui.layer_box import LayerBox, labels_on
 from napari_rootseg.gui.placement import placement_on
+from napari_rootseg.gui.remembered import remembering
 from napari_rootseg.gui.train.jobs_view import JobsView
 from napari_rootseg.gui.train.sources import Shown
-from napari_rootseg.stacks.reading import FILE_FILTER
+from napari_rootseg.stacks.catalogue import FILE_FILTER
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -44,16 +44,21 @@ class TrainPanel(QWidget):
         super().__init__()
         self._dock = dock
         self.more_files: list[Path] = []
-        self.kind_box = QComboBox()
+        self.kind_box = QComboBox(toolTip="What the model is taught with.")
         self.kind_box.addItems(KINDS)
         self.labels_box = LayerBox(dock.views.main, lambda layer: isinstance(layer, Labels), "The file beside it")
+        self.labels_box.setToolTip("The layer that you painted.")
         self.paint_button = QPushButton("New", toolTip="Add a layer to paint on: 1 for root, 2 for what is not root.")
         self.more_button = QPushButton(
             "Only this image", toolTip="Choose more stacks, with their annotations beside them."
         )
-        self.minutes_field = QDoubleSpinBox(minimum=0.1, maximum=10_000, decimals=1, value=2)
+        self.minutes_field = QDoubleSpinBox(
+            minimum=0.1, maximum=10_000, decimals=1, value=2, toolTip="The wall time of the whole job."
+        )
         self.start_button = QPushButton("Fine-tune", toolTip="Starts from the model that is chosen in the Find tab.")
-        self.export_button = QPushButton("Save as a job for a cluster…")
+        self.export_button = QPushButton(
+            "Save as a job for a cluster…", toolTip="A folder to run elsewhere with rootseg train job."
+        )
         self.options = {job: options_form(OPTIONS[job], skipped=("minutes",)) for job in Job}
         self.jobs = JobsView()
         self._lay_out()
@@ -72,6 +77,10 @@ class TrainPanel(QWidget):
     @property
     def _job(self) -> Job:
         return Job.NUCLEI if self._kind is Kind.POINTS else Job.ROOTS
+
+    def show_job(self, job: Job) -> None:
+        if job is not self._job:
+            self.kind_box.setCurrentIndex(0 if job is Job.NUCLEI else list(KINDS.values()).index(Kind.TRACING))
 
     def start(self) -> None:
         def launch(job: JobFolder) -> None:
@@ -127,13 +136,14 @@ class TrainPanel(QWidget):
         return Shown(images.stack_of(dock.image_panel.layer), volume, kind, truth)
 
     def _lay_out(self) -> None:
-        self._form, advanced = QFormLayout(), QCollapsible("Advanced")
+        self._form = QFormLayout()
         self._form.addRow("Learn from", self.kind_box)
         self._form.addRow("Layer", row(self.labels_box, self.paint_button, stretching=self.labels_box))
         self._form.addRow("Stacks", self.more_button)
         self._form.addRow("Minutes", row(self.minutes_field, self.start_button))
-        for widget in (*(form.native for form in self.options.values()), self.export_button):
-            advanced.addWidget(widget)
+        is_changed = [remembering(form, f"training {job}") for job, form in self.options.items()]
+        forms = (form.native for form in self.options.values())
+        advanced = folded("Advanced", *forms, self.export_button, is_open=any(is_changed))
         layout = QVBoxLayout(self)
         layout.addLayout(self._form)
         layout.addWidget(self.jobs)

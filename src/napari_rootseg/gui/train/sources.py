@@ -13,8 +13,8 @@ from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.roots.tracings.export import write_tracing
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.tiff import write_tiff
 from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.stacks.writing import write_tiff
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,4 +43,13 @@ class Shown:
             write_tiff(image := folder / f"{stem}.tif", volume)
             return Source(image=image, kind=self.kind, truth=truth, spacing=volume.spacing, unit=volume.unit)
         geometry = {"axes": volume.file_axes, "spacing": volume.spacing, "unit": volume.unit, "channel": volume.channel}
-        return Source.model_validate({"image": volume.path, "kind": self.kind, "truth": truth, **geometry})
+        return Source.model_validate(
+            {
+                "image": volume.path,
+                "kind": self.kind,
+                "truth": truth,
+                "scene": volume.scene,
+                "raw": volume.raw,
+                **geometry,
+            }
+        )

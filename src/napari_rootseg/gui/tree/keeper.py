@@ -66,13 +66,19 @@ class TreeKeeper(QObject):
         else:
             self.trace(result)
 
+    def resume(self, result: RootSegmentation) -> None:
+        """Show the tree of a saved result, unless the scan has corrections of its own."""
+        self._follow_panel()
+        if not (self.sitting and self.sitting.is_corrected):
+            self._show(result.tracing)
+
     def with_tree(self, result: RootSegmentation) -> Callable[[Progress], RootSegmentation]:
         """Return the work that gives `result` the tree that is shown, or a new one if that is out of date."""
         if self.sitting and self._is_users():
             kept = replace(result, tracing=self.sitting.tracing, trace_settings={"corrected": True})
             return lambda _: kept
         traced, settings = self._traced, self._settings()
-        if traced and traced.percent is result.percent and traced.threshold == result.threshold:
+        if traced and traced.maps is result.maps and traced.threshold == result.threshold:
             return lambda _: traced
         return lambda progress: result.traced(progress, **settings)
 

@@ -8,14 +8,23 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.reports import tree_sentence
-from napari_rootseg.gui.fields import TextLabel, ask_where_to_save, legend_text, options_form, reporting, row
+from napari_rootseg.batch.reports.roots import tree_sentence
+from napari_rootseg.gui.fields import (
+    TextLabel,
+    ask_where_to_save,
+    folded,
+    legend_text,
+    options_form,
+    reporting,
+    row,
+    set_available,
+)
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.layer_box import LayerBox, labels_on
 from napari_rootseg.gui.overlays import is_result
+from napari_rootseg.gui.remembered import remembering
 from napari_rootseg.gui.tree.colours import Colouring
 from napari_rootseg.gui.tree.fit_box import FitBox
 from napari_rootseg.gui.tree.keeper import TreeKeeper
@@ -47,10 +56,19 @@ class TreePanel(QWidget):
             viewer, lambda layer: isinstance(layer, Labels) and not is_result(layer), "Found roots"
         )
         self.mask_box.setToolTip("The mask to trace. If nothing has been found, the image itself is taken for one.")
-        self.trace_button, self.open_button = QPushButton("Trace"), QPushButton("Open RSML…")
+        self.trace_button, self.open_button = (
+            QPushButton("Trace", toolTip="Make a new tree from that mask."),
+            QPushButton("Open RSML…", toolTip="A tracing from any program."),
+        )
         self.export_button = QPushButton("Export…", toolTip="As RSML, DGF, SWC or VTK, or all traits as a table.")
-        self.undo_button, self.redo_button = QPushButton("Undo"), QPushButton("Redo")
-        self.tool_box, self.colour_box = QComboBox(), QComboBox()
+        self.undo_button, self.redo_button = (
+            QPushButton("Undo", toolTip="Take back the last edit."),
+            QPushButton("Redo", toolTip="Make that edit again."),
+        )
+        self.tool_box, self.colour_box = (
+            QComboBox(toolTip="What a click on the tree does."),
+            QComboBox(toolTip="What the colours of the tree show."),
+        )
         self.tool_box.addItems(tool.value[0] for tool in Tool)
         self.colour_box.addItems(colouring.value for colouring in Colouring)
         self.all_box = QCheckBox("All slices", toolTip="Show the whole tree in each slice, not only what is near it.")
@@ -87,8 +105,10 @@ class TreePanel(QWidget):
         self._show()
 
     def _lay_out(self) -> None:
-        self._tools, advanced = QWidget(), QCollapsible("Advanced")
-        advanced.addWidget(self.options.native)
+        self._tools, advanced = (
+            QWidget(),
+            folded("Advanced", self.options.native, is_open=remembering(self.options, "tracing")),
+        )
         form = QFormLayout(self._tools)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(row(self.tool_box, self.undo_button, self.redo_button, stretching=self.tool_box))
@@ -149,9 +169,9 @@ class TreePanel(QWidget):
         self._legend.setText(legend_text(self._overlay.legend))
         self._tools.setVisible(sitting is not None)
         self.traits.setVisible(tracing is not None)
-        self.export_button.setEnabled(tracing is not None)
-        self.undo_button.setEnabled(bool(sitting and sitting.undoing))
-        self.redo_button.setEnabled(bool(sitting and sitting.redoing))
+        set_available(self.export_button, tracing is not None, "There is no tree yet. Press Find roots.")
+        set_available(self.undo_button, bool(sitting and sitting.undoing), "There is nothing to undo.")
+        set_available(self.redo_button, bool(sitting and sitting.redoing), "Nothing has been undone.")
         if not (sitting and self._keeper.unplaced) or sitting.is_corrected:
             self.fit_box.hide()
         saved = f" Corrections are saved in {sitting.file.path}" if sitting and sitting.is_corrected else ""

@@ -4,7 +4,8 @@ from collections import Counter
 
 from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
-from napari_rootseg.gui.plots import COLOURS, Plot
+from napari_rootseg.batch.plots import COLOURS
+from napari_rootseg.gui.plots import Plot
 from napari_rootseg.roots.tracings.traits import depth_rows, trait_rows
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.scoring import Row

@@ -1,6 +1,5 @@
 """Writing points: our own table, and files that FIJI opens."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import csv_text, write_text
 from napari_rootseg.nuclei.marks import DECIMALS
 from napari_rootseg.nuclei.points import imagej
+from napari_rootseg.scoring import rounded
 from napari_rootseg.stacks.layout import Layout
 from napari_rootseg.stacks.volume import Volume
 
@@ -22,8 +22,7 @@ def points_csv(places: np.ndarray, stack: Volume | Layout, more: Mapping[str, np
         physical = places[:, 1:] * stack.spacing + stack.origin
         measures = {f"{axis}_{stack.unit}": values for axis, values in zip("zyx", physical.T, strict=True)} | measures
     for name, values in measures.items():
-        is_real = values.dtype.kind == "f"
-        columns[name] = [_six_digits(value) for value in values.tolist()] if is_real else values.tolist()
+        columns[name] = list(map(rounded, values.tolist()))
     return csv_text(list(columns), zip(*columns.values(), strict=True))
 
 
@@ -53,7 +52,3 @@ def export_points(path: Path, places: np.ndarray, layout: Layout) -> None:
 def _voxel_columns(places: np.ndarray) -> dict[str, list]:
     t, *voxels = places.T
     return dict(zip("tzyx", [t.astype(int).tolist(), *np.round(voxels, DECIMALS).tolist()], strict=True))
-
-
-def _six_digits(value: float) -> float | None:
-    return None if math.isnan(value) else float(f"{value:.6g}")

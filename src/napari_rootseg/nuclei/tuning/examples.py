@@ -15,7 +15,7 @@ from napari_rootseg.nuclei.tuning.targets import point_targets
 from napari_rootseg.stacks.volume import Shape
 from napari_rootseg.textures import chance, log_uniform, smooth_noise
 from napari_rootseg.unet.augment import exposed
-from napari_rootseg.unet.resample import interpolate_at
+from napari_rootseg.unet.interpolate import interpolate_at
 from napari_rootseg.unet.sampling import CropSampler
 
 CROP = (16, 40, 40)  # Smaller than the bundled model's, because many steps teach more in two minutes than large ones.
@@ -31,8 +31,7 @@ class PointExamples:
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         if chance(rng, self._options.simulated_share):
-            image, targets = self._simulated(rng, shape)
-            return image, np.concatenate([targets, targets[MAP_COUNT:]])
+            return self._simulated(rng, shape)
         index, start, weight = self._sampler.draw(rng)
         scene, warp = self._scenes[index], self._warp(rng)
         middle = start + np.minimum(CROP, scene.image.shape) // 2 + rng.integers(-2, 3, 3)

@@ -9,9 +9,9 @@ from scipy import ndimage
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, compress, grid_shape, to_grid
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.targets import INSIDE
+from napari_rootseg.stacks.resample import convert_points
 from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.engine import Engine
-from napari_rootseg.unet.resample import convert_points
 
 _MARGIN = 3  # Diameters of context around the annotations.
 _DARK = 0.3  # Of the brightness of the dimmer marked nuclei.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
-from napari_rootseg.nuclei.targets import CENTRE, INSIDE, MAP_COUNT, OFFSETS
+from napari_rootseg.nuclei.targets import CENTRE, CENTRE_WEIGHTS, INSIDE, INSIDE_WEIGHTS, OFFSETS, TISSUE_WEIGHTS
 from napari_rootseg.nuclei.tuning.options import Target
 from napari_rootseg.textures import offsets_near
 
@@ -16,8 +16,8 @@ _CORE, _BODY, _REACH = 0.3, 0.5, 0.9  # Surely this nucleus; no other's centre; 
 def point_targets(
     nuclei: np.ndarray, artefacts: np.ndarray, inside: np.ndarray, complete: np.ndarray, dark: np.ndarray, kind: Target
 ) -> np.ndarray:
-    """Return the maps, then the weights of the centres and of the outlines. The arguments are those of a `Scene`."""
-    maps = np.zeros((MAP_COUNT + 2, *inside.shape), np.float32)
+    """Return the maps and their weights. The arguments are those of a `Scene`."""
+    maps = np.zeros((TISSUE_WEIGHTS + 1, *inside.shape), np.float32)
     distance, closest, maps[OFFSETS] = _nearest(nuclei, inside.shape)
     if kind is Target.GAUSSIAN:
         # The voxel nearest to a point is 1, wherever in it the point lies.
@@ -29,9 +29,9 @@ def point_targets(
     maps[CENTRE][rejected] = 0
     empty = rejected | ((complete | dark) & (distance >= _REACH))
     maps[INSIDE] = np.where(empty, 0, np.where(distance < _CORE, 1, inside))
-    maps[MAP_COUNT] = complete | dark | rejected | (distance < _BODY)
+    maps[CENTRE_WEIGHTS] = complete | dark | rejected | (distance < _BODY)
     # The outline of a nucleus that the starting model missed is not known.
-    maps[MAP_COUNT + 1] = (
+    maps[INSIDE_WEIGHTS] = (
         empty | (distance < _CORE) | ((distance < _REACH) & ((inside > 0.5) | (distance > _BODY) & complete | dark))
     )
     return maps

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_rootseg.nuclei.decode import candidates_on_grid
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
+from napari_rootseg.nuclei.network_parts import candidates_on_grid
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.tuning.scenes import Scene
-from napari_rootseg.stacks.volume import whole
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.lesson import Yardstick
 from napari_rootseg.unet.model import THRESHOLDS
@@ -45,8 +44,7 @@ def yardstick(held_out: Sequence[HeldOut], where: str) -> Yardstick:
     def score(engine: Engine) -> np.ndarray:
         tallies = np.zeros((len(THRESHOLDS), 2))
         for part in held_out:
-            image = part.scene.image
-            found = candidates_on_grid(image.copy(), whole(image.shape), np.array(VOXEL_SIZE), engine)
+            found = candidates_on_grid(part.scene.image.copy(), engine)
             tallies += [part.tally(found.centres(threshold)) for threshold in THRESHOLDS]
         right, errors = tallies.T
         return 1 - errors / np.maximum(2 * right + errors, 1)

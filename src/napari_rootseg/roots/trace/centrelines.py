@@ -21,7 +21,7 @@ def refine(strands: list[Strand], voxels: Voxels, own: np.ndarray) -> None:
     for index in range(_PASSES):
         for strand in strands:
             _smooth(strand, step)
-        _fit(strands, points, float(voxels.spacing.prod()), step, reach_ends=index == _PASSES - 1)
+        _fit(strands, points, voxels.weights[own], float(voxels.spacing.prod()), step, reach_ends=index == _PASSES - 1)
 
 
 def _trimmed(strand: Strand, trees: dict[Strand, KDTree], step: float) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +52,9 @@ def _smooth(strand: Strand, step: float) -> None:
     ]
 
 
-def _fit(strands: list[Strand], points: np.ndarray, voxel_volume: float, step: float, reach_ends: bool) -> None:
+def _fit(
+    strands: list[Strand], points: np.ndarray, weights: np.ndarray, voxel_volume: float, step: float, reach_ends: bool
+) -> None:
     nodes, radii = np.vstack([each.points for each in strands]), np.concatenate([each.radii for each in strands])
     tangents = unit(np.vstack([np.gradient(each.points, axis=0) for each in strands]))
     # With this fourth coordinate a voxel goes to the ball that holds it best, so a thick root keeps its own.
@@ -61,7 +63,7 @@ def _fit(strands: list[Strand], points: np.ndarray, voxel_volume: float, step: f
     offsets = points - nodes[owners]
     along = (offsets * tangents[owners]).sum(1)
     offsets -= along[:, None] * tangents[owners]
-    sums = np.column_stack([np.bincount(owners, weights, len(nodes)) for weights in (None, *offsets.T, along)])
+    sums = np.column_stack([np.bincount(owners, weights * each, len(nodes)) for each in (1, *offsets.T, along)])
     for strand, own in zip(strands, np.split(sums, np.cumsum([len(each.points) for each in strands])), strict=False):
         _fit_strand(strand, own, voxel_volume, step, reach_ends)
 

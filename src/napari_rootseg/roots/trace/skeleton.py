@@ -33,7 +33,8 @@ def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
     by_depth = np.argsort(-depths, kind="stable")
     sources = by_depth[np.unique(pieces[by_depth], return_index=True)[1]]
     far = csgraph.dijkstra(graph, False, sources, min_only=True)
-    costs = edges.data * ((depths**-_CENTRING)[edges.row] + (depths**-_CENTRING)[edges.col])
+    tolls = depths**-_CENTRING / voxels.weights
+    costs = edges.data * (tolls[edges.row] + tolls[edges.col])
     central = sparse.csr_array((costs, (edges.row, edges.col)), edges.shape)
     towards = csgraph.dijkstra(central, False, sources, return_predecessors=True, min_only=True)[1].tolist()
     is_end = np.ones(len(far), bool)

@@ -10,6 +10,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.progress import Progress, silent
 from napari_rootseg.roots.trace import plants
 from napari_rootseg.roots.trace.centrelines import refine
+from napari_rootseg.roots.trace.faint import fullness
 from napari_rootseg.roots.trace.links import Link, Nodes, Support, branch_links, near_links, onward_links, reach_links
 from napari_rootseg.roots.trace.options import ShootEnd, TraceOptions
 from napari_rootseg.roots.trace.rooting import rooted, without_spurs
@@ -18,6 +19,7 @@ from napari_rootseg.roots.trace.strands import Strand, strands_of
 from napari_rootseg.roots.trace.voxels import Voxels
 from napari_rootseg.roots.tracings.alignment import frame_of
 from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Triple, Volume
 
 _MOST_VOXELS, _MOST_PIECES = 10_000_000, 100_000
@@ -49,10 +51,29 @@ def trace_roots(
     **options
         `max_gap` and `min_branch` in mm, `shoot` ("auto", "first" or "last") and `keep_tube`.
     """
+    voxels, support = _nonzero(mask), None if percent is None else SparseMap.of(percent)
+    return trace_voxels(replace(voxels, values=100 * voxels.values), mask, support, exclude, progress, **options)
+
+
+def trace_voxels(
+    voxels: SparseMap,
+    mask: Volume,
+    percent: SparseMap | None,
+    exclude: Sequence[Box] = (),
+    progress: Progress = silent,
+    **options: Any,
+) -> Tracing:
+    """Like `trace_roots`, where the `voxels` to trace are known already, each with its percent."""
     chosen, spacing = TraceOptions.checked(**options), np.array(mask.spacing_mm)
-    indices = root_voxels(mask, exclude)
+    _check_count(len(voxels.flat), mask)
+    voxels = _outside(voxels, mask, exclude)
+    indices, weights = voxels.voxels, fullness(voxels.values)
     down = -1 if chosen.shoot is ShootEnd.LAST else 1
-    strands = _strands(Voxels.at(indices, mask.shape, spacing), chosen, mask.source, progress) if len(indices) else []
+    strands = (
+        _strands(Voxels.at(indices, mask.shape, spacing, weights), chosen, mask.source, progress)
+        if len(indices)
+        else []
+    )
     if not strands:
         return Tracing(frame=frame_of(mask, down))
     progress(0.8)
@@ -79,18 +100,26 @@ def trace_roots(
 
 
 def root_voxels(mask: Volume, exclude: Sequence[Box]) -> np.ndarray:
-    frame = np.asarray(mask.data[-1] if mask.has_time else mask.data)
-    frame = frame if frame.dtype == bool else frame > 0
-    if (count := np.count_nonzero(frame)) > _MOST_VOXELS or count > max(0.5 * frame.size, 100_000):
+    return _outside(_nonzero(mask), mask, exclude).voxels
+
+
+def _nonzero(mask: Volume) -> SparseMap:
+    return SparseMap.nonzero(mask.at(mask.frame_count - 1), lambda count: _check_count(count, mask))
+
+
+def _check_count(count: int, mask: Volume) -> None:
+    if count > _MOST_VOXELS or count > max(0.5 * np.prod(mask.shape), 100_000):
         raise RootsegError(
-            f"{mask.source}: {count:,} of its voxels are not 0, too many for a mask of roots. "
+            f"{mask.source}: {count:,} or more of its voxels are not 0, too many for a mask of roots. "
             "Give a mask, not a scan, with 0 for soil; or raise the threshold."
         )
-    indices = np.column_stack(np.unravel_index(np.flatnonzero(frame), frame.shape))
+
+
+def _outside(voxels: SparseMap, mask: Volume, exclude: Sequence[Box]) -> SparseMap:
     for corners in exclude:
-        places = indices * mask.spacing_mm + mask.origin_mm
-        indices = indices[((places < np.min(corners, 0)) | (places > np.max(corners, 0))).any(1)]
-    return indices
+        places = voxels.voxels * mask.spacing_mm + mask.origin_mm
+        voxels = voxels.where(((places < np.min(corners, 0)) | (places > np.max(corners, 0))).any(1))
+    return voxels
 
 
 def _strands(voxels: Voxels, options: TraceOptions, source: str, progress: Progress) -> list[Strand]:
@@ -137,12 +166,12 @@ def _with_crossings(
     return [replace(link, cost=link.cost + 4) if link in spare else link for link in links]
 
 
-def _support(percent: np.ndarray | None, spacing: np.ndarray) -> Support:
+def _support(percent: SparseMap | None, spacing: np.ndarray) -> Support:
     def support(start: np.ndarray, end: np.ndarray) -> float:
         if percent is None:
             return 0
         line = np.linspace(start, end, 9)[1:-1, None] / spacing + np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
-        values = percent[*np.moveaxis(line.round().clip(0, np.subtract(percent.shape, 1)).astype(int), 2, 0)]
+        values = percent.at(line.round().astype(int))
         return float(np.minimum(values.max(1) / _FULL_SUPPORT_PERCENT, 1).mean())
 
     return support

@@ -10,39 +10,49 @@ from scipy.spatial import KDTree
 
 @dataclass(frozen=True, eq=False)
 class Voxels:
-    """`edges` holds the distance between each two neighbours once. `depths` are distances from the surface."""
+    """`edges` holds the distance between each two neighbours once. `depths` are distances from the surface.
+
+    `weights` says how much of each voxel is root.
+    """
 
     points: np.ndarray
     spacing: np.ndarray
     edges: sparse.coo_array
     depths: np.ndarray
+    weights: np.ndarray
 
     @classmethod
-    def at(cls, indices: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray) -> "Voxels":
+    def at(cls, indices: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray, weights: np.ndarray) -> "Voxels":
         """`indices` are (n, 3), in the order of the array."""
-        padded = np.add(shape, 2)
-        strides = np.array([padded[1] * padded[2], padded[2], 1])
-        flat = (indices + 1) @ strides
-        firsts, seconds, lengths, outside = [], [], [], []
-        for step in np.array(list(itertools.product((-1, 0, 1), repeat=3))[14:]):
-            at = np.searchsorted(flat, flat + step @ strides).clip(max=len(flat) - 1)
-            has_next = flat[at] == flat + step @ strides
-            firsts.append(np.flatnonzero(has_next).astype(np.int32))
-            seconds.append(at[has_next].astype(np.int32))
-            lengths.append(np.full(len(firsts[-1]), np.linalg.norm(step * spacing)))
-            if np.abs(step).sum() == 1:
-                has_last = np.bincount(seconds[-1], minlength=len(flat)) > 0
-                outside += [flat[~has_next] + step @ strides, flat[~has_last] - step @ strides]
-        edges = sparse.coo_array(
-            (np.concatenate(lengths), (np.concatenate(firsts), np.concatenate(seconds))), (len(flat),) * 2
-        )
+        edges, padded, outside = neighbour_edges(indices, shape, spacing), np.add(shape, 2), []
+        flat = np.ravel_multi_index(tuple(indices.T + 1), padded)
+        ways = flat[edges.col] - flat[edges.row]
+        for stride in (padded[1] * padded[2], padded[2], 1):
+            for nodes, step in ((edges.row, stride), (edges.col, -stride)):
+                outside.append(np.delete(flat, nodes[ways == stride]) + step)
         # Beyond the border counts as soil too, which keeps a path off the cut face of a root.
         soil = np.column_stack(np.unravel_index(np.unique(np.concatenate(outside)), padded)) - 1
         points = indices * spacing
         depths = KDTree(soil * spacing, 32, balanced_tree=False).query(points, workers=-1)[0]
-        return cls(points, spacing, edges, depths)
+        return cls(points, spacing, edges, depths, weights)
 
     @property
     def step(self) -> float:
         """The longest side of a voxel, which sets the scale of all smoothing."""
         return float(self.spacing.max())
+
+
+def neighbour_edges(indices: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray) -> sparse.coo_array:
+    """Return the distance from each of the sorted (n, 3) `indices` to each later one that touches it."""
+    padded = np.add(shape, 2)
+    strides = np.array([padded[1] * padded[2], padded[2], 1])
+    flat, firsts, seconds, lengths = (indices + 1) @ strides, [], [], []
+    for step in np.array(list(itertools.product((-1, 0, 1), repeat=3))[14:]):
+        at = np.searchsorted(flat, flat + step @ strides).clip(max=len(flat) - 1)
+        has_next = flat[at] == flat + step @ strides
+        firsts.append(np.flatnonzero(has_next).astype(np.int32))
+        seconds.append(at[has_next].astype(np.int32))
+        lengths.append(np.full(len(firsts[-1]), np.linalg.norm(step * spacing)))
+    return sparse.coo_array(
+        (np.concatenate(lengths), (np.concatenate(firsts), np.concatenate(seconds))), (len(flat),) * 2
+    )

@@ -23,7 +23,7 @@ _SPELLINGS = {
     **dict.fromkeys(("in", "inche"), "inch"),
     "pixel": "px",
 }
-_LARGEST_BYTES = 200_000_000
+_LARGEST_BYTES, _LARGEST_MM = 200_000_000, 1e9
 
 
 class UnknownUnitError(RootsegError):
@@ -53,6 +53,9 @@ def read_rsml(path: Path | str, *, unit: str | None = None, pixel_size: float | 
             raise RootsegError(f"{path}: it is XML, but not RSML. Export the tracing as RSML.")
         scale = _millimetres(document, unit, pixel_size, path)
         tracing, frame = _forest(document), _frame(document, path)
+    largest = np.nanmax(np.abs(np.r_[1, tracing.points.ravel(), tracing.radii]))
+    if not float(largest) * (scale or 1) < _LARGEST_MM or (frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1)):
+        raise RootsegError(f"{path}: some of its coordinates or radii are far too large. Check them, and their unit.")
     points = tracing.points * (scale or 1) * [-1, 1, 1] + 0.0
     if frame:
         points[:, 0] = frame.top + frame.down * points[:, 0]
@@ -115,7 +118,7 @@ def _forest(document: Element) -> Tracing:
 def _points(root: Element) -> Iterator[list[float]]:
     for point in root.iterfind("geometry/polyline/point"):
         place = [number(point.get(axis, "0" if axis == "z" else "")) for axis in "zyx"]
-        if any(value != value for value in place):
+        if not all(abs(value) < _LARGEST_MM for value in place):
             raise ValueError(f"root {root.get('id', '?')} has a point that is not numbers: {point.attrib}")
         yield place
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from napari_rootseg.files import csv_text, rows_csv
 from napari_rootseg.roots.polylines import arc_lengths, points_at
 from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.scoring import Row
+from napari_rootseg.scoring import Row, rounded
 
 _ANGLE_REACH = {"mm": 3.0, "px": 30.0}  # Directions at a branch are taken over this, beyond the parent's surface.
 _LAYER = {"mm": 10.0, "px": 100.0}
@@ -65,7 +65,7 @@ def depth_rows(tracing: Tracing) -> list[Row]:
         above = [lengths @ np.clip((edge - top) / height, 0, 1) for edge in edges]
         for edge, length in zip(edges.tolist(), np.diff(above).tolist(), strict=False):
             span = {f"from_depth_{unit}": edge, f"to_depth_{unit}": edge + layer}
-            rows += [{"plant": number + 1, "order": order, **span, f"length_{unit}": _rounded(length)}] * (length > 0)
+            rows += [{"plant": number + 1, "order": order, **span, f"length_{unit}": rounded(length)}] * (length > 0)
     return rows
 
 
@@ -108,7 +108,7 @@ class _Measures:
             f"convex_hull_{unit}{3 - plant.is_flat}": _hull_size(points[:, plant.is_flat :]),
             "bridged_share": lengths @ plant.bridged[nodes_with_length] * per_length,
         }
-        return {name: value if isinstance(value, int) else _rounded(value) for name, value in row.items()}
+        return {name: rounded(value) for name, value in row.items()}
 
 
 def _below_shoot(plant: Tracing) -> np.ndarray:
@@ -149,7 +149,3 @@ def _hull_size(points: np.ndarray) -> float:
         return float(ConvexHull(points).volume)
     except (QhullError, ValueError):  # They span no volume.
         return 0.0
-
-
-def _rounded(value: float) -> float | None:
-    return None if math.isnan(value) else float(f"{value:.6g}")

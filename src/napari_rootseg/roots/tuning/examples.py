@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from napari_rootseg.roots.examples import RootExamples
 from napari_rootseg.roots.loss import MASK, WEIGHTS
-from napari_rootseg.roots.specks import largest_of_eight
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band
 from napari_rootseg.stacks.volume import Shape
@@ -34,7 +33,10 @@ class Scene:
 
     def coarse(self, value: int) -> np.ndarray:
         """Which of the image's voxels hold any of `value`."""
-        return largest_of_eight(self.truth == value)
+        fine = self.truth == value
+        fine = fine[::2] | fine[1::2]
+        fine = fine[:, ::2] | fine[:, 1::2]
+        return fine[..., ::2] | fine[..., 1::2]
 
     def marked(self) -> np.ndarray:
         """In a full mask the roots are what matters; of scribbles, every stroke does."""

@@ -9,19 +9,20 @@ from torch import Tensor
 from napari_rootseg.roots.examples import RootExamples
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
 from napari_rootseg.roots.loss import MASK, WEIGHTS, root_loss
+from napari_rootseg.roots.refining import refined
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import check_size, to_percent
-from napari_rootseg.roots.specks import doubt_specks
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, Scene
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN
+from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Triple, Volume
 from napari_rootseg.unet.architecture import ZHAO
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.holdout import HELD_OUT_SHARE, Part, cut_between, held_out_parts, within_budget
 from napari_rootseg.unet.lesson import Lesson, Yardstick
 from napari_rootseg.unet.losses import chosen_loss
-from napari_rootseg.unet.model import THRESHOLDS
+from napari_rootseg.unet.model import LOWEST_PERCENT, THRESHOLDS
 from napari_rootseg.unet.options import LossName, Start
 from napari_rootseg.unet.sampling import crop_sums
 from napari_rootseg.unet.training import TrainingSettings
@@ -125,8 +126,9 @@ def _yardstick(held_out: Sequence[Scene], spacing: Triple, where: str, is_virtua
         counts = np.zeros((4, len(THRESHOLDS)))
         for scene in held_out:
             image = np.ascontiguousarray(scene.image[: engine.architecture.in_channels])
-            percent = engine.predict(image, to_percent)[0]
-            doubt_specks(percent, spacing)
+            percent = np.asarray(
+                refined(SparseMap.of(engine.predict(image, to_percent)[0], LOWEST_PERCENT), spacing).lazy()
+            )
             counts += tolerant_counts(percent, scene.truth == ROOT, THRESHOLDS, known=scene.truth != UNKNOWN)
         return f1_from(counts)
 

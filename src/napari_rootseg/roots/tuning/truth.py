@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.stacks.labels import resample_labels
+from napari_rootseg.stacks.lazy import slabs, whole_box
+from napari_rootseg.stacks.resample import resampled
 from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.unet.resample import resampled_slabs
 
 UNKNOWN, ROOT, SOIL = 0, 1, 2
 """The values of a truth, which are also those that scribbles are painted with."""
@@ -26,9 +27,10 @@ def truth_from(labels: np.ndarray, shape: Shape, is_scribbles: bool, source: obj
         return resample_labels(labels.astype(np.uint8), fine)
     if labels.shape == fine:
         return SOIL - (labels != 0).view(np.uint8)
-    truth = np.empty(fine, np.uint8)
-    for slices, share in resampled_slabs((labels != 0).view(np.uint8), fine):
-        truth[slices] = np.where(share >= _SURELY_ROOT, ROOT, np.where(share <= _SURELY_SOIL, SOIL, UNKNOWN))
+    truth, shares = np.empty(fine, np.uint8), resampled(labels != 0, fine)
+    for slab in slabs(whole_box(fine), 1 << 22):
+        share = shares[slab]
+        truth[slab] = np.where(share >= _SURELY_ROOT, ROOT, np.where(share <= _SURELY_SOIL, SOIL, UNKNOWN))
     return truth
 
 

@@ -1,0 +1,79 @@
+"""The picture by which a result is checked: the stack from above and from the side, with what was found."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from napari_rootseg.files import replacing
+from napari_rootseg.stacks.lazy import boxes
+from napari_rootseg.stacks.volume import Volume
+
+ORANGE, BLUE, GREY = "#e69f00", "#56b4e9", "#999999"
+
+_WIDEST, _TALLEST, _MARGIN, _TEXT = 700, 1100, 10, 24
+_VIEWS = ([2, 1], [2, 0])  # The axes that run across and down each view.
+
+
+class Picture:
+    """Places are (z, y, x) in the stack's unit, from the centre of its first voxel."""
+
+    def __init__(self, stack: Volume, t: int) -> None:
+        self._stack, extent = stack, np.multiply(stack.shape, stack.spacing)
+        self._zoom = min(_WIDEST / extent[2], _TALLEST / (extent[0] + extent[1]))
+        self._caption = f"{stack.name}{f', time point {t}' * stack.has_time}"
+        self._views = []
+        for projection, axes in zip(_projections(stack, t), _VIEWS, strict=True):
+            dark, bright = np.percentile(projection, [1, 99.9]).tolist()
+            grey = Image.fromarray((255 * np.clip((projection - dark) / (bright - dark or 1), 0, 1)).astype(np.uint8))
+            size = np.maximum(np.round(extent[axes] * self._zoom), 1).astype(int).tolist()
+            self._views.append(grey.resize(size, Image.Resampling.BILINEAR).convert("RGB"))
+
+    def tint(self, mask: Volume, voxels: np.ndarray) -> None:
+        """Colour the (n, 3) `voxels` of a `mask` that covers the stack."""
+        for view, (across, down) in zip(self._views, _VIEWS, strict=True):
+            shadow = np.zeros((mask.shape[down], mask.shape[across]), np.uint8)
+            shadow[voxels[:, down], voxels[:, across]] = 130
+            view.paste(ORANGE, mask=Image.fromarray(shadow).resize(view.size, Image.Resampling.BILINEAR))
+
+    def rings(self, places: np.ndarray, radius: float, colour: str) -> None:
+        for pen, pixels in self._pens(places):
+            for centre in pixels.tolist():
+                pen.circle(centre, max(2, radius * self._zoom), outline=colour)
+
+    def lines(self, starts: np.ndarray, ends: np.ndarray, colour: str) -> None:
+        for pen, pixels in self._pens(np.stack([starts, ends], 1)):
+            for segment in pixels.reshape(-1, 4).tolist():
+                pen.line(segment, colour)
+
+    def save(self, path: Path) -> None:
+        above, side = self._views
+        size = max(above.width, _WIDEST // 2) + 2 * _MARGIN, above.height + side.height + 2 * _TEXT + 3 * _MARGIN
+        page, font = Image.new("RGB", size), ImageFont.load_default(15)
+        page.paste(above, (_MARGIN, _TEXT + _MARGIN))
+        page.paste(side, (_MARGIN, _TEXT + 2 * _MARGIN + above.height))
+        pen, most = ImageDraw.Draw(page), above.width / 3 / self._zoom
+        bar = max(step * 10 ** math.floor(math.log10(most / step)) for step in (1, 2, 5))
+        end, level = _MARGIN + bar * self._zoom, size[1] - _TEXT // 2 - 3
+        pen.text((_MARGIN, _MARGIN), self._caption, "white", font)
+        pen.line((_MARGIN, level, end, level), "white", 4)
+        pen.text((end + _MARGIN, level), f"{bar:g} {self._stack.unit}", "white", font, "lm")
+        with replacing(path) as draft:
+            page.save(draft, "PNG", compress_level=2)
+
+    def _pens(self, places: np.ndarray) -> Iterable[tuple[ImageDraw.ImageDraw, np.ndarray]]:
+        pixels = (places + np.divide(self._stack.spacing, 2)) * self._zoom - 0.5
+        return ((ImageDraw.Draw(view), pixels[..., axes]) for view, axes in zip(self._views, _VIEWS, strict=True))
+
+
+def _projections(stack: Volume, t: int) -> list[np.ndarray]:
+    """The brightest value along z, and along y."""
+    (depth, height, width), frame = stack.shape, stack.at(t)
+    above, side = np.full((height, width), np.nan, np.float32), np.full((depth, width), np.nan, np.float32)
+    for box in boxes(stack.shape):
+        part = np.asarray(frame[box])
+        for axis, (view, rows) in enumerate(((above, box[1]), (side, box[0]))):
+            view[rows] = np.fmax(view[rows], np.fmax.reduce(part, axis))
+    return [np.nan_to_num(view, posinf=0, neginf=0) for view in (above, side)]

@@ -1,0 +1,77 @@
+"""The plots of a result. The dock draws them on its own axes, and the saved files on a white page."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_rootseg.files import replacing
+from napari_rootseg.nuclei.events.timeline import Timeline
+from napari_rootseg.roots.series import RootGrowth
+from napari_rootseg.stacks.volume import SYMBOLS
+
+COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00")
+"""Okabe and Ito's, for every kind of sight."""
+
+Draw = Callable[[Any], None]
+
+
+def timeline_plots(timeline: Timeline) -> dict[str, Draw]:
+    """Return those that it has the data for, by name."""
+    plots: dict[str, Draw] = {}
+    if timeline.stack.frame_count > 1:
+        plots["counts"] = lambda axes: _draw_counts(axes, timeline)
+    if timeline.axes and len(timeline.points):
+        plots["from_tip"] = lambda axes: _draw_distances(axes, timeline)
+    return plots
+
+
+def draw_growth(axes: Any, growth: RootGrowth) -> None:
+    rows, time = growth.rows(), "day" if growth.days else "t"
+    for index, plant in enumerate(plants := sorted({row["plant"] for row in rows} - {None})):
+        own = [row for row in rows if row["plant"] == plant]
+        lengths = [row["total_length_mm"] for row in own]
+        axes.plot(
+            [row[time] for row in own], lengths, "o-", color=COLOURS[index % len(COLOURS)], label=f"plant {plant}"
+        )
+    axes.set(xlabel="Day" if growth.days else "Scan", ylabel="Root length, mm", ylim=(0, None))
+    if len(plants) > 1:
+        axes.legend()
+
+
+def save_plot(path: Path, draw: Draw) -> None:
+    """The ending of `path` chooses the format."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((4.5, 3))
+    figure.subplots_adjust(0.16, 0.17, 0.97, 0.96)
+    draw(axes := figure.subplots())
+    axes.spines[["top", "right"]].set_visible(False)
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:], dpi=300)
+
+
+def _draw_counts(axes: Any, timeline: Timeline) -> None:
+    rows, step = timeline.time_rows(), timeline.stack.interval or 1
+    times = np.arange(len(rows)) * step
+    axes.plot(times, [row["count"] for row in rows], "o-", markersize=3, color=COLOURS[0], label="markers")
+    axes.bar(times[1:], [row["new_events"] for row in rows[1:]], 0.6 * step, color=COLOURS[1], label="new events")
+    axes.set(xlabel="Time, min" if timeline.stack.interval else "Time point", ylabel="Number")
+    axes.set_ylim(0, 1.3 * axes.get_ylim()[1])
+    axes.yaxis.get_major_locator().set_params(integer=True, nbins=4)
+    axes.legend(frameon=False, ncols=2, loc="upper left", borderaxespad=0)
+
+
+def _draw_distances(axes: Any, timeline: Timeline) -> None:
+    distances = timeline.distances[timeline.spans[:, 0], 0]
+    axes.hist(
+        distances,
+        "sturges",
+        (min(0, distances.min()), max(distances.max(), timeline.diameter)),
+        color=COLOURS[2],
+        rwidth=0.9,
+    )
+    counted = "Events" if timeline.stack.has_time else "Nuclei"
+    axes.set(xlabel=f"Distance from the tip, {SYMBOLS[timeline.stack.unit]}", ylabel=counted)
+    axes.yaxis.get_major_locator().set_params(integer=True, nbins=4)

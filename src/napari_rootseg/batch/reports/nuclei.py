@@ -1,0 +1,106 @@
+"""The reports of detections and of events."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.batch.picture import BLUE, GREY, ORANGE, Picture
+from napari_rootseg.batch.plots import timeline_plots
+from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
+from napari_rootseg.files import csv_text, rows_csv
+from napari_rootseg.nuclei.events.timeline import EVENT_COLUMNS, Timeline
+from napari_rootseg.nuclei.points.export import marks_csv
+from napari_rootseg.nuclei.result import LinkedMarks, NucleiDetection
+from napari_rootseg.scoring import rounded
+from napari_rootseg.stacks.volume import SYMBOLS
+from napari_rootseg.stacks.writing import write_volume
+
+
+@sentence.register
+def _detection_sentence(result: NucleiDetection) -> str:
+    counts = result.counts
+    total = sum(counts)
+    said = {0: "No nuclei were found", 1: "1 nucleus was found"}.get(total, f"{total:,} nuclei were found")
+    if total and len(counts) > 1:
+        said += f" in {len(counts)} time points ({min(counts):,} to {max(counts):,} in each)"
+    if result.diameter is not None:
+        how = "an estimated" if result.diameter_is_estimated else "a"
+        said += f", with {how} diameter of {result.diameter:g} {SYMBOLS[result.source.unit]}"
+    debris = len(result.debris)
+    return f"{said}." + f" Outside the tissue, {debris:,} more {'is' if debris == 1 else 'are'} left out." * bool(
+        debris
+    )
+
+
+@report.register
+def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
+    stack = result.source
+    columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
+    columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
+    linked = _linked(result.timeline, result.marks, columns, result.debris)
+    labels = stack.covered_by(result.lazy_labels)
+    writers = {f"labels{ending}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
+    if result.shows_tissue:
+        writers["tissue.tif"] = partial(write_volume, volume=result.outline, brightest=1)
+    return Report(
+        "nuclei",
+        f"{sentence(result)} {linked.sentence * any(result.counts)}".strip(),
+        {
+            "nuclei": sum(result.counts),
+            f"diameter_{stack.unit}": result.diameter,
+            "outside_tissue": len(result.debris),
+            **linked.figures,
+        },
+        {
+            **linked.settings,
+            "diameter": result.diameter,
+            "diameter_is_estimated": result.diameter_is_estimated,
+            **result.options.model_dump(),
+        },
+        linked.writers | writers,
+    )
+
+
+@report.register
+def _marks(result: LinkedMarks, ending: str = ".tif") -> Report:
+    return _linked(result.timeline, result.marks, {}, np.empty((0, 4)))
+
+
+def events_sentence(timeline: Timeline) -> str:
+    said = ""
+    if timeline.stack.frame_count > 1:
+        said = f"They make {len(timeline.spans):,} event{'s' * (len(timeline.spans) != 1)}"
+        rate = timeline.events_per_hour
+        said += ". The time between frames is unknown. " if rate is None else f", {rate:,.3g} new ones an hour. "
+    return (said + f"{timeline.why_no_axis}, so there are no distances from the tip." * (not timeline.axes)).strip()
+
+
+def _linked(timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], debris: np.ndarray) -> Report:
+    stack, figures = timeline.stack, {"nuclei": len(marks)}
+    writers: Writers = {
+        "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **timeline.point_columns()})),
+        "counts.csv": text_writer(lambda: rows_csv(timeline.time_rows())),
+        PICTURE: partial(_draw, timeline, debris),
+    }
+    if stack.has_time:
+        figures |= {"events": len(timeline.spans), "events_per_hour": rounded(timeline.events_per_hour)}
+        header = [name.format(unit=stack.unit) for name in EVENT_COLUMNS]
+        writers["events.csv"] = text_writer(lambda: csv_text(header, (row.values() for row in timeline.event_rows())))
+    settings = {"diameter": timeline.diameter, **timeline.options.model_dump(), "edits": timeline.edits.model_dump()}
+    return Report(
+        "events", events_sentence(timeline), figures, settings, writers | plot_writers(timeline_plots(timeline))
+    )
+
+
+def _draw(timeline: Timeline, debris: np.ndarray, path: Path) -> None:
+    stack, t = timeline.stack, int(np.bincount(timeline.times, minlength=1).argmax())
+    picture = Picture(stack, t)
+    for points, colour in ((debris, GREY), (timeline.points, ORANGE)):
+        picture.rings(points[points[:, 0] == t, 1:] * stack.spacing, timeline.diameter / 2, colour)
+    if timeline.axes:
+        line = timeline.axes[t].points
+        picture.lines(line[:-1], line[1:], BLUE)
+        picture.rings(line[:1], 0, BLUE)
+    picture.save(path)

@@ -1,0 +1,126 @@
+"""The commands that measure: traits, events, growth, and tables for a whole batch."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.cli.finding import link_flags, trace_flags
+from napari_rootseg.cli.options import (
+    AsJson,
+    Files,
+    Output,
+    Samples,
+    command,
+    network_flags,
+    places_in,
+    require_new,
+    stack_flags,
+)
+from napari_rootseg.cli.terminal import print_fields, progress_bar
+from napari_rootseg.errors import explained
+from napari_rootseg.stacks.catalogue import stacks_in
+from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.unet.result import Result
+
+
+@command()
+def traits(
+    file: Annotated[Path, typer.Argument(metavar="FILE.rsml")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Also save it as .rsml, .dgf, .swc or .vtk, or all traits as .csv."),
+    ] = None,
+    unit: Annotated[str | None, typer.Option(metavar="um|mm|cm|m|inch|px", help="Where the file states none.")] = None,
+    pixel_size: Annotated[float | None, typer.Option(help="In mm, for a file in pixels.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a tracing from any program, or convert it."""
+    from napari_rootseg.roots.tracings.export import write_tracing
+    from napari_rootseg.roots.tracings.rsml import read_rsml
+    from napari_rootseg.roots.tracings.traits import depth_rows, root_traits, trait_rows
+
+    tracing = read_rsml(file, unit=unit, pixel_size=pixel_size)
+    if output:
+        write_tracing(require_new(output), tracing)
+    totals = {"total_length_mm": None} | root_traits(tracing)
+    if as_json:
+        orders = [row for row in trait_rows(tracing, with_roots=False) if row["level"] == "order"]
+        typer.echo(json.dumps(totals | {"orders": orders, "length_by_depth": depth_rows(tracing)}))
+    else:
+        print_fields(totals, "unknown")
+
+
+@command(linking=link_flags, opening=stack_flags)
+def events(
+    *,
+    file: Annotated[Path, typer.Argument(help="Annotations, or any other point file.")],
+    image: Annotated[Path, typer.Option(metavar="STACK", help="The stack that the points lie on.")],
+    output: Output,
+    diameter: Annotated[float | None, typer.Option(help="In the stack's unit. By default, that of the points.")] = None,
+    axis: Annotated[
+        str | None,
+        typer.Option(metavar="Z,Y,X:Z,Y,X", help="The root's tip and a place up the root, in voxels at t = 0."),
+    ] = None,
+    linking: dict[str, Any],
+    opening: Opening,
+    as_json: AsJson = False,
+) -> None:
+    """Link points through time into events, and measure their distance from the root's tip."""
+    from napari_rootseg.nuclei.annotations.loading import read_current_points
+    from napari_rootseg.nuclei.events.edits import EventEdits
+    from napari_rootseg.nuclei.result import LinkedMarks
+
+    stack = Job.NUCLEI.with_unit(opening.stack(image))
+    volume, edits = stack.volume(opening.channel), EventEdits.load(stack)
+    if axis:
+        with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
+            edits = edits.with_axis([(0, *place) for place in places_in(axis)])
+    marks = read_current_points(file, stack.layout).marks
+    _save(LinkedMarks.of(marks, volume, diameter, edits=edits, **linking), output, as_json)
+
+
+@command(network=network_flags, tracing=trace_flags, opening=stack_flags)
+def growth(
+    *,
+    files: Files,
+    output: Output,
+    days: Annotated[
+        str | None,
+        typer.Option(metavar="7,10,14", help="By default from names like pot_DAP14, or a 4D scan's interval."),
+    ] = None,
+    network: dict[str, Any],
+    tracing: dict[str, Any],
+    opening: Opening,
+    as_json: AsJson = False,
+) -> None:
+    """Align several scans of one pot, or the time points of one scan, and measure how the roots grew."""
+    from napari_rootseg.roots.series import days_in, measure_growth
+
+    scans = [Job.ROOTS.with_unit(opening.stack(file)).volume(opening.channel) for file in stacks_in(files)]
+    with progress_bar("growth") as progress:
+        result = measure_growth(scans, days=days_in(days or ""), progress=progress, **network, **tracing)
+    _save(result, output, as_json)
+
+
+@command()
+def tables(directory: Annotated[Path, typer.Argument(help="A folder of results.")], samples: Samples = None) -> None:
+    """Join all results in a folder into tidy tables, in its folder tables."""
+    from napari_rootseg.batch.tables import TABLES_FOLDER, write_tables
+
+    for note in write_tables(directory, samples):
+        typer.echo(note, err=True)
+    typer.echo(f"Saved in {directory / TABLES_FOLDER}")
+
+
+def _save(result: Result, output: Path, as_json: bool) -> None:
+    from napari_rootseg.batch.record import read_record
+    from napari_rootseg.batch.results import save_result
+
+    record = read_record(folder := save_result(result, output))
+    assert record is not None
+    typer.echo(f"{record.sentence} Saved in {folder}".strip(), err=as_json)
+    if as_json:
+        typer.echo(json.dumps({"folder": str(folder), **record.figures}))

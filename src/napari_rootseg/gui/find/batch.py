@@ -1,0 +1,103 @@
+"""Running a whole folder, with the settings that the dock shows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
+
+from napari_rootseg.batch.jobs import Format, Job
+from napari_rootseg.batch.running import Batch, BatchOutcome
+from napari_rootseg.batch.summary import SUMMARY_FILE
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.gui.fields import TextLabel, reporting, row
+from napari_rootseg.gui.remembered import remembering, with_answers
+from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.stacks.stack import Stack
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+_MOST_ERRORS_SHOWN = 10
+
+
+class BatchBox(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock, self.errors = dock, TextLabel()
+        fields = [
+            FileEdit(mode="d", name="stacks", nullable=True, tooltip="Every stack in this folder is analysed."),
+            FileEdit(mode="d", name="results", nullable=True, tooltip="What is done there already is not done again."),
+            FileEdit(
+                name="samples", label="sample sheet", nullable=True, tooltip="Optional: a CSV with a column named file."
+            ),
+            ComboBox(name="format", choices=[(each.value, each) for each in Format], tooltip="For masks and labels."),
+            LineEdit(name="scheduler", tooltip="Optional: the address of a Dask scheduler."),
+        ]
+        for field in fields:
+            field.label = field.label.capitalize()
+        self.form = Container(widgets=fields)
+        self.form.margins = 0, 0, 0, 0
+        remembering(self.form, "batch")
+        tip = "With the settings above, and the channel that is chosen for the open image."
+        self.buttons = {job: QPushButton(f"Find all {job}", toolTip=tip) for job in Job}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.form.native)
+        layout.addLayout(row(*self.buttons.values()))
+        layout.addWidget(self.errors)
+        for job, button in self.buttons.items():
+            button.clicked.connect(lambda _=False, job=job: self.run(job))
+
+    def run(self, job: Job) -> None:
+        with reporting(self.failed):
+            dock, form = self._dock, self.form.asdict()
+            if not (form["stacks"] and form["results"]):
+                raise RootsegError("Choose the folder of the stacks, and one for the results.")
+            settings, channels = dock.find_panel.settings(job), dock.image_panel.channel_box
+            if job is Job.ROOTS:
+                settings = replace(settings, tracing=dock.tree_panel.options.asdict() | {"exclude": []})
+            result = dock.result_panel.result()
+            if result and dock.job is job:
+                settings = replace(settings, threshold=result.threshold)
+            opening = Opening(channel=channels.currentIndex() if channels.count() > 1 else None)
+            taken: set[str] = set()
+
+            def complete(stack: Stack) -> Stack:
+                stack, names = with_answers(stack)
+                taken.update(names)
+                return stack
+
+            batch = Batch(
+                settings,
+                form["results"],
+                opening,
+                form["format"],
+                form["scheduler"].strip() or None,
+                form["samples"],
+                complete,
+            )
+            dock.start(
+                f"Finding {job} in {form['stacks']}…",
+                lambda progress: batch.run([form["stacks"]], progress),
+                lambda outcome: self._show(outcome, batch.output, sorted(taken)),
+                on_image=False,
+            )
+
+    def _show(self, outcome: BatchOutcome, output: Path, taken: list[str]) -> None:
+        old = sum(not each.is_new for each in outcome.results)
+        said = f"{len(outcome.results):,} done{f', {old:,} of them earlier' * bool(old)}"
+        said += f"; {len(outcome.errors):,} failed" * bool(outcome.errors)
+        said += f". See {output / SUMMARY_FILE}" if outcome.results else "."
+        (self.failed if outcome.errors else self.said).emit(said)
+        notes = [f"Files that don't state their {' or '.join(taken)} got what you last entered for their kind."] * bool(
+            taken
+        )
+        self.errors.setText(
+            "\n\n".join([*notes, *outcome.notes, *(each.message for each in outcome.errors[:_MOST_ERRORS_SHOWN])])
+        )

@@ -1,0 +1,189 @@
+"""The Find tab: press one button, and look at the result."""
+
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from magicgui.widgets import ComboBox, Container, FileEdit
+from napari.layers import Image
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
+
+from napari_rootseg.batch.jobs import Extras, Job, Settings, run_job, with_stored_edits
+from napari_rootseg.batch.reports.roots import tree_sentence
+from napari_rootseg.batch.training.folder import JobFolder
+from napari_rootseg.gui import images
+from napari_rootseg.gui.fields import LengthField, TextLabel, folded, options_form, reporting, row
+from napari_rootseg.gui.find.batch import BatchBox
+from napari_rootseg.gui.find.simulate import SimulateBox
+from napari_rootseg.gui.overlays import Overlay
+from napari_rootseg.gui.remembered import remembering
+from napari_rootseg.nuclei.options import DetectOptions
+from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.unet.model import load_model
+from napari_rootseg.unet.result import Result
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+_DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("Apple GPU", "mps")]
+
+
+class FindPanel(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock, self.result_panel = dock, dock.result_panel
+        self._overlays: dict[Image, Overlay] = {}
+        self._applied_jobs: dict[Path | None, Job] = {}
+        self._previews: deque[Result] = deque(maxlen=1)
+        self._preview: Overlay | None = None
+        self.roots_button = QPushButton(
+            "Find roots", toolTip="For an MRI scan of a pot: a mask, a tree and its traits."
+        )
+        self.nuclei_button = QPushButton("Find nuclei", toolTip="For a confocal stack. Every time point is analysed.")
+        self.diameter_field, self._diameter_unit = LengthField("nucleus diameter", "estimate it"), QLabel()
+        self.diameter_field.setToolTip("Of a typical nucleus. Leave it empty to have it estimated.")
+        self.model_field = FileEdit(
+            mode="d", name="model", nullable=True, tooltip="A model folder. Empty for the bundled one."
+        )
+        self.device_box = ComboBox(
+            choices=_DEVICES, name="device", label="Run on", tooltip="Automatic takes a GPU if one works."
+        )
+        self._network, self.options = (
+            Container(widgets=[self.model_field, self.device_box]),
+            options_form(DetectOptions),
+        )
+        self._network.margins = 0, 0, 0, 0
+        is_changed = [remembering(self._network, "network"), remembering(self.options, "detecting")]
+        self.advanced = folded("Advanced", self._network.native, self.options.native, is_open=any(is_changed))
+        self.batch, self.simulate, self.tree_summary = BatchBox(dock), SimulateBox(dock), TextLabel()
+        self._form = form = QFormLayout(self)
+        form.addRow(row(self.roots_button, self.nuclei_button))
+        form.addRow("Nucleus diameter", row(self.diameter_field, self._diameter_unit))
+        for widget in (self.result_panel, self.tree_summary, self.advanced):
+            form.addRow(widget)
+        form.addRow(folded("A whole folder", self.batch))
+        form.addRow(folded("Simulate a stack", self.simulate))
+
+        self.roots_button.clicked.connect(lambda: self.run(Job.ROOTS))
+        self.nuclei_button.clicked.connect(lambda: self.run(Job.NUCLEI))
+        self.result_panel.save_button.clicked.connect(lambda: dock.ask_for_results_folder(self.save))
+        self.result_panel.settled.connect(self._trace_result)
+        for part in (self.result_panel, self.batch, self.simulate):
+            part.said.connect(self.said)
+            part.failed.connect(self.failed)
+        dock.tree_keeper.changed.connect(self._show_tree)
+        dock.views.main.layers.events.removed.connect(self._on_layer_removed)
+        dock.worker.progressed.connect(self._show_preview)
+        dock.worker.busy_changed.connect(self._end_preview)
+
+    def show_image(self) -> None:
+        """Show what belongs to the chosen image."""
+        layer = self._dock.image_panel.layer
+        self._diameter_unit.setText(self._dock.image_panel.unit_box.currentText())
+        overlay = self._overlays.get(layer)
+        if overlay and not images.shows(layer, overlay.result.source):
+            self._overlays.pop(layer).remove()
+            overlay = None
+            self.said.emit("The image or its voxel size changed, so its result was removed. Run again.")
+        elif overlay and (interval := images.stack_of(layer).layout.interval) != overlay.result.source.interval:
+            overlay.result = replace(overlay.result, source=replace(overlay.result.source, interval=interval))
+        self.result_panel.show_overlay(overlay)
+
+    def settings(self, job: Job) -> Settings:
+        settings = Settings(job, model=self.model_for(job), device=self.device_box.value)
+        if job is Job.ROOTS:
+            return settings
+        linking = self._dock.measure_panel.events.options.asdict()
+        return replace(
+            settings, diameter=self.diameter_field.length(), detecting=self.options.asdict(), linking=linking
+        )
+
+    def run(self, job: Job) -> None:
+        with reporting(self.failed):
+            dock = self._dock
+            volume, image = dock.image_panel.volume(job), dock.image_panel.image
+            settings, examples = with_stored_edits(self.settings(job), images.stack_of(image)), []
+            if job is Job.NUCLEI and self.options.method.value.learns:
+                examples = [(volume, dock.annotator.open().table.snapshot())]
+            now = round(image.world_to_data(dock.views.main.dims.point)[0]) if volume.has_time else 0
+            extras = Extras(examples, first=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append)
+            dock.start(f"Finding {job}…", lambda progress: run_job(volume, settings, progress, extras), self._on_found)
+
+    def model_for(self, job: Job) -> Path | None:
+        """A model that was applied for the other job stays chosen, but doesn't get in the way."""
+        folder = self.model_field.value or None
+        return None if self._applied_jobs.get(folder, job) != job else folder
+
+    def save(self, directory: Path) -> None:
+        with reporting(self.failed):
+            result = self.result_panel.result()
+            if isinstance(result, NucleiDetection):
+                result = self._dock.measure_panel.events.linked(result)
+            whole = (
+                self._dock.tree_keeper.with_tree(result) if isinstance(result, RootSegmentation) else lambda _: result
+            )
+            if result:
+                self._dock.save(whole, directory)
+
+    def apply_model(self, trained: JobFolder) -> None:
+        with reporting(self.failed):
+            job = trained.settings().job
+            facts = load_model(job, trained.path).description.training_settings
+            self.model_field.value = trained.path
+            self._applied_jobs[self.model_field.value] = job
+            if (
+                job is Job.NUCLEI
+                and not self.diameter_field.text()
+                and facts["unit"] == self._dock.image_panel.unit_box.currentData()
+            ):
+                self.diameter_field.setText(str(facts["diameter"]))
+            self._dock.show_page(self)
+            self.advanced.expand(animate=False)
+            self.run(job)
+
+    def show_result(self, image: Image, result: Result) -> bool:
+        """Return whether the result still fits its image."""
+        if earlier := self._overlays.pop(image, None):
+            earlier.remove()
+        self._overlays[image] = Overlay(self._dock.views.main, image, result)
+        self.show_image()
+        if isinstance(result, NucleiDetection) and image in self._overlays and len(result.debris):
+            self.result_panel.show_outline()
+        return image in self._overlays
+
+    def _trace_result(self) -> None:
+        if isinstance(result := self.result_panel.result(), RootSegmentation):
+            self._dock.tree_keeper.follow(result)
+
+    def _show_tree(self) -> None:
+        sitting = self._dock.tree_keeper.sitting
+        self.tree_summary.setText(tree_sentence(sitting.tracing) if sitting else "")
+
+    def _on_found(self, result: Result) -> None:
+        if self.show_result(self._dock.working_on, result):
+            where = "CPU" if result.run.device == "cpu" else "GPU"
+            self.said.emit(f"Done in {result.run.seconds:.1f} s on the {where}. Look at the result, then save it.")
+            self._trace_result()
+
+    def _show_preview(self, _done: float) -> None:
+        if self._previews and (image := self._dock.working_on) is not None:
+            if self._preview:
+                self._preview.show(self._previews.pop())
+            else:
+                self._preview = Overlay(self._dock.views.main, image, self._previews.pop())
+
+    def _end_preview(self, _busy: bool) -> None:
+        """A part of a result must never pass for the whole."""
+        self._previews.clear()
+        if self._preview:
+            self._preview.remove()
+            self._preview = None
+
+    def _on_layer_removed(self, event: Any) -> None:
+        self._overlays.pop(event.value, None)

@@ -1,0 +1,56 @@
+"""Simulating a stack with its truth, to try things on."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import SpinBox
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.simulated import write_simulation
+from napari_rootseg.files import unused_path, user_folder
+from napari_rootseg.gui.fields import options_form, row
+from napari_rootseg.nuclei.virtual.options import StackOptions
+from napari_rootseg.roots.virtual.options import ScanOptions
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+
+class SimulateBox(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock, self.job_box = dock, QComboBox(toolTip="An MRI scan of a pot, or a confocal time-lapse.")
+        self.job_box.addItems([job.capitalize() for job in Job])
+        self.button = QPushButton("Simulate", toolTip="Open the stack. Its truth is saved beside it.")
+        self.forms = {Job.ROOTS: options_form(ScanOptions), Job.NUCLEI: options_form(StackOptions)}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(row(self.job_box, self.button))
+        for form in self.forms.values():
+            form.append(SpinBox(name="seed", label="Seed", max=10**6, tooltip="Another number gives another plant."))
+            layout.addWidget(form.native)
+        self.job_box.currentIndexChanged.connect(self._show_job)
+        self.button.clicked.connect(self.simulate)
+        self._show_job()
+
+    @property
+    def _job(self) -> Job:
+        return Job(self.job_box.currentText().lower())
+
+    def simulate(self) -> None:
+        job, options = self._job, self.forms[self._job].asdict()
+        folder = unused_path(user_folder() / "simulated", job)
+
+        def show(files: list[Path]) -> None:
+            self._dock.open_file(files[0], then=f"Its truth is in {folder}")
+
+        self._dock.start("Simulating…", lambda _: write_simulation(job, directory=folder, **options), show, False)
+
+    def _show_job(self, *_: object) -> None:
+        for job, form in self.forms.items():
+            form.native.setVisible(job is self._job)

@@ -1,0 +1,1 @@
+"""The Measure tab: events for nuclei, and growth for roots."""

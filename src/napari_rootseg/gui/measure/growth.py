@@ -1,0 +1,111 @@
+"""Root growth, from a 4D scan or from further scans of the same pot."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.plots import draw_growth
+from napari_rootseg.batch.reports import sentence
+from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
+from napari_rootseg.gui.plots import Plot
+from napari_rootseg.gui.remembered import with_answers
+from napari_rootseg.gui.rows_table import RowsTable
+from napari_rootseg.progress import Progress
+from napari_rootseg.roots.series import RootGrowth, days_in, measure_growth
+from napari_rootseg.stacks.catalogue import FILE_FILTER
+from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.stacks.stack import Corrections
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+
+class GrowthBox(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self._dock = dock
+        self.files: list[Path] = []
+        self.growth: RootGrowth | None = None
+        self.files_button = QPushButton(
+            "Only this scan", toolTip="Choose the other scans of this pot. A 4D scan needs none."
+        )
+        self.days_field = QLineEdit(
+            placeholderText="from the names", toolTip="Like 7, 10, 14: this scan's day, then the others' by name."
+        )
+        self.measure_button = QPushButton("Measure growth", toolTip="Align the scans, trace each, and compare them.")
+        self.save_button = QPushButton("Save results…", toolTip="Tables, tracings, plots, and a picture of each scan.")
+        self.summary, self.plot, self.table = TextLabel(), Plot(), RowsTable(150, "Click a row to see that scan.")
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Scans", self.files_button)
+        form.addRow("Days", self.days_field)
+        form.addRow(row(self.measure_button, self.save_button))
+        for widget in (self.summary, self.plot, self.table):
+            form.addRow(widget)
+        self.files_button.clicked.connect(self._ask_for_files)
+        self.measure_button.clicked.connect(self.measure)
+        self.save_button.clicked.connect(lambda: dock.ask_for_results_folder(self.save))
+        self.table.clicked.connect(lambda index: self._go_to(self.table.rows[index.row()]["t"]))
+        self.plot.clicked.connect(self._go_to_day)
+        self._show(None)
+
+    def set_files(self, files: list[Path]) -> None:
+        self.files = sorted(files)
+        self.files_button.setText(f"This scan and {len(files)} more" if files else "Only this scan")
+
+    def measure(self) -> None:
+        with reporting(self.failed):
+            dock, days = self._dock, days_in(self.days_field.text())
+            first, settings = dock.image_panel.volume(Job.ROOTS), dock.find_panel.settings(Job.ROOTS)
+            files, tracing = [file for file in self.files if file != first.path], dock.tree_panel.options.asdict()
+
+            def work(progress: Progress) -> RootGrowth:
+                # Scans of one pot that state no voxel size have that of the open one.
+                stacks = (with_answers(read_stack(file))[0] for file in files)
+                known = (
+                    each if each.layout.spacing else each.corrected(Corrections(None, first.spacing, first.unit))
+                    for each in stacks
+                )
+                scans = [first, *(Job.ROOTS.with_unit(each).volume(first.channel) for each in known)]
+                return measure_growth(
+                    scans, days=days, model=settings.model, device=settings.device, progress=progress, **tracing
+                )
+
+            dock.start("Aligning and tracing the scans…", work, self._show)
+
+    def save(self, directory: Path) -> None:
+        if growth := self.growth:
+            self._dock.save(lambda _: growth, directory)
+
+    def _show(self, growth: RootGrowth | None) -> None:
+        self.growth = growth
+        set_available(self.save_button, growth is not None, "Press Measure growth first.")
+        self.summary.setText(f"{growth.source.name}: {sentence(growth)}" if growth else "")
+        self.table.show_rows(growth.rows() if growth else [])
+        self.plot.setVisible(growth is not None)
+        if growth:
+            with self.plot.drawing() as axes:
+                draw_growth(axes, growth)
+            self.said.emit("")
+
+    def _ask_for_files(self) -> None:
+        self.set_files(
+            list(map(Path, QFileDialog.getOpenFileNames(self, "The other scans", self._dock.folder, FILE_FILTER)[0]))
+        )
+
+    def _go_to_day(self, day: float) -> None:
+        if self.growth:
+            self._go_to(int(np.abs(np.subtract(self.growth.days or range(len(self.growth.scans)), day)).argmin()))
+
+    def _go_to(self, t: int) -> None:
+        if self.growth and self.growth.source.has_time:
+            self._dock.go_to_time(t)
+        elif self.growth and (path := self.growth.scans[t].source.path):
+            self._dock.open_file(path)

@@ -1,0 +1,32 @@
+"""The Measure tab, which shows the part that suits the image."""
+
+from typing import TYPE_CHECKING
+
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_rootseg.batch.jobs import Job
+from napari_rootseg.gui.measure.events import EventsBox
+from napari_rootseg.gui.measure.growth import GrowthBox
+
+if TYPE_CHECKING:
+    from napari_rootseg.gui.dock import Dock
+
+
+class MeasurePanel(QWidget):
+    said = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__()
+        self.events, self.growth = EventsBox(dock), GrowthBox(dock)
+        layout = QVBoxLayout(self)
+        for part in (self.events, self.growth):
+            layout.addWidget(part)
+            part.said.connect(self.said)
+            part.failed.connect(self.failed)
+        layout.addStretch()
+
+    def show_job(self, job: Job | None) -> None:
+        self.events.setVisible(job is not Job.ROOTS)
+        self.growth.setVisible(job is not Job.NUCLEI)

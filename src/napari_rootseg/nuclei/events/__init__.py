@@ -1,0 +1,1 @@
+"""From nuclei at each time point to events, and to places in the root."""

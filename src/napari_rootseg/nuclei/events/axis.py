@@ -1,0 +1,102 @@
+"""The axis of a root, from its tip upwards. Lengths are physical."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+from skimage.graph import MCP_Geometric, route_through_array
+
+NO_ROOT = "This stack shows no root"
+NO_TIP = "The root's tip is not in this stack"
+
+_SAMPLES = 400
+_LEAST_LENGTH, _LEAST_FREE_LENGTH = 1.1, 2.5  # In widths, for a root that leaves the stack, and one that doesn't.
+_WIDEST_EXIT = 2.2
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """`points` are (z, y, x), and the first is the tip."""
+
+    points: np.ndarray
+
+    def moved(self, shift: np.ndarray) -> Self:
+        return type(self)(self.points + shift)
+
+    def distances(self, places: np.ndarray) -> np.ndarray:
+        """Return rows of the distance from the tip, and from the axis, which goes straight on at its ends."""
+        arc = np.r_[0, np.linalg.norm(np.diff(self.points, axis=0), axis=1).cumsum()]
+        along = np.linspace(0, arc[-1], _SAMPLES)
+        line = np.column_stack([np.interp(along, arc, values) for values in self.points.T])
+        nearest = KDTree(line).query(places)[1]
+        tangents, offsets = np.gradient(line, along, axis=0)[nearest], places - line[nearest]
+        tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
+        beyond = (offsets * tangents).sum(1)
+        return np.column_stack([along[nearest] + beyond, np.linalg.norm(offsets - beyond[:, None] * tangents, axis=1)])
+
+
+def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> Axis | str:
+    """Return the axis of a mask, whose first voxel's corner lies at 0, or else why there is none.
+
+    A root lies flat under the objective, so its way is found in the view from above.
+    """
+    if tissue is None or (shadow := _shadow(tissue, voxel[1:], diameter)) is None:
+        return NO_ROOT
+    depth = ndimage.distance_transform_edt(shadow, voxel[1:])
+    rim = np.pad(np.zeros(np.subtract(shadow.shape, 2), bool), 1, constant_values=True)
+    exits, count = ndimage.label(shadow & rim, np.ones((3, 3)))
+    if count > 1:
+        return NO_TIP if shadow.sum() * voxel[1:].prod() > 2 * (2 * depth.max()) ** 2 else NO_ROOT
+    if (exits > 0).sum() * voxel[2] > _WIDEST_EXIT * 2 * depth.max():
+        return NO_ROOT
+    base = np.argwhere(exits) if count else _farthest(shadow, np.argwhere(depth == depth.max()), voxel)[None]
+    tip = _farthest(shadow, base, voxel)
+    costs = np.where(shadow, 1 / (depth + voxel[2]) ** 2, -1)
+    way = np.array(route_through_array(costs, tip, base[depth[*base.T].argmax()])[0])
+    widths = depth[*way.T]
+    if not count and widths[: len(way) // 4].mean() > widths[-len(way) // 4 :].mean():
+        way = way[::-1]
+    line = _smoothed((way + 0.5) * voxel[1:], float(depth.max()), shadow, voxel[1:])
+    if line is None or np.linalg.norm(np.diff(line, axis=0), axis=1).sum() < 2 * depth.max() * (
+        _LEAST_LENGTH if count else _LEAST_FREE_LENGTH
+    ):
+        return NO_ROOT
+    return Axis(np.column_stack([_heights(tissue, line, voxel), line]))
+
+
+def _shadow(tissue: np.ndarray, pixel: np.ndarray, diameter: float) -> np.ndarray | None:
+    """The largest piece seen from above, without root hairs and debris."""
+    size = (2 * np.round(0.6 * diameter / pixel) + 1).astype(int)
+    pieces, count = ndimage.label(ndimage.grey_opening(ndimage.binary_fill_holes(tissue.any(0)), tuple(size)))
+    if not count or min(pieces.shape) < 3:
+        return None
+    shadow = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
+    return None if shadow.all() else shadow
+
+
+def _farthest(shadow: np.ndarray, starts: np.ndarray, voxel: np.ndarray) -> np.ndarray:
+    distances = MCP_Geometric(np.where(shadow, 1.0, -1), sampling=tuple(voxel[1:])).find_costs(starts)[0]
+    return np.array(np.unravel_index(np.where(shadow, distances, -1).argmax(), shadow.shape))
+
+
+def _smoothed(way: np.ndarray, radius: float, shadow: np.ndarray, pixel: np.ndarray) -> np.ndarray | None:
+    """Fit a curve to the `way` without its ends, where it strays, and let that run out to the tip."""
+    arc = np.r_[0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum()]
+    inner = (arc > 0.4 * radius) & (arc < arc[-1] - 0.3 * radius)
+    if inner.sum() < 6:
+        return None
+    degree = int(np.clip(1 + arc[-1] / (4 * radius), 1, 5))
+    at = np.arange(-radius / 2, arc[-1], pixel.min() / 8)
+    line = np.column_stack([np.polynomial.Polynomial.fit(arc[inner], values[inner], degree)(at) for values in way.T])
+    is_inside = ndimage.map_coordinates(shadow.astype(float), (line / pixel - 0.5).T, order=1, mode="nearest") >= 0.5
+    return line[is_inside.argmax() :]
+
+
+def _heights(tissue: np.ndarray, line: np.ndarray, voxel: np.ndarray) -> np.ndarray:
+    """The middle of the tissue along z, as a straight slope along the line."""
+    columns = tissue[:, *(line / voxel[1:]).astype(int).clip(0, np.subtract(tissue.shape[1:], 1)).T]
+    counts, at = columns.sum(0), np.linspace(0, 1, len(line))
+    middles = (np.arange(len(tissue)) + 0.5) @ columns / np.maximum(counts, 1) * voxel[0]
+    return np.polyval(np.polyfit(at, middles, 1, w=counts + 1e-6), at)

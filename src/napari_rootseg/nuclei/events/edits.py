@@ -1,0 +1,52 @@
+"""What the user has corrected in the events of a stack. It is kept in `STEM.events.json`."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Self
+
+from pydantic import BaseModel
+
+from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.files import write_text
+from napari_rootseg.stacks.companions import latest_companion, write_companion
+from napari_rootseg.stacks.stack import Stack
+
+FORMAT_VERSION = 1
+_ENDING = ".events.json"
+
+Place = tuple[float, float, float, float]
+"""t, z, y, x in voxels."""
+
+
+class EventEdits(BaseModel, frozen=True, extra="forbid"):
+    """Edits name places, not numbers, so that they still hold after another threshold or another run.
+
+    Attributes
+    ----------
+    links
+        In order. Two places join their events; one place starts a new event there.
+    axis
+        The tip, then one or more places farther up the root, all at one time point.
+    """
+
+    format_version: int = FORMAT_VERSION
+    links: tuple[tuple[Place] | tuple[Place, Place], ...] = ()
+    axis: tuple[Place, ...] = ()
+
+    @classmethod
+    def load(cls, stack: Stack) -> Self:
+        if (path := latest_companion(stack, _ENDING)) is None:
+            return cls()
+        with explained(path, "can't be read", "Restore it, or move it away to start again.", OSError, ValueError):
+            edits = cls.model_validate_json(path.read_bytes())
+        if edits.format_version > FORMAT_VERSION:
+            raise RootsegError(f"{path}: a newer release saved these edits. Update napari-rootseg to use them.")
+        return edits
+
+    def with_axis(self, places: Sequence[Sequence[float]]) -> Self:
+        if len(places) == 1 or any(first == second for first, second in pairwise(map(tuple, places))):
+            raise RootsegError("An axis needs the tip and another place, farther up the root.")
+        return self.model_validate(self.model_dump() | {"axis": places})
+
+    def save(self, stack: Stack) -> None:
+        write_companion(stack, _ENDING, lambda path: write_text(path, self.model_dump_json(indent=1)))

@@ -1,0 +1,57 @@
+"""What a coarse copy of each time point shows: where the tissue lies, and how it moved."""
+
+import functools
+
+import numpy as np
+from scipy import fft, ndimage
+from skimage.filters import threshold_otsu, window
+
+from napari_rootseg.stacks.resample import resample
+from napari_rootseg.stacks.volume import Volume, whole
+from napari_rootseg.textures import offsets_near
+
+_CELL, _MOST_VOXELS = 0.4, 2_000_000
+_SURE_PEAK, _CLEAR_TISSUE = 7, 3  # In standard deviations.
+
+
+class Thumbnails:
+    """`places` are the (t, z, y, x) voxels of the nuclei. Lengths that are returned are in diameters."""
+
+    def __init__(self, stack: Volume, places: np.ndarray, diameter: float) -> None:
+        self._stack, self._places = stack, places
+        extent = np.multiply(stack.shape, stack.spacing) / diameter
+        cell = max(_CELL, np.cbrt(extent.prod() / _MOST_VOXELS))
+        self._shape = whole(np.clip(extent / cell, 2, stack.shape))
+        self._voxel = extent / self._shape
+        self._image = functools.lru_cache(2)(lambda t: resample(stack.view(t), self._shape))
+
+    def shift(self, t: int) -> np.ndarray | None:
+        """Phase correlation with the time point before. The nuclei are left out, because they come and go."""
+        before, now = (fft.rfftn(self._background(each)) for each in (t - 1, t))
+        product = now * before.conj()
+        scores = fft.irfftn(product / (np.abs(product) + np.abs(product).mean() + 1e-30), self._shape)
+        if scores.max() <= _SURE_PEAK * scores.std():
+            return None
+        peak, half = np.array(np.unravel_index(scores.argmax(), scores.shape)), np.floor_divide(self._shape, 2)
+        around = np.maximum(scores[np.ix_(*(np.arange(-1, 2) + peak[:, None]) % np.c_[list(self._shape)])], 0)
+        return ((peak + half) % self._shape - half + ndimage.center_of_mass(around) - 1) * self._voxel
+
+    def tissue(self, t: int) -> np.ndarray | None:
+        """Return where walls, nuclei or cytoplasm glow, if that stands clear of the rest."""
+        image = self._image(t)
+        image = ndimage.gaussian_filter(np.minimum(image, np.percentile(image, 90)), 0.3 / self._voxel)
+        if np.ptp(image) <= 1e-5 * np.abs(image).max():
+            return None
+        image = np.sqrt(image - image.min())
+        glows = image > threshold_otsu(image.ravel())
+        if image[glows].mean() - image[~glows].mean() < _CLEAR_TISSUE * image[~glows].std():
+            return None
+        return ndimage.grey_closing(glows, (1, *(2 * np.ceil(1 / self._voxel[1:]) + 1).astype(int)))
+
+    def _background(self, t: int) -> np.ndarray:
+        image = self._image(t)
+        details = image - ndimage.gaussian_filter(image, 2)
+        own = self._places[self._places[:, 0] == t, 1:]
+        for centre in (own + 0.5) * self._shape / self._stack.shape - 0.5:
+            details[offsets_near(centre, 1.2 / self._voxel, self._shape)[0]] = 0
+        return details * window(("tukey", 0.25), self._shape[1])[:, None] * window(("tukey", 0.25), self._shape[2])

@@ -1,0 +1,227 @@
+"""The nuclei of a stack as events in a root."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.nuclei.events.axis import Axis, find_axis
+from napari_rootseg.nuclei.events.edits import EventEdits, Place
+from napari_rootseg.nuclei.events.linking import link
+from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.events.thumbnails import Thumbnails
+from napari_rootseg.nuclei.marks import is_outside
+from napari_rootseg.progress import Progress, silent
+from napari_rootseg.scoring import Row, rounded
+from napari_rootseg.stacks.volume import Volume
+
+EVENT_COLUMNS = (
+    *("event", "start_t", "end_t", "duration_frames", "missed_frames", "start_min", "end_min", "duration_min"),
+    *("cut_at_start", "cut_at_end", "z", "y", "x", "z_{unit}", "y_{unit}", "x_{unit}"),
+    *("from_tip_{unit}", "from_axis_{unit}"),
+)
+
+_SAME_POINT = 0.5  # Diameters. An edit holds for the point that is so near to its place.
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`points` are (t, z, y, x) in voxels. Other lengths are in the stack's unit.
+
+    Attributes
+    ----------
+    drift : (time points, 3) array
+        How far the sample has moved since the first.
+    found_axes
+        For each time point the root's axis, or why there is none.
+    """
+
+    stack: Volume
+    points: np.ndarray
+    diameter: float
+    options: LinkOptions
+    linked: np.ndarray
+    drift: np.ndarray
+    found_axes: Sequence[Axis | str]
+    edits: EventEdits
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self.points[:, 0].astype(int)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return self.points[:, 1:] * self.stack.spacing
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        """The event of each point, counted from 1 in the order of their starts."""
+        events = self.linked.copy()
+        for number, places in enumerate(self.edits.links, len(events)):
+            rows = [self.point_at(place) for place in places]
+            if None in rows:
+                continue
+            own = events == events[rows[0]]
+            if len(rows) == 1:
+                events[own & (self.times >= self.times[rows[0]])] = number
+            elif not np.isin(self.times[own], self.times[events == events[rows[1]]]).any():
+                events[own] = events[rows[1]]
+        order = np.argsort(self.times, kind="stable")
+        _, firsts, members = np.unique(events[order], return_index=True, return_inverse=True)
+        events[order] = np.argsort(np.argsort(firsts))[members] + 1
+        return events
+
+    @cached_property
+    def axes(self) -> list[Axis] | None:
+        """The root's axis at each time point. One that is clicked, or seen at another time, follows the drift."""
+        known = {t: axis for t, axis in enumerate(self.found_axes) if isinstance(axis, Axis)}
+        if len(clicks := np.reshape(self.edits.axis, (-1, 4))) > 1:
+            known = {min(int(clicks[0, 0]), len(self.drift) - 1): Axis(clicks[:, 1:] * self.stack.spacing)}
+        elif 2 * len(known) < len(self.drift):
+            return None
+        nearest = (t if t in known else min(known, key=lambda other: abs(other - t)) for t in range(len(self.drift)))
+        return [known[other].moved(self.drift[t] - self.drift[other]) for t, other in enumerate(nearest)]
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """For each point, from the tip along the axis, and from the axis. NaN if there is no root."""
+        distances = np.full((len(self.points), 2), np.nan)
+        for t in np.unique(self.times) if self.axes else ():
+            distances[self.times == t] = (self.axes or [])[t].distances(self.places[self.times == t])
+        return distances
+
+    @property
+    def why_no_axis(self) -> str:
+        reasons = [axis for axis in self.found_axes if isinstance(axis, str)]
+        return "" if self.axes else max(sorted(set(reasons)), key=reasons.count)
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """For each event, the rows of its first and its last point."""
+        order = np.lexsort((self.times, self.events))
+        ends = np.cumsum(counts := np.bincount(self.events)[1:])
+        return np.column_stack([order[ends - counts], order[ends - 1]])
+
+    @property
+    def events_per_hour(self) -> float | None:
+        """Those at the first time point began at an unknown time, and don't count."""
+        if not (self.stack.interval and self.stack.frame_count > 1):
+            return None
+        return 60 * int((self.times[self.spans[:, 0]] > 0).sum()) / ((self.stack.frame_count - 1) * self.stack.interval)
+
+    def point_at(self, place: Sequence[float]) -> int | None:
+        rows = np.flatnonzero(self.times == place[0])
+        gaps = np.linalg.norm((self.points[rows, 1:] - place[1:]) * self.stack.spacing, axis=1)
+        return int(rows[gaps.argmin()]) if len(rows) and gaps.min() <= _SAME_POINT * self.diameter else None
+
+    def joined(self, first: int, second: int) -> Self:
+        """Return this with two events, given by their numbers, as one."""
+        times = [self.times[self.events == event] for event in (first, second)]
+        if np.isin(*times).any():
+            raise RootsegError(f"The events {first} and {second} share a time point, so they are two nuclei.")
+        return self._edited((self._place(self.spans[first - 1, 1]), self._place(self.spans[second - 1, 0])))
+
+    def split(self, event: int, t: int) -> Self:
+        """Return this with a new event from the time point `t` on."""
+        later = np.flatnonzero((self.events == event) & (self.times >= t))
+        if len(later) in (0, (self.events == event).sum()):
+            raise RootsegError(f"The event {event} can be split only after its first time point, and up to its last.")
+        return self._edited((self._place(later[self.times[later].argmin()]),))
+
+    def without_last_edit(self) -> Self:
+        return replace(self, edits=self.edits.model_copy(update={"links": self.edits.links[:-1]}))
+
+    def event_rows(self) -> list[Row]:
+        """An event's place is its mean place; its distances are those at its start."""
+        stack, unit, seen = self.stack, self.stack.unit, np.bincount(self.events)[1:]
+        starts, ends = self.times[self.spans.T]
+        means = np.column_stack([np.bincount(self.events, axis)[1:] for axis in self.points[:, 1:].T]) / seen[:, None]
+        minutes, distances = stack.interval or np.nan, self.distances[self.spans[:, 0]]
+        times = (starts, ends, ends - starts + 1)
+        columns = (
+            np.arange(len(seen)) + 1,
+            *times,
+            times[2] - seen,
+            *(each * minutes for each in times),
+            *(starts == 0, ends == stack.frame_count - 1),
+            *means.T,
+            *(means * stack.spacing + stack.origin).T,
+            *distances.T,
+        )
+        return _rows(dict(zip((name.format(unit=unit) for name in EVENT_COLUMNS), columns, strict=True)))
+
+    def time_rows(self) -> list[Row]:
+        frames = self.stack.frame_count
+        rows = _rows(
+            {
+                "t": np.arange(frames),
+                "count": np.bincount(self.times, minlength=frames),
+                "time_min": np.arange(frames) * (self.stack.interval or np.nan),
+                "new_events": np.bincount(self.times[self.spans[:, 0]], minlength=frames),
+            }
+        )
+        return [rows[0] | {"new_events": None}, *rows[1:]]
+
+    def point_columns(self) -> dict[str, np.ndarray]:
+        unit = self.stack.unit
+        timed = {"time_min": self.times * (self.stack.interval or np.nan), "event": self.events}
+        return (timed if self.stack.has_time else {}) | {
+            f"from_tip_{unit}": self.distances[:, 0],
+            f"from_axis_{unit}": self.distances[:, 1],
+        }
+
+    def _place(self, row: int) -> Place:
+        t, z, y, x = self.points[row].tolist()
+        return t, z, y, x
+
+    def _edited(self, places: tuple[Place, ...]) -> Self:
+        return replace(self, edits=self.edits.model_copy(update={"links": (*self.edits.links, places)}))
+
+
+def find_events(
+    points: np.ndarray,
+    stack: Volume,
+    diameter: float,
+    *,
+    outlines: Sequence[np.ndarray | None] = (),
+    edits: EventEdits | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Timeline:
+    """Link nuclei through time into events, and place them in the root.
+
+    Parameters
+    ----------
+    points : (n, 4) array
+        t, z, y, x in voxels: detections or annotations.
+    diameter : float
+        Of a nucleus, in the stack's unit.
+    outlines : masks, optional
+        The tissue at each time point, in voxels of any size. By default it is taken from the image.
+    edits : EventEdits, optional
+        Joins, splits and a clicked axis.
+    **options
+        `max_step`, `max_missed` and `drift`, as the flags of `rootseg events`.
+    """
+    chosen, points = LinkOptions.checked(**options), np.reshape(np.asarray(points, float), (-1, 4))
+    if not 0 < diameter < np.inf:
+        raise RootsegError(f"{stack.source}: the diameter must be above 0, but is {diameter}.")
+    if outside := is_outside(points, (stack.frame_count, *stack.shape)).sum():
+        raise RootsegError(f"{stack.source}: {outside} of the points lie outside it. Check their axes and their unit.")
+    thumbnails, extent, axes = Thumbnails(stack, points, diameter), np.multiply(stack.shape, stack.spacing), []
+    for t in range(stack.frame_count):
+        tissue = outlines[t] if outlines and outlines[t] is not None else thumbnails.tissue(t)
+        axis = find_axis(tissue, extent / (1 if tissue is None else tissue.shape), diameter)
+        axes.append(axis if isinstance(axis, str) else axis.moved(-np.divide(stack.spacing, 2)))
+        progress(0.8 * (t + 1) / stack.frame_count)
+    places = points[:, 1:] * stack.spacing / diameter
+    linked, drift = link(points[:, 0].astype(int), places, stack.frame_count, chosen, thumbnails.shift)
+    return Timeline(stack, points, diameter, chosen, linked, drift * diameter, axes, edits or EventEdits())
+
+
+def _rows(columns: dict[str, np.ndarray]) -> list[Row]:
+    values = ([rounded(value) for value in column.tolist()] for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]

@@ -1,0 +1,82 @@
+"""Running the network on a block of a stack, or on a small image."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.decode import Maps, to_fixed_point
+from napari_rootseg.nuclei.grid import Scale, compress, grid_shape, to_grid
+from napari_rootseg.nuclei.noise import Noise
+from napari_rootseg.nuclei.options import DetectOptions, Method
+from napari_rootseg.nuclei.parts import Part, joined, judged
+from napari_rootseg.nuclei.splitting import mean_in, part_of, split
+from napari_rootseg.nuclei.targets import INSIDE
+from napari_rootseg.progress import Progress, portion, silent
+from napari_rootseg.stacks.lazy import whole_box, within
+from napari_rootseg.stacks.volume import Shape, Triple, Volume, whole
+from napari_rootseg.unet.engine import Engine
+from napari_rootseg.unet.tiling import Block
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the blocks of a time point must know of the whole of it."""
+
+    scale: Scale
+    noise: Noise | None
+
+
+def survey(stack: Volume, _engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
+    frame = stack.view(t)
+    return Survey(Scale.of(frame, grid_shape(stack.shape, stack.spacing, diameter)), Noise.of(frame))
+
+
+def find_in_block(
+    stack: Volume,
+    engine: Engine,
+    item: tuple[Block, Survey | None],
+    progress: Progress,
+    diameter: float,
+    options: DetectOptions,
+) -> Part:
+    """A block that is a whole time point needs no survey."""
+    (block, known), grid = item, grid_shape(stack.shape, stack.spacing, diameter)
+    frame, voxel = stack.view(block.t), np.divide(stack.spacing, diameter)
+    image = known.scale.read(frame, grid, block.window) if known else to_grid(frame, grid)
+    maps = _maps(image, block, grid, stack.shape, engine, portion(progress, 0, 0.9))
+    del image
+    channels = list((stack.channels_at(block.t) | {stack.channel or 0: frame}).values())
+    if options.method is Method.UNET_WATERSHED:
+        inside = np.asarray(maps.probability(INSIDE, stack.shape))
+        labels = split(inside >= 0.5, voxel, options.smallest)
+        part = replace(part_of(labels, mean_in(labels, inside), voxel, channels), tissue=maps.tissue())
+    else:
+        part = maps.part(channels)
+    return judged(part, frame, voxel, known.noise if known else Noise.of(frame))
+
+
+def find_candidates(frame: np.ndarray, spacing: Triple, diameter: float, engine: Engine) -> Candidates:
+    """Search a small float32 image."""
+    shape = whole(frame.shape)
+    grid = grid_shape(shape, spacing, diameter)
+    part = judged(
+        _whole_part(to_grid(frame, grid), shape, engine), frame, np.divide(spacing, diameter), Noise.of(frame)
+    )
+    return joined([part], shape, grid, 0)
+
+
+def candidates_on_grid(image: np.ndarray, engine: Engine) -> Candidates:
+    """Search an `image` from `to_grid`, which is overwritten."""
+    grid = whole(image.shape)
+    return joined([_whole_part(image, grid, engine)], grid, grid, 0)
+
+
+def _whole_part(image: np.ndarray, shape: Shape, engine: Engine) -> Part:
+    box = whole_box(image.shape)
+    return _maps(image, Block(0, box, box, box), whole(image.shape), shape, engine, silent).part(())
+
+
+def _maps(image: np.ndarray, block: Block, grid: Shape, shape: Shape, engine: Engine, progress: Progress) -> Maps:
+    values = engine.predict(compress(image), to_fixed_point, progress, within(block.around, block.window))
+    return Maps(values, block, grid, shape)

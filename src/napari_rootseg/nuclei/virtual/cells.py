@@ -1,0 +1,72 @@
+"""Cells that are packed at random, as in a callus or an embryo."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.stacks.volume import Shape
+
+Places = list[np.ndarray]
+"""The z, y and x of some points, which broadcast against each other."""
+
+
+class Section(NamedTuple):
+    """For each voxel: the number of its cell, or -1 outside the tissue, and how much wall it holds."""
+
+    owners: np.ndarray
+    walls: np.ndarray
+
+
+class PackedCells:
+    """They fill a box of the size `extent`, or a ball in it."""
+
+    def __init__(self, rng: Generator, tissue: Tissue, extent: np.ndarray) -> None:
+        self._middle = extent / 2
+        self._reach = extent / 2 * (rng.uniform(0.5, 1.1, 3) if tissue.outline == "cluster" else np.inf)
+        self._flat_walls = rng.uniform(0.1, 0.7)  # Those that face the objective are dimmer.
+        centres = scatter(rng, extent, tissue.gap, tissue.z_stretch)
+        self.centres = centres[self.holds(list(centres.T), -0.5 * bool(tissue.walls))]
+
+    def holds(self, places: Places, margin: float = 0) -> np.ndarray:
+        axes = zip(places, self._middle, self._reach + margin, strict=True)
+        return np.asarray(sum(((place - middle) / reach) ** 2 for place, middle, reach in axes)) < 1
+
+    def section(self, rng: Generator, shape: Shape, voxel: np.ndarray, shift: np.ndarray) -> Section:
+        """Walls lie halfway between cells."""
+        seeds, walls = np.full(shape, -1), np.zeros(shape, np.float32)
+        nearest = np.clip(((self.centres + shift) / voxel).round(), 0, np.subtract(shape, 1)).astype(int)
+        seeds[*nearest.T] = np.arange(len(nearest))
+        if not len(nearest):
+            return Section(seeds, walls)
+        owners = seeds[*ndimage.distance_transform_edt(seeds < 0, voxel, return_distances=False, return_indices=True)]
+        owners[~self.holds(voxel_places(shape, voxel, shift))] = -1
+        for axis, strength in enumerate((self._flat_walls, 1, 1)):
+            changes = np.diff(owners, axis=axis, append=owners.take([-1], axis)) != 0
+            if axis:
+                changes |= np.diff(owners, axis=axis, prepend=owners.take([0], axis)) != 0
+            np.maximum(walls, np.float32(strength) * changes, out=walls)
+        return Section(owners, walls)
+
+
+def voxel_places(shape: Shape, voxel: np.ndarray, shift: np.ndarray) -> Places:
+    """Return where in a specimen that has drifted by `shift` each voxel lies."""
+    axes = zip(np.ogrid[tuple(map(slice, shape))], voxel, shift, strict=True)
+    return [(index * step - moved).astype(np.float32) for index, step, moved in axes]
+
+
+def scatter(rng: Generator, extent: np.ndarray, gap: float, z_stretch: float = 1) -> np.ndarray:
+    """Scatter points at least `gap` apart through a box, and a little beyond it."""
+    stretch = np.array([z_stretch, 1, 1]) / np.cbrt(z_stretch)
+    high = extent / stretch + 0.3
+    points = rng.uniform(-0.3, high, (int(8 * np.prod(high + 0.3) / gap**3) + 1, 3))
+    tree, free = KDTree(points), np.ones(len(points), bool)
+    kept = []
+    for index, point in enumerate(points):
+        if free[index]:
+            kept.append(point)
+            free[tree.query_ball_point(point, gap)] = False
+    return np.array(kept) * stretch

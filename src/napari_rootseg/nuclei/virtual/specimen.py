@@ -1,0 +1,108 @@
+"""The fluorescence of a piece of tissue at each time point."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from napari_rootseg.nuclei.virtual.cells import PackedCells, scatter, voxel_places
+from napari_rootseg.nuclei.virtual.root_tip import RootTip
+from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.textures import log_uniform, offsets_near, smooth_noise
+
+_DEBRIS_CLEARANCE = 0.9
+
+
+class Exposure(NamedTuple):
+    """A nucleus has the same label at every time point. `walled` is the tissue, if it has walls."""
+
+    light: np.ndarray
+    labels: np.ndarray
+    debris: np.ndarray
+    walled: np.ndarray
+
+
+class Specimen:
+    """The cells of one piece of `tissue` in a stack of `shape`, with voxels of the size `voxel`."""
+
+    def __init__(self, rng: Generator, tissue: Tissue, shape: Shape, voxel: np.ndarray, frames: int = 1) -> None:
+        self._tissue, self._shape, self._voxel = tissue, shape, voxel
+        extent = np.multiply(shape, voxel)
+        self.cells = (RootTip if tissue.outline == "root" else PackedCells)(rng, tissue, extent)
+        # Markers that come and go must start in more cells, for the same share to shine at any time.
+        turnover = 1 + (frames - 1) / tissue.lifetime if tissue.lifetime else 1
+        self._marked = np.flatnonzero(rng.random(len(self.cells.centres)) < tissue.marked_share * turnover)
+        debris = scatter(rng, extent, 2) if tissue.debris else np.empty((0, 3))
+        debris = debris[
+            ~self.cells.holds(list(debris.T), _DEBRIS_CLEARANCE) & (rng.random(len(debris)) < 13 * tissue.debris)
+        ]
+        self._centres, self.shift = np.vstack([self.cells.centres[self._marked], debris]), np.zeros(3)
+        count = len(self._centres)
+        axes = tissue.elongation ** rng.uniform(-0.6, 0.6, (count, 3))
+        axes *= rng.lognormal(0, tissue.size_spread, (count, 1)) / (
+            2 * np.cbrt(axes.prod(1, keepdims=True) * tissue.z_stretch)
+        )
+        turns = Rotation.from_quat(rng.normal(size=(count + 1, 4))).as_matrix()[:count]
+        # Each matrix takes an offset in voxels to the ball of radius 1.
+        self._to_ball = turns * (voxel / [tissue.z_stretch, 1, 1]) / axes[:, :, None]
+        self._brightness = np.exp(tissue.brightness_spread * rng.normal(size=count).clip(-2.2, 2.2))
+        self._brightness[rng.random(count) < tissue.flaring_share] *= log_uniform(rng, 3, 12)
+        self._starts, self._ends = np.full(count, -np.inf), np.full(count, np.inf)
+        if tissue.lifetime:
+            own = slice(len(self._marked))
+            self._starts[own] = rng.uniform(-tissue.lifetime, frames - 1, len(self._marked))
+            self._ends[own] = self._starts[own] + tissue.lifetime * rng.uniform(0.6, 1.4, len(self._marked))
+
+    def drift(self, rng: Generator, step: np.ndarray, jitter: float) -> None:
+        """Move all of it by `step`, and let each nucleus wander in its cell."""
+        self.shift = self.shift + step
+        self._centres = self._centres + rng.normal(0, jitter, self._centres.shape)
+
+    def draw(self, rng: Generator, t: int = 0) -> Exposure:
+        tissue, shape, voxel = self._tissue, self._shape, self._voxel
+        shining = np.flatnonzero((self._starts <= t) & (t < self._ends))
+        glow, labels = self._nuclei(rng, shining)
+        if tissue.walls or tissue.bleeding:
+            owners, walls = self.cells.section(rng, shape, voxel, self.shift)
+            # The last entry is for the outside, the one before for cells too small to hold a nucleus.
+            cytoplasm = np.r_[tissue.cytoplasm * rng.lognormal(0, 0.3, len(self.cells.centres) + 1), 0]
+            own = shining[shining < len(self._marked)]
+            cytoplasm[self._marked[own]] += tissue.bleeding * np.minimum(self._brightness[own], 2)
+            walls *= np.exp(rng.uniform(0.05, 0.35) * smooth_noise(rng, shape, rng.uniform(0.1, 0.6) / voxel))
+            around = (cytoplasm.astype(np.float32)[owners] + tissue.walls * walls) * np.clip(1 - 0.7 * glow, 0.3, 1)
+            walled = (owners >= 0) & bool(tissue.walls)
+        else:
+            around = np.float32(tissue.cytoplasm) * self.cells.holds(voxel_places(shape, voxel, self.shift))
+            walled = np.zeros(shape, bool)
+        light = glow + around * np.exp(0.3 * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
+        debris = labels > len(self._marked)
+        return Exposure(light, labels * ~debris, debris, walled)
+
+    def _nuclei(self, rng: Generator, shining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tissue, shape = self._tissue, self._shape
+        bumps = tissue.roughness * smooth_noise(rng, shape, 0.2 / self._voxel)
+        nearest, glow = np.full(shape, 9, np.float32), np.zeros(shape, np.float32)
+        labels = np.zeros(shape, np.int32)
+        seam, centres = rng.uniform(0.02, 0.25), (self._centres + self.shift) / self._voxel
+        reaches = 1.3 * np.linalg.norm(np.linalg.inv(self._to_ball), axis=2)
+        for index in shining[((centres > -reaches) & (centres < shape + reaches)).all(1)[shining]]:
+            box, offsets = offsets_near(centres[index], reaches[index], shape)
+            ball = [
+                sum(weight * offset for weight, offset in zip(row, offsets, strict=True))
+                for row in self._to_ball[index].tolist()
+            ]
+            radius = np.sqrt(sum(axis**2 for axis in ball)) + bumps[box]
+            spot = sum((axis - at) ** 2 for axis, at in zip(ball, rng.normal(0, 0.2, 3).tolist(), strict=True))
+            profile = np.clip((1 - radius) / 0.25 + 0.5, 0, 1) * (1 + tissue.rim * (np.minimum(radius, 1) ** 2 - 0.6))
+            profile *= self._brightness[index] * (
+                1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, 0.25)) ** 2))
+            )
+            # Nuclei that would overlap are pressed flat against each other, with a dim seam.
+            contact = np.clip(0.4 + np.abs(nearest[box] - radius) / seam, 0, 1)
+            own = radius < nearest[box]
+            glow[box] = np.where(own, profile, glow[box]) * contact
+            labels[box][own & (radius < 1)] = index + 1
+            nearest[box][own] = radius[own]
+        return glow * np.exp(tissue.chromatin * smooth_noise(rng, shape, rng.uniform(0.04, 0.12) / self._voxel)), labels

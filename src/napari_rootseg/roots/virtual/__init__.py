@@ -1,0 +1,1 @@
+"""Virtual plants, soil, and the scanner that sees them."""
