@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_rootseg import Volume, detect_nuclei, read_volume
+from napari_rootseg import NucleiDetection, Volume, detect_nuclei, read_volume
 from napari_rootseg.batch.training.sources import write_points
 from napari_rootseg.nuclei.annotations.places import Files
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
@@ -34,9 +34,13 @@ class Sample:
         centres = np.loadtxt(path.with_suffix(".points.csv"), delimiter=",", skiprows=1, usecols=(1, 2, 3), ndmin=2)
         return cls(read_volume(path), centres, diameter)
 
-    def match(self, model: Path | None, estimate: bool = False) -> tuple[np.ndarray, Matching]:
-        found = detect_nuclei(self.stack, diameter=None if estimate else self.diameter, model=model).points[:, 1:]
-        return found, match_points(found * self.stack.spacing, self.centres * self.stack.spacing, self.diameter / 2)
+    def match(self, model: Path | None) -> tuple[np.ndarray, Matching]:
+        result = detect_nuclei(self.stack, diameter=self.diameter, model=model)
+        return result.points[:, 1:], self.matched(result)
+
+    def matched(self, result: NucleiDetection) -> Matching:
+        spacing = self.stack.spacing
+        return match_points(result.points[:, 1:] * spacing, self.centres * spacing, self.diameter / 2)
 
 
 def root_with_plastids(seed: int, shape: tuple[int, int, int] = (18, 110, 130), plastids_each: float = 0.8) -> Sample:

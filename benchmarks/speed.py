@@ -1,131 +1,196 @@
-"""Time both jobs through the API, the command line and the dock, beside their papers' networks.
+"""Time both jobs side by side with the papers' networks and other programs, and print each goal.
 
 Each way runs in a process of its own, so that its peak memory is its own. Linux and macOS only.
-The exit status is 1 if the API is less than 60 times as fast as a paper's network, or needs more than 2 GB.
 """
 
 import argparse
 import json
+import os
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ways
 
 import napari_rootseg as rootseg
 from napari_rootseg.stacks.writing import write_tiff
 
 SHAPES = {"roots": (192, 256, 256), "nuclei": (32, 512, 1024)}
-DIAMETER = 6.4
-LEAST_SPEED_UP, MOST_GB = 60, 2
+TO_MASK = "API, file to mask or labels"
 
 
-def through_api(job: str, file: Path, options: argparse.Namespace) -> Callable[[], object]:
-    """From an array to the mask, or to the points and labels."""
-    volume = rootseg.read_volume(file)
-    segment, detect = rootseg.segment_roots, rootseg.detect_nuclei
-
-    def nuclei() -> object:
-        found = detect(volume, diameter=None if options.estimate else DIAMETER, device=options.device)
-        return found.points, found.labels
-
-    return nuclei if job == "nuclei" else lambda: segment(volume, device=options.device).mask
-
-
-def through_command_line(job: str, file: Path, options: argparse.Namespace) -> Callable[[], object]:
-    """From the file to the result files, without starting Python and loading torch."""
-    from napari_rootseg.cli import app
-
-    rootseg.segment_roots  # noqa: B018
-    arguments = [job, str(file), "-o", str(file.with_name("out")), "--device", options.device]
-    arguments += ["--mask-only"] * (job == "roots")
-    arguments += ["--diameter", str(DIAMETER)] * (job == "nuclei" and not options.estimate)
-    return lambda: app(arguments, standalone_mode=False)
+def make_inputs(folder: Path) -> dict[str, float]:
+    scan = rootseg.simulate_roots(7, shape=SHAPES["roots"], plant="between").scan
+    stack = rootseg.simulate_nuclei(7, shape=SHAPES["nuclei"], diameter=ways.DIAMETER, frames=1, sample="markers").stack
+    for job, volume in (("roots", scan), ("nuclei", stack)):
+        write_tiff(folder / f"{job}.tif", volume)
+        write_tiff(
+            folder / f"{job} frames.tif", replace(volume, data=np.broadcast_to(volume.data, (10, *volume.shape)))
+        )
+        tenth = volume.data[: len(volume.data) // 10] if job == "roots" else volume.data[..., : volume.shape[2] // 10]
+        write_tiff(folder / f"{job} tenth.tif", replace(volume, data=tenth))
+    return {}
 
 
-def through_dock(job: str, file: Path, options: argparse.Namespace) -> Callable[[], object]:
-    """From the click to the layers. For roots that includes tracing."""
-    import napari
-    from qtpy.QtTest import QTest
+def flop_share(device: str) -> dict[str, float]:
+    """The network's rate, over that of a large matrix product."""
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
 
-    from napari_rootseg.gui.welcome import welcome
-    from napari_rootseg.stacks.reading import read_stack
+    from napari_rootseg.unet.building import build_network
+    from napari_rootseg.unet.engine import Engine
+    from napari_rootseg.unet.model import load_model
 
-    rootseg.segment_roots  # noqa: B018
-    dock = welcome(napari.Viewer(), read_stack(file), None)
-    dock.find_panel.diameter_field.setText("" if options.estimate else str(DIAMETER))
-    dock.find_panel.device_box.value = options.device
-    QTest.qWait(500)
-
-    def click() -> None:
-        getattr(dock.find_panel, f"{job}_button").click()
-        while dock.worker.is_busy:
-            QTest.qWait(20)
-        if not dock.result_panel.result():
-            raise SystemExit(dock.message.text())
-
-    return click
+    model, image = load_model("nuclei"), np.zeros((40, 384, 768), np.float32)
+    with FlopCounterMode(display=False) as counter:
+        build_network(model).to("meta")(torch.zeros(1, 1, *image.shape, device="meta"))
+    engine = Engine(model, device)
+    matrix = torch.randn(3000, 3000).to(engine.device.target, engine.device.dtype)
+    product = min(seconds(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(3))
+    network = min(seconds(lambda: engine.predict(image, torch.Tensor.byte)) for _ in range(2))
+    return {"network": counter.get_total_flops() / network / 1e9, "product": 2 * 3000**3 / product / 1e9}
 
 
-WAYS = {"API": through_api, "command line": through_command_line, "dock": through_dock}
+def seconds(work: ways.Work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def measure(job: str, way: str, file: Path, options: argparse.Namespace) -> dict[str, float]:
-    if way == "simulate":
-        if job == "roots":
-            volume = rootseg.simulate_roots(7, shape=SHAPES[job]).scan
-        else:
-            volume = rootseg.simulate_nuclei(7, shape=SHAPES[job], diameter=DIAMETER, frames=1).stack
-        write_tiff(file, volume)
-        return {}
+    if way == "inputs":
+        return make_inputs(file)
+    if way == "flops":
+        return flop_share(options.device)
     if way == "paper":
         from paper_networks import time_paper
 
         return time_paper(job, SHAPES[job], options.device)
-    run, times = WAYS[way](job, file, options), []
-    for _ in range(options.repeats):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
+    # A small run loads the libraries, which is not counted.
+    ways.api(job, file.with_name(f"{job} tenth.tif"), options.device)()
+    run = ways.WAYS[way](job, file, options.device)
+    times = [seconds(run) for _ in range(1 if "frames" in file.name else options.repeats)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"first": times[0], "seconds": statistics.median(times), "gb": peak / 1e9}
+    return {
+        "seconds": statistics.median(times),
+        "gb": peak / 1e9,
+        "stall": max(ways.stalls, default=0),
+        "stalls": sum(each > 0.1 for each in ways.stalls),
+    }
 
 
-def in_own_process(job: str, way: str, file: Path) -> dict[str, float]:
-    command = [sys.executable, __file__, *sys.argv[1:], "--measure", job, way, str(file)]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+def answer(*command: Any) -> dict[str, float]:
+    return json.loads(
+        subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1]
+    )
+
+
+def report(folder: Path, options: argparse.Namespace) -> bool:
+    met = []
+
+    def own(job: str, way: str, name: str = "") -> dict[str, float]:
+        return answer(
+            sys.executable,
+            __file__,
+            *sys.argv[1:],
+            "--measure",
+            job,
+            way,
+            folder / f"{job}{name}.tif" if job else folder,
+        )
+
+    def row(what: str, detail: str, value: float, unit: str = "x", least: float = 0, most: float = np.inf) -> None:
+        met.append(least <= value <= most)
+        goal = f"at least {least:g}" if least else f"at most {most:g}" if most < np.inf else ""
+        print(f"| {what} | {detail} | {value:.3g} {unit} | {goal}{', missed' * (not met[-1])} |", flush=True)
+
+    def ratio(what: str, first: float, second: float, **goal: float) -> None:
+        row(what, f"{first:.3g} s, {second:.3g} s", first / second, **goal)
+
+    own("", "inputs")
+    print("| Measure | From | Result | Goal |\n|---|---|---|---|")
+    for job in SHAPES:
+        name, base = job.capitalize(), own(job, TO_MASK)
+        ratio(
+            f"{name}: the paper's network over ours, file to files",
+            own(job, "paper")["seconds"],
+            base["seconds"],
+            least=100,
+        )
+        row(
+            f"{name}: array to array",
+            "",
+            own(job, "array to array")["seconds"],
+            "s",
+            most=0.25 if options.device != "cpu" else np.inf,
+        )
+        whole = own(job, "API") if job == "roots" else base
+        for way in ("command line", "dock")[: 1 + options.dock]:
+            ratio(f"{name}: the {way} over the API", (other := own(job, way))["seconds"], whole["seconds"], most=1.1)
+            row(f"{name}: peak memory of the {way}", "", other["gb"], "GB", most=2)
+        if options.dock:
+            row(f"{name}: the viewer's longest stall", f"{other['stalls']} over 0.1 s", other["stall"], "s", most=0.1)
+        ratio(f"{name}: ten times the voxels", base["seconds"], own(job, TO_MASK, " tenth")["seconds"], most=11)
+        ratio(
+            f"{name}: ten times the frames",
+            (frames := own(job, TO_MASK, " frames"))["seconds"],
+            base["seconds"],
+            most=11,
+        )
+        row(
+            f"{name}: memory for ten times the frames",
+            f"{frames['gb']:.2f} GB, {base['gb']:.2f} GB",
+            frames["gb"] / base["gb"],
+            most=1.25,
+        )
+    if options.peers:
+        peers = answer(options.peers, Path(__file__).with_name("peers.py"), "--device", options.device)
+        for peer in ("Spotiflow", "pytorch-3dunet"):
+            ratio(f"Nuclei: {peer} over ours", peers[peer], base["seconds"], least=15)
+        for kind, least in (("as trained", 3), ("as optimised", 1.5 if options.device == "cpu" else 2)):
+            ratio(
+                f"MONAI over our engine, with our network {kind}", peers[f"MONAI, {kind}"], peers["engine"], least=least
+            )
+    rates = own("", "flops")
+    row(
+        "The network's rate over a matrix product's",
+        f"{rates['network']:.0f} and {rates['product']:.0f} GFLOP/s",
+        100 * rates["network"] / rates["product"],
+        "%",
+    )
+    helping = [sys.executable, "-m", "napari_rootseg", "--help"]
+    row(
+        "`rootseg --help`",
+        "",
+        min(seconds(lambda: subprocess.run(helping, capture_output=True, check=True)) for _ in range(3)),
+        "s",
+        most=0.5,
+    )
+    return all(met)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--estimate", action="store_true", help="estimate the nucleus diameter too")
     parser.add_argument("--dock", action="store_true", help="time the dock too, which needs a display")
+    parser.add_argument("--peers", type=Path, help="the Python of an environment with the other programs; see peers.py")
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
         job, way, file = options.measure
         print(json.dumps(measure(job, way, Path(file), options)))
         return
-    print("| Job | Way | Median, s | First run, s | Speed-up | Peak memory, GB |\n|---|---|---|---|---|---|")
-    passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for job in SHAPES:
-            in_own_process(job, "simulate", file := Path(folder, f"{job}.tif"))
-            paper = in_own_process(job, "paper", file)
-            network = f"paper's network: {paper['parameters']:,} parameters, {paper['tiles']:,} tiles"
-            print(f"| {job} | {network} | {paper['seconds']:.0f} | | 1 | |")
-            for way in list(WAYS)[: 3 if options.dock else 2]:
-                ours = in_own_process(job, way, file)
-                speed_up = paper["seconds"] / ours["seconds"]
-                times = f"{ours['seconds']:.2f} | {ours['first']:.2f}"
-                print(f"| {job} | {way} | {times} | {speed_up:.0f} | {ours['gb']:.2f} |", flush=True)
-                passed &= way != "API" or (speed_up >= LEAST_SPEED_UP and ours["gb"] <= MOST_GB)
-    sys.exit(not passed)
+        os.environ["ROOTSEG_HOME"] = folder  # The user's own settings must not count, or be changed.
+        sys.exit(not report(Path(folder), options))
 
 
 if __name__ == "__main__":

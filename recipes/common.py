@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_rootseg.files import csv_text, write_text
 from napari_rootseg.unet.building import build_network, new_network
-from napari_rootseg.unet.model import THRESHOLDS, Description, Model, load_model
+from napari_rootseg.unet.model import Description, Model, load_model
 from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
 
 LOG_EVERY = 250
@@ -55,13 +55,10 @@ def train(
             write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
 
 
-def save_calibrated(model: Model, scores: np.ndarray, score_name: str, folder: Path) -> None:
-    """Keep the middle one of the `THRESHOLDS` that score within 0.003 of the best, which is steadier than the best."""
-    print(
-        *(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in zip(THRESHOLDS, scores, strict=True)),
-        sep="\n",
-    )
-    good = np.flatnonzero(scores >= scores.max() - 0.003)
+def save_calibrated(model: Model, scores: dict[float, float], score_name: str, folder: Path) -> None:
+    """Keep the middle one of the thresholds that score within 0.003 of the best, which is steadier than the best."""
+    print(*(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in scores.items()), sep="\n")
+    good = [threshold for threshold, score in scores.items() if score >= max(scores.values()) - 0.003]
     chosen = good[len(good) // 2]
-    update = {"threshold": THRESHOLDS[chosen], "scores": {score_name: round(float(scores[chosen]), 4)}}
+    update = {"threshold": chosen, "scores": {score_name: round(float(scores[chosen]), 4)}}
     Model(model.description.model_copy(update=update), model.weights).save(folder)

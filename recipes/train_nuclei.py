@@ -12,7 +12,7 @@ from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
 from napari_rootseg.nuclei.loss import nuclei_loss
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.targets import MAP_COUNT
-from napari_rootseg.nuclei.voxels import centroids, sphere_diameter
+from napari_rootseg.nuclei.voxels import centroids
 from napari_rootseg.stacks.reading import read_stack, read_volume
 from napari_rootseg.stacks.volume import Volume, triple
 from napari_rootseg.unet.architecture import Architecture
@@ -23,16 +23,13 @@ HELD_OUT = ("embryo02_t451", "embryo04_t401")
 
 
 def labelled_stack(path: Path) -> LabelledStack:
-    volume, labels = read_volume(path), read_stack(path.with_suffix(".labels.tif")).data.astype(np.int32)
-    sizes = np.bincount(labels.ravel())[1:]
-    diameter = sphere_diameter(np.median(sizes[sizes > 0]) * np.prod(volume.spacing))
-    return LabelledStack(volume.frame(0), labels, np.divide(volume.spacing, diameter))
+    return LabelledStack.of(read_volume(path), read_stack(path.with_suffix(".labels.tif")).data)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
-    options = parse_options(parser, steps=8000)
+    options = parse_options(parser, steps=18500)
     files = [
         path for path in usable((options.data / "nuclei" / "train").glob("*.tif"), options) if "." not in path.stem
     ]
@@ -67,7 +64,10 @@ def calibrate(files: list[Path], options: argparse.Namespace) -> None:
     real = np.mean([scores(labelled_stack(path)) for path in files], 0)
     simulated = np.mean([scores(simulated_stack(rng)) for _ in range(60)], 0)
     save_calibrated(
-        model, (real + simulated) / 2, "F1, mean of held-out real embryos and simulated tissue", options.out
+        model,
+        dict(zip(THRESHOLDS, (real + simulated) / 2, strict=True)),
+        "F1, mean of held-out real embryos and simulated tissue",
+        options.out,
     )
 
 

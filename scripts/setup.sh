@@ -17,8 +17,8 @@ install_project() {
     echo "Installing into $project/.venv. This takes a few minutes, once." >&2
     "$bin/python" -m pip --version &>/dev/null || make_environment
     # The bundled models were checked with this torch. Where it has no build, the next line picks another.
-    "$bin/python" -m pip show torch &>/dev/null || "$bin/python" -m pip install --quiet torch==2.13.0 >&2 || true
-    "$bin/python" -m pip install --quiet --editable "$project[$1]" >&2
+    "$bin/python" -m pip show torch &>/dev/null || "$bin/python" -m pip install --quiet --no-compile torch==2.13.0 >&2 || true
+    "$bin/python" -m pip install --quiet --no-compile --editable "$project[$1]" >&2
     cp "$project/pyproject.toml" "$stamp"
 }
 

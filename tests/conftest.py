@@ -17,6 +17,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests with a real window share the screen and its focus, so one process runs them all."""
+    for item in items:
+        if "make_napari_viewer" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("windows"))
+
+
 @pytest.fixture(autouse=True)
 def user_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ROOTSEG_HOME", str(folder := tmp_path_factory.mktemp("user")))

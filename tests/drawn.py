@@ -36,3 +36,14 @@ def rod(axis, through, radius=0.7, shape=(24, 48, 56), spacing=MRI):
 def read_rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def click(dock, place):
+    """Click at a (y, x) of the world in the main view."""
+    from napari.qt import QtViewer
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+
+    canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.views.main.scene.camera
+    down, right = (np.subtract(place, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))

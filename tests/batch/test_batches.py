@@ -31,12 +31,12 @@ def run(stacks, output="out", **settings):
 def test_a_stopped_batch_resumes_and_redoes_only_what_changed(stacks):
     def stop(done):
         if done > 0.5:
-            raise KeyboardInterrupt
+            raise InterruptedError
 
     def new(**settings):
         return [each.is_new for each in run(stacks, **settings).results]
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(InterruptedError):
         run(stacks, progress=stop)
     assert new() == [False, True, True]
     write_tiff(stacks / "=plänt 1.tif", balls(CENTRES[1:]))
@@ -141,3 +141,11 @@ def test_an_old_record_still_opens(tmp_path, nuclei):
     }
     file.write_text(json.dumps(record))
     assert load_result(file.parent).counts == nuclei.counts
+
+
+def test_results_never_go_into_the_folder_of_slices_that_they_come_from(tmp_path):
+    (folder := tmp_path / "root").mkdir()
+    for z, plane in enumerate(balls(CENTRES).data):
+        Image.fromarray(plane).save(folder / f"z{z}.png")
+    outcome = run_batch("nuclei", [folder], tmp_path, spacing=(2, 0.5, 0.5), diameter=8)
+    assert (outcome.results[0].folder.name, outcome.results[0].record.figures["nuclei"]) == ("root-2", 3)

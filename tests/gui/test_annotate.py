@@ -28,7 +28,7 @@ class Bench:
         self.panel, self.window = self.dock.annotate_panel, self.dock.window()
         self.window.activateWindow()
         qtbot.waitUntil(self.window.isActiveWindow)
-        self.dock.tabs.setCurrentIndex(1)
+        self.dock.show_page(self.panel)
         qtbot.mouseClick(self.panel.edit_button, Button.LeftButton)
         self.settle()
         viewer.scene.camera.zoom = 6

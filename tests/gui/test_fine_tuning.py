@@ -3,10 +3,8 @@
 import numpy as np
 import psutil
 import pytest
-from drawn import balls, rod
-from napari.qt import QtViewer
-from qtpy.QtCore import QPoint, Qt
-from qtpy.QtTest import QTest
+from drawn import balls, click, rod
+from qtpy.QtCore import Qt
 
 from napari_rootseg.batch.training.settings import JobSettings
 from napari_rootseg.gui.dock import Dock
@@ -37,13 +35,10 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     write_tiff(tmp_path / "cells.tif", balls(CENTRES))
     viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, read_stack(tmp_path / "cells.tif"), None)
-    canvas, camera = dock.window().findChild(QtViewer).canvas.native, viewer.scene.camera
     dock.annotator.set_editing(True)
     qtbot.wait(100)
     for centre in CENTRES[:3]:
-        down, right = ((np.multiply(centre[1:], 0.5) - camera.center[1:]) * camera.zoom).round().astype(int).tolist()
-        QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
-    del canvas
+        click(dock, np.multiply(centre[1:], 0.5))
     panel, jobs = dock.train_panel, dock.train_panel.jobs
     dock.find_panel.diameter_field.setText("8")
     dock.tabs.setCurrentIndex(3)

@@ -3,10 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from drawn import read_rows
-from napari.qt import QtViewer
-from qtpy.QtCore import QPoint, Qt
-from qtpy.QtTest import QTest
+from drawn import click, read_rows
 from qtpy.QtWidgets import QInputDialog, QMessageBox
 
 from napari_rootseg import read_rsml, root_traits, write_tracing
@@ -43,10 +40,7 @@ def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbo
     dock.views.move_to(tip)
     panel.tool_box.setCurrentText("Delete a root")
     qtbot.wait(100)
-    canvas, camera = dock.window().findChild(QtViewer).canvas.native, viewer.scene.camera
-    down, right = ((tip[1:] - camera.center[1:]) * camera.zoom).round().astype(int).tolist()
-    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
-    del canvas
+    click(dock, tip[1:])
     assert count(read_rsml(pot.with_suffix(".rsml"))) == count(keeper.tracing) == count(traced) - 1
     assert panel.traits.table.item(1, 0).text() == str(count(traced) - 1)
 

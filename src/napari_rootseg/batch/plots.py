@@ -68,7 +68,7 @@ def _draw_distances(axes: Any, timeline: Timeline) -> None:
     axes.hist(
         distances,
         "sturges",
-        (min(0, distances.min()), max(distances.max(), timeline.diameter)),
+        range=(min(0, distances.min()), max(distances.max(), timeline.diameter)),
         color=COLOURS[2],
         rwidth=0.9,
     )

@@ -78,7 +78,7 @@ def _subject(record: Record) -> tuple[object, ...]:
 
 
 def _may_write(folder: Path, record: Record) -> bool:
-    if folder.exists() and not folder.is_dir():
+    if folder.exists() and (not folder.is_dir() or str(folder.resolve()) == record.input.path):
         return False
     old = read_record(folder)
     present = [name for name in _outputs(record) | _outputs(old) if (folder / name).exists()]

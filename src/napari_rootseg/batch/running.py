@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import logging
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -30,6 +31,10 @@ from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.model import load_model
 
 _MOST_OPEN_FILES = 16
+
+
+class _StoppedError(BaseException):
+    """Carries what the progress callback raised past the handling of one file's failure."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,12 @@ class Batch:
         def attempt(index: int, extras: Extras) -> Done | Failed:
             def report(done: float) -> None:
                 if stopped.is_set():
-                    raise CancelledError
+                    raise _StoppedError from CancelledError()
                 shares[index] = done
-                progress(float(shares.mean()))
+                try:
+                    progress(float(shares.mean()))
+                except Exception as reason:
+                    raise _StoppedError from reason
 
             report(0)
             outcome = task if isinstance(task := tasks[index], Failed) else self._attempt(*task, extras, report)
@@ -99,7 +107,10 @@ class Batch:
                 # Several files are open at once, so that small ones keep all workers busy.
                 each = stack.enter_context(ThreadPoolExecutor(min(_MOST_OPEN_FILES, 2 + len(client.nthreads())))).map  # type: ignore[assignment]
                 stack.callback(stopped.set)
-            outcomes = list(each(functools.partial(attempt, extras=extras), range(len(tasks))))
+            try:
+                outcomes = list(each(functools.partial(attempt, extras=extras), range(len(tasks))))
+            except _StoppedError as stop:
+                raise stop.__cause__ or stop from None
         results = [outcome for outcome in outcomes if isinstance(outcome, Done)]
         notes = write_tables(self.output, self.samples) if results and (self.samples or len(tasks) > 1) else []
         return BatchOutcome(results, [outcome for outcome in outcomes if isinstance(outcome, Failed)], notes)
@@ -119,6 +130,11 @@ class Batch:
             return Failed(file, str(error))
         except MemoryError:
             return Failed(file, f"{file}: the memory ran out. Close other programs, or crop the stack.")
+        except Exception as error:
+            logging.getLogger(__name__).debug("Unexpected failure", exc_info=True)
+            return Failed(
+                file, f"{file}: this failed unexpectedly ({type(error).__name__}: {error}). Please report it."
+            )
 
     def _run_file(self, file: Path, opening: Opening, extras: Extras, progress: Progress) -> Done:
         stack = self.settings.job.with_unit(self.complete(opening.stack(file)))

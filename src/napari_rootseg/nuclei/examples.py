@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -12,9 +13,10 @@ from napari_rootseg.nuclei.targets import CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE
 from napari_rootseg.nuclei.virtual.microscope import Microscope
 from napari_rootseg.nuclei.virtual.specimen import Specimen
 from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.resample import resample
-from napari_rootseg.stacks.volume import Shape, triple, whole
+from napari_rootseg.stacks.volume import Shape, Volume, triple, whole
 from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
 
 WALLED, DEBRIS = 1, 2
@@ -34,6 +36,12 @@ class LabelledStack:
     labels: np.ndarray
     voxel: np.ndarray
     context: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, stack: Volume, labels: np.ndarray) -> Self:
+        sizes = np.bincount(labels.ravel())[1:]
+        diameter = sphere_diameter(np.median(sizes[sizes > 0]) * np.prod(stack.spacing))
+        return cls(stack.frame(0), labels.astype(np.int32), np.divide(stack.spacing, diameter))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +79,7 @@ class NucleiExamples:
             _Pool(self._wrong_scale, uses=24),
             _Pool(_empty_scene, uses=6),
         ]
-        shares = np.array([0.38 if real else 0, 0.53 * simulated, 0.05 * simulated, 0.04])
+        shares = np.array([0.42 if real else 0, 0.49 * simulated, 0.05 * simulated, 0.04])
         self._shares = shares / shares.sum()
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -125,7 +133,7 @@ def simulated_stack(rng: Generator) -> LabelledStack:
     tissue, voxel = Tissue.random(rng), np.array([depth, width, width])
     shape = whole(np.array([6.5, 12, 11] if tissue.outline == "root" else [6.5, 9, 9]) / voxel)
     light, labels, debris, walled = Specimen(rng, tissue, shape, voxel).draw(rng)
-    image = Microscope.random(rng).image(rng, light, voxel)
+    image = Microscope.random(rng, tissue.is_faint).image(rng, light, voxel)
     if chance(rng, 0.1):
         image = np.maximum(image, np.quantile(image, rng.uniform(0.2, 0.5)))
     return LabelledStack(image.astype(np.float32), labels, voxel, np.where(debris, DEBRIS, WALLED * walled))

@@ -30,4 +30,4 @@ def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -
         centre = 60 * functional.binary_cross_entropy_with_logits(maps[:, CENTRE], targets[:, CENTRE], known)
     else:
         centre = 10 * chosen_loss(options, maps[:, CENTRE], targets[:, CENTRE], known)
-    return centre + 5 * inside + 1.5 * offset_error + sum(tissue)
+    return centre + 5 * inside + 1.5 * offset_error + 2 * sum(tissue)

@@ -65,7 +65,9 @@ def simulate_nuclei(
         step = max(1, chosen.z_step) * spacing[2]
         shape, spacing = (max(2, round(shape[0] * spacing[0] / step)), *shape[1:]), (step, *spacing[1:])
     tissue = tissue or _TISSUES.get(chosen.sample) or Tissue.random(rng)
-    microscope = microscope or (Microscope.random(rng) if chosen.sample is Sample.ANY else Microscope())
+    microscope = microscope or (
+        Microscope.random(rng, tissue.is_faint) if chosen.sample is Sample.ANY else Microscope()
+    )
     voxel, frames = np.divide(spacing, diameter), chosen.frames
     specimen = Specimen(rng, tissue, shape, voxel, frames)
     images, labels = np.empty((frames, *shape), np.uint16), np.empty((frames, *shape), np.int32)

@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from napari_rootseg.unet.losses import chosen_loss
+from napari_rootseg.unet.options import LossName, Options
+from napari_rootseg.unet.training import Loss
+
 MASK, WEIGHTS, CENTRELINE = range(3)
 """The targets: what is root; how much each voxel counts; and how much each voxel of a centreline must be found."""
 
@@ -37,3 +41,9 @@ def root_loss(logits: Tensor, targets: Tensor) -> Tensor:
     z, y, x = (axis.clamp(0, size - 1) for axis, size in zip(around.unbind(2), logits.shape[1:], strict=True))
     missed = functional.softplus(-logits[crops[line, None], z, y, x].topk(2).values.mean(1)) @ wanted[line]
     return _CROSS_ENTROPY_WEIGHT * (cross_entropy + _CENTRELINE_VOXELS * missed) / logits.numel() + dice
+
+
+def root_loss_for(options: Options) -> Loss:
+    if options.loss is LossName.DEFAULT:
+        return root_loss
+    return lambda logits, targets: chosen_loss(options, logits[:, 0], targets[:, MASK], targets[:, WEIGHTS])

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from napari_rootseg.progress import Progress, silent
-from napari_rootseg.roots.trace.faint import with_faint_lines
+from napari_rootseg.roots.trace.faint import with_faint_lines, without_unsupported
 from napari_rootseg.roots.trace.tracer import trace_roots, trace_voxels
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.lazy import LazyArray, stacked
@@ -36,10 +36,10 @@ class RootSegmentation(Result):
         return replace(self, tracing=self.tracing_at(-1, progress, **settings), trace_settings=settings)
 
     def tracing_at(self, t: int, progress: Progress = silent, **settings: Any) -> Tracing:
-        mask = self.source.covered_by(self.maps[t].lazy(self.threshold_percent))
-        return trace_voxels(
-            with_faint_lines(self.maps[t], self.threshold_percent), mask, self.maps[t], progress=progress, **settings
-        )
+        percent, threshold = self.maps[t], self.threshold_percent
+        mask = self.source.covered_by(percent.lazy(threshold))
+        tracing = trace_voxels(with_faint_lines(percent, threshold), mask, percent, progress=progress, **settings)
+        return without_unsupported(tracing, percent, threshold, mask)
 
     def voxels_at(self, t: int) -> SparseMap:
         """The voxels of the mask at one time point."""

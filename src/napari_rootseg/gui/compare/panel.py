@@ -57,24 +57,38 @@ class ComparePanel(QWidget):
         self.truth_file: Path | None = None
         self._hidden: set[Layer] = set()
         self._revision: Any = None
-        self.subject_box, self.compare_button = QComboBox(), QPushButton("Compare", checkable=True)
+        self.subject_box, self.compare_button = (
+            QComboBox(toolTip="What to score."),
+            QPushButton("Compare", checkable=True, toolTip="Colour what is right and wrong. Press again to stop."),
+        )
         self.subject_box.addItems(subject.value for subject in Subject)
         self.truth_box = LayerBox(dock.views.main, lambda layer: isinstance(layer, Labels) and not is_result(layer), "")
+        self.truth_box.setToolTip("The truth to score against.")
         self.file_button = QPushButton("File…", toolTip="Points, a mask or a tracing. Cancel to use none.")
         self.tolerance_field = QDoubleSpinBox(
-            minimum=0.01, maximum=1e4, value=1, singleStep=0.25, keyboardTracking=False
+            minimum=0.01,
+            maximum=1e4,
+            value=1,
+            singleStep=0.25,
+            keyboardTracking=False,
+            toolTip="How far off still counts as right.",
         )
         self.rule_box, self.steps_field = (
             QCheckBox(toolTip="The paper's own rule."),
-            QSpinBox(maximum=MOST_STEPS, value=2),
+            QSpinBox(maximum=MOST_STEPS, value=2, toolTip="The tolerance, in voxels of the mask."),
         )
         self.slider = QSlider(
             Qt.Orientation.Horizontal,
             minimum=dock.result_panel.slider.minimum(),
             maximum=dock.result_panel.slider.maximum(),
+            toolTip="The threshold of the Find tab.",
         )
-        self.class_boxes = {kind: QCheckBox(name, checked=True) for kind, name in CLASSES.items()}
-        self.colours_box = QCheckBox("The papers' green, blue and red")
+        self.class_boxes = {
+            kind: QCheckBox(name, checked=True, toolTip="Show or hide these.") for kind, name in CLASSES.items()
+        }
+        self.colours_box = QCheckBox(
+            "The papers' green, blue and red", toolTip="Our own colours suit colour-blind eyes too."
+        )
         self.summary, self.review, self.scores = TextLabel(), ReviewBox(dock.annotator), ScoresView()
         self.keep_button = QPushButton("Keep", toolTip="To set these scores beside another model's, or another file's.")
         self.export_button = QPushButton(

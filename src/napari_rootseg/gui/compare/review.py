@@ -25,8 +25,12 @@ class ReviewBox(QGroupBox):
         self._annotator, self._errors, self.current = annotator, new_marks(), new_marks()
         self._seen: set[bytes] = set()
         self._shortcuts: list[QShortcut] = []
-        self.label, self.undo_button = TextLabel(), QPushButton("Undo")
-        self.buttons = {"N": QPushButton("Next (N)"), "R": QPushButton("Real (R)"), "F": QPushButton("Artefact (F)")}
+        self.label, self.undo_button = TextLabel(), QPushButton("Undo", toolTip="Take back the last decision.")
+        self.buttons = {
+            "N": QPushButton("Next (N)", toolTip="Go to the next disagreement."),
+            "R": QPushButton("Real (R)", toolTip="There is a nucleus here."),
+            "F": QPushButton("Artefact (F)", toolTip="There is no nucleus here."),
+        }
         layout = QVBoxLayout(self)
         layout.addLayout(row(*self.buttons.values()))
         layout.addLayout(row(self.label, self.undo_button, stretching=self.label))

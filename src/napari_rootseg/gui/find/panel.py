@@ -49,7 +49,7 @@ class FindPanel(QWidget):
         self.diameter_field, self._diameter_unit = LengthField("nucleus diameter", "estimate it"), QLabel()
         self.diameter_field.setToolTip("Of a typical nucleus. Leave it empty to have it estimated.")
         self.model_field = FileEdit(
-            mode="d", name="model", nullable=True, tooltip="A model folder. Empty for the bundled one."
+            mode="d", name="model", label="Model", nullable=True, tooltip="A model folder. Empty for the bundled one."
         )
         self.device_box = ComboBox(
             choices=_DEVICES, name="device", label="Run on", tooltip="Automatic takes a GPU if one works."

@@ -48,13 +48,14 @@ class EventsBox(QWidget):
         self._clicks: list[np.ndarray] = []
         self.source_box = QComboBox(toolTip="The points to link and to measure.")
         self.source_box.addItems(SOURCES)
+        self.source_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.measure_button = QPushButton("Measure", toolTip="Link the nuclei into events, and find the root's axis.")
         self.join_button = QPushButton("Join", toolTip="Make the two selected events one.")
         self.split_button = QPushButton("Split", toolTip="Start a new event at the time point that is shown.")
         self.undo_button = QPushButton("Undo", toolTip="Take back the last join or split.")
         self.axis_button = QPushButton("Click the axis", checkable=True, toolTip="The tip, then a place up the root.")
         self.unclick_button = QPushButton("Automatic axis", toolTip="Forget your clicks, and find the axis again.")
-        self.save_button = QPushButton("Save results…", toolTip="Tables, plots as PNG and SVG, and a picture to check.")
+        self.save_button = QPushButton("Save…", toolTip="Tables, plots as PNG and SVG, and a picture to check.")
         self.summary, self.table = (
             TextLabel(),
             RowsTable(150, "Click an event to go there. Ctrl+click a second to join."),
@@ -132,7 +133,7 @@ class EventsBox(QWidget):
             body.addWidget(widget)
         body.addLayout(row(self.join_button, self.split_button, self.undo_button))
         body.addLayout(row(self.axis_button, self.unclick_button))
-        layout.addLayout(row(self.source_box, self.measure_button, self.save_button))
+        layout.addLayout(row(self.source_box, self.measure_button, self.save_button, stretching=self.source_box))
         layout.addWidget(self._body)
         layout.addWidget(folded("Advanced", self.options.native, is_open=remembering(self.options, "linking")))
         for each in (body, layout):

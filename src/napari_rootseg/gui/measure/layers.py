@@ -22,6 +22,7 @@ class EventLayers(Followers):
             for t, axis in enumerate(timeline.axes):
                 kept = np.unique(np.linspace(0, len(axis.points) - 1, _AXIS_SEGMENTS + 1).round().astype(int))
                 line = np.insert(axis.points[kept] / stack.spacing, 0, t, axis=1)[:, -image.ndim :]
+                line[:, -3] = line[:, -3].mean().round()  # In one slice it can be seen whole.
                 lines.append(np.stack([line[:-1], np.diff(line, axis=0)], 1))
             look = {"name": "axis", "edge_color": "#56b4e9", "vector_style": "line", "blending": "translucent_no_depth"}
             self.add(np.vstack(lines), look | {"edge_width": timeline.diameter / stack.spacing[2] / 8}, "vectors")

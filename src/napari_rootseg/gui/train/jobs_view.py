@@ -27,9 +27,11 @@ class JobsView(QGroupBox):
         self._jobs: list[JobFolder] = []
         self.processes: dict[JobFolder, subprocess.Popen[bytes]] = {}
         self._plotted: Any = None
-        self.job_box, self.plot, self.status = QComboBox(), Plot(130), TextLabel()
+        self.job_box, self.plot, self.status = QComboBox(toolTip="All jobs, the latest first."), Plot(130), TextLabel()
         self.job_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.stop_button, self.resume_button, self.apply_button = map(QPushButton, ("Stop", "Resume", "Apply"))
+        self.stop_button.setToolTip("Save a checkpoint, and stop.")
+        self.resume_button.setToolTip("Go on from the last checkpoint.")
         self.apply_button.setToolTip("Use this model from now on, and run it on the chosen image.")
         layout = QVBoxLayout(self)
         layout.addWidget(self.job_box)

@@ -22,6 +22,8 @@ class FitBox(QGroupBox):
         form.addRow(self._quality)
         for axis, offset, flip in zip("zyx", self.offsets, self.flips, strict=True):
             flip.setText("Mirror")
+            flip.setToolTip(f"Reverse the tracing along {axis}.")
+            offset.setToolTip(f"Move the tracing along {axis}.")
             form.addRow(f"Shift {axis}, mm", row(offset, flip, stretching=offset))
             offset.valueChanged.connect(self.changed)
             flip.toggled.connect(self.changed)

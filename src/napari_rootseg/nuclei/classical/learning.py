@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 from scipy.special import expit
 from skimage.feature import local_binary_pattern
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import RandomizedSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -27,6 +28,7 @@ _PIXELS_PER_SLICE, _MOST_PIXELS = 5000, 1_000_000
 _MOST_PER_CLASS = {"svm": 1500, "forest": 100_000, "boosting": 30_000}  # An SVM's time grows with its square.
 _SPHERE_RADIUS = 0.4  # Diameters.
 _NEIGHBOURS = 8
+_KERNEL_ROWS = 1000
 _SEARCHED = {
     "svm": {"C": stats.loguniform(0.05, 50), "gamma": stats.loguniform(0.01, 1)},
     "forest": {
@@ -57,7 +59,7 @@ class PixelClassifier:
         self._texture, self._kind = options.method.split("-")
         features, truth = self._training_set(examples, diameter_mm, check)
         classifier = {
-            "svm": SVC(C=0.7, kernel="rbf"),
+            "svm": SVC(C=0.7, kernel="rbf", gamma=1 / features.shape[1]),
             "forest": RandomForestClassifier(
                 35, max_depth=17, min_samples_split=9, min_samples_leaf=24, random_state=0
             ),
@@ -91,14 +93,19 @@ class PixelClassifier:
         found = np.empty(frame.shape, np.float32)
         for z, features in enumerate(self._features(frame)):
             rows = features.reshape(-1, features.shape[-1])
-            values = (
-                expit(self._model.decision_function(rows))
-                if self._kind == "svm"
-                else self._model.predict_proba(rows)[:, 1]
-            )
+            values = self._decided(rows) if self._kind == "svm" else self._model.predict_proba(rows)[:, 1]
             found[z] = values.reshape(frame.shape[1:])
             progress((z + 1) / len(frame))
         return found
+
+    def _decided(self, rows: np.ndarray) -> np.ndarray:
+        """The SVM's decision by matrix products, which is many times as quick as its own."""
+        scale, machine = getattr(self._model, "best_estimator_", self._model)
+        vectors, weights = (each.astype(np.float32) for each in (machine.support_vectors_, machine.dual_coef_[0]))
+        parts = np.array_split(scale.transform(rows), 1 + len(rows) // _KERNEL_ROWS)
+        return expit(
+            np.concatenate([rbf_kernel(part, vectors, machine.gamma) @ weights for part in parts]) + machine.intercept_
+        )
 
     def _features(self, frame: np.ndarray) -> Iterator[np.ndarray]:
         dark, bright = np.percentile(sampled_rows(frame), [1, 99.9]).tolist()

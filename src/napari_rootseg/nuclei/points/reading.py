@@ -58,7 +58,9 @@ def read_points(path: Path, layout: Layout, convention: Convention | None = None
         raise RootsegError(f"{path}: it has no column for z, so its points have no depth. Add one named z.")
     for name, values in columns.items():
         if (is_huge := np.abs(values, dtype=float) > _LARGEST_NUMBER).any():
-            raise RootsegError(f"{path}, {raw.line_word} {raw.lines[is_huge][0]}: its {name} is far too large. Correct it.")
+            raise RootsegError(
+                f"{path}, {raw.line_word} {raw.lines[is_huge][0]}: its {name} is far too large. Correct it."
+            )
     first = dict(zip("tzyx", (convention.first_index or raw.first_index).values, strict=True))
     if "t" not in columns and convention.time is None and layout.size("T") > 1 and len(raw.lines):
         raise RootsegError(

@@ -25,7 +25,8 @@ class Microscope:
     saturation: float = np.inf
 
     @classmethod
-    def random(cls, rng: Generator) -> Self:
+    def random(cls, rng: Generator, is_faint: bool = False) -> Self:
+        """What `is_faint` against its background is worth imaging only with a good camera."""
         microscope = cls(
             blur=(rng.uniform(0.04, 0.27), rng.uniform(0.02, 0.1)),
             haze=log_uniform(rng, 0.03, 0.9),
@@ -35,9 +36,9 @@ class Microscope:
             specks=log_uniform(rng, 0.003, 0.1) if chance(rng, 0.4) else 0,
             photons=log_uniform(rng, 2.5, 300),
             read_noise=log_uniform(rng, 0.005, 0.25),
-            saturation=rng.uniform(0.8, 2) if chance(rng, 0.15) else np.inf,
+            saturation=rng.uniform(0.8, 2) if chance(rng, 0.15) and not is_faint else np.inf,
         )
-        if chance(rng, 0.25):  # A light sheet with a good camera.
+        if is_faint or chance(rng, 0.25):
             return replace(microscope, photons=log_uniform(rng, 300, 1e4), read_noise=log_uniform(rng, 0.001, 0.02))
         return microscope
 

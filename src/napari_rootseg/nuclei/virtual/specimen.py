@@ -64,19 +64,20 @@ class Specimen:
         tissue, shape, voxel = self._tissue, self._shape, self._voxel
         shining = np.flatnonzero((self._starts <= t) & (t < self._ends))
         glow, labels = self._nuclei(rng, shining)
+        unevenness = 0.3 / (1 + tissue.cytoplasm)
         if tissue.walls or tissue.bleeding:
             owners, walls = self.cells.section(rng, shape, voxel, self.shift)
             # The last entry is for the outside, the one before for cells too small to hold a nucleus.
-            cytoplasm = np.r_[tissue.cytoplasm * rng.lognormal(0, 0.3, len(self.cells.centres) + 1), 0]
+            cytoplasm = np.r_[tissue.cytoplasm * rng.lognormal(0, unevenness, len(self.cells.centres) + 1), 0]
             own = shining[shining < len(self._marked)]
             cytoplasm[self._marked[own]] += tissue.bleeding * np.minimum(self._brightness[own], 2)
             walls *= np.exp(rng.uniform(0.05, 0.35) * smooth_noise(rng, shape, rng.uniform(0.1, 0.6) / voxel))
-            around = (cytoplasm.astype(np.float32)[owners] + tissue.walls * walls) * np.clip(1 - 0.7 * glow, 0.3, 1)
+            around = cytoplasm.astype(np.float32)[owners] + tissue.walls * walls * np.clip(1 - 0.7 * glow, 0.3, 1)
             walled = (owners >= 0) & bool(tissue.walls)
         else:
             around = np.float32(tissue.cytoplasm) * self.cells.holds(voxel_places(shape, voxel, self.shift))
             walled = np.zeros(shape, bool)
-        light = glow + around * np.exp(0.3 * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
+        light = glow + around * np.exp(unevenness * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
         debris = labels > len(self._marked)
         return Exposure(light, labels * ~debris, debris, walled)
 

@@ -50,6 +50,10 @@ class Tissue:
     walls: float = 0.2
     debris: float = 0.0
 
+    @property
+    def is_faint(self) -> bool:
+        return self.cytoplasm > 0.4
+
     @classmethod
     def random(cls, rng: Generator) -> Self:
         tissue = cls(
@@ -72,7 +76,7 @@ class Tissue:
         )
         if chance(rng, 0.52):
             return replace(tissue, outline="root") if tissue.gap > 1.2 and chance(rng, 0.4) else tissue
-        return replace(
+        walled = replace(
             tissue,
             outline="root" if chance(rng, 0.6) else tissue.outline,
             gap=log_uniform(rng, 1.3, 3.3),
@@ -83,3 +87,8 @@ class Tissue:
             walls=log_uniform(rng, 0.2, 5),
             debris=log_uniform(rng, 0.005, 0.05) * chance(rng, 0.7),
         )
+        if chance(rng, 0.22):  # Nuclei that only show through, in the channel of the walls.
+            glow = log_uniform(rng, 0.5, 3)
+            walled = replace(walled, cytoplasm=glow, walls=log_uniform(rng, 2, 12), chromatin=0.05, bleeding=0)
+            return replace(walled, gap=rng.uniform(1.3, 2.2), flaring_share=0.1 * chance(rng, 0.5))
+        return walled

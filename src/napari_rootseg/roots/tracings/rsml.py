@@ -54,7 +54,9 @@ def read_rsml(path: Path | str, *, unit: str | None = None, pixel_size: float | 
         scale = _millimetres(document, unit, pixel_size, path)
         tracing, frame = _forest(document), _frame(document, path)
     largest = np.nanmax(np.abs(np.r_[1, tracing.points.ravel(), tracing.radii]))
-    if not float(largest) * (scale or 1) < _LARGEST_MM or (frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1)):
+    if not float(largest) * (scale or 1) < _LARGEST_MM or (
+        frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1)
+    ):
         raise RootsegError(f"{path}: some of its coordinates or radii are far too large. Check them, and their unit.")
     points = tracing.points * (scale or 1) * [-1, 1, 1] + 0.0
     if frame:

@@ -46,6 +46,14 @@ def centreline_scores(found: Tracing, truth: Tracing, tolerance: float = 1.0) ->
     return precision, recall, 2 * precision * recall / max(precision + recall, 1e-12)
 
 
+def radius_ratio(found: Tracing, truth: Tracing, tolerance: float = 0.8) -> float:
+    """Return the mean radius of what was found near the truth, over the true one in the same places."""
+    found, (places, _, nodes) = found.attached(), sample_points(truth, 0.2)
+    distances, nearest = KDTree(places).query(found.points)
+    weights = found.lengths * (distances <= tolerance)
+    return float(weights @ found.radii / (weights @ truth.radii[nodes[nearest]])) if weights.any() else np.nan
+
+
 class TracingComparison:
     """Two tracings in one frame. Orders are each tracing's own."""
 

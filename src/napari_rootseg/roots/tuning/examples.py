@@ -46,13 +46,18 @@ class Scene:
 
 class ScanExamples:
     def __init__(
-        self, scenes: Sequence[Scene], soils: Sequence[np.ndarray], options: RootOptions, extra_inputs: Sequence[str]
+        self,
+        scenes: Sequence[Scene],
+        soils: Sequence[np.ndarray],
+        options: RootOptions,
+        extra_inputs: Sequence[str],
+        crop: Shape = CROP,
     ) -> None:
         self._scenes, self._options = scenes, options
-        self._virtual = RootExamples(CROP, soils, extra_inputs=extra_inputs)
+        self._virtual = RootExamples(crop, soils, extra_inputs=extra_inputs)
         self._virtual_share = max(options.simulated_share, len(soils) / (len(soils) + len(scenes)))
         self._sampler = CropSampler(
-            [each.coarse(ROOT) for each in scenes], [each.marked() for each in scenes], CROP, options
+            [each.coarse(ROOT) for each in scenes], [each.marked() for each in scenes], crop, options
         )
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from torch import Tensor
 
 from napari_rootseg.roots.examples import RootExamples
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.loss import MASK, WEIGHTS, root_loss
+from napari_rootseg.roots.loss import MASK, root_loss_for
 from napari_rootseg.roots.refining import refined
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import check_size, to_percent
@@ -21,9 +20,8 @@ from napari_rootseg.unet.architecture import ZHAO
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.holdout import HELD_OUT_SHARE, Part, cut_between, held_out_parts, within_budget
 from napari_rootseg.unet.lesson import Lesson, Yardstick
-from napari_rootseg.unet.losses import chosen_loss
 from napari_rootseg.unet.model import LOWEST_PERCENT, THRESHOLDS
-from napari_rootseg.unet.options import LossName, Start
+from napari_rootseg.unet.options import Start
 from napari_rootseg.unet.sampling import crop_sums
 from napari_rootseg.unet.training import TrainingSettings
 
@@ -79,14 +77,9 @@ def root_lesson(
         crops = (virtual(rng, _VIRTUAL_SHAPE) for _ in range(_VIRTUAL_CHECKS))
         held_out = [Scene(image, SOIL - targets[MASK].astype(np.uint8)) for image, targets in crops]
 
-    def loss(logits: Tensor, targets: Tensor) -> Tensor:
-        if options.loss is LossName.DEFAULT:
-            return root_loss(logits, targets)
-        return chosen_loss(options, logits[:, 0], targets[:, MASK], targets[:, WEIGHTS])
-
     return Lesson(
         ScanExamples(scenes, soils, options, extra_inputs),
-        loss,
+        root_loss_for(options),
         TrainingSettings(*CROP[:2], batch_size=4),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
         _yardstick(

@@ -88,7 +88,10 @@ def _check_whole(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, path:
     chain_is_broken = tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
     # The description of an OME file comes last, and without it time points would pass for slices.
     tiff.filehandle.seek(tiff.pages.first.offset)
-    missing |= struct.unpack(tiff.tiff.tagnoformat, tiff.filehandle.read(tiff.tiff.tagnosize))[0] > len(tiff.pages.first.tags) and not tiff.pages.first.description
+    missing |= (
+        struct.unpack(tiff.tiff.tagnoformat, tiff.filehandle.read(tiff.tiff.tagnosize))[0] > len(tiff.pages.first.tags)
+        and not tiff.pages.first.description
+    )
     slices = math.prod(series.shape) // series.keyframe.size
     # ImageJ's largest files describe only their first slice, and the rest simply follow it.
     if missing or slices < promised or (chain_is_broken and not (tiff.is_imagej and series.dataoffset)):

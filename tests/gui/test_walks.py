@@ -1,0 +1,142 @@
+"""The two ways through the dock, from a file to the numbers for a paper, and the way back from a result."""
+
+import json
+
+import numpy as np
+import psutil
+import pytest
+from drawn import click, read_rows
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFileDialog, QLineEdit, QMenu, QPushButton, QSlider
+
+from napari_rootseg import read_rsml, root_traits, run_batch, simulate_nuclei, write_tracing
+from napari_rootseg.gui.welcome import welcome
+from napari_rootseg.stacks.writing import write_tiff
+
+
+@pytest.fixture
+def window(make_napari_viewer, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    viewer = make_napari_viewer(show=True)
+    viewer.window.set_geometry(0, 0, 1366, 768)
+    dock = welcome(viewer, None, None)
+    viewer.layers.clear()
+    yield viewer, dock
+    dock.close()
+    qtbot.wait(50)
+    for child in psutil.Process().children():
+        child.kill()
+
+
+@pytest.fixture
+def press(window, qtbot, finish):
+    def press(page, button):
+        window[1].show_page(page)
+        assert button.isEnabled(), button.toolTip()
+        qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+        finish(window[1])
+        qtbot.wait(20)
+
+    return press
+
+
+def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, tmp_path):
+    (viewer, dock), truth = window, simulate_nuclei(5, sample="markers", shape=(18, 100, 160), frames=3)
+    write_tiff(tmp_path / "root.tif", truth.stack)
+    dock.open_file(tmp_path / "root.tif")
+    finish(dock)
+    dock.find_panel.diameter_field.setText("7")
+    press(dock.annotate_panel, dock.annotate_panel.edit_button)
+    marked = truth.points[(truth.points[:, 0] == 0) & (np.abs(truth.points[:, 3] - 80) < 70)][:2]
+    for place in marked:
+        dock.go_to(place.round())
+        qtbot.wait(50)
+        click(dock, place[2:] * 0.6)
+    assert len(dock.annotator.sitting.table.snapshot().nuclei) == 2
+
+    jobs = dock.train_panel.jobs
+    dock.train_panel.options["nuclei"].steps.value = 4
+    press(dock.train_panel, dock.train_panel.start_button)
+    qtbot.waitUntil(lambda: (jobs.refresh(), jobs.apply_button.isEnabled())[1], timeout=240_000)
+    press(dock.train_panel, jobs.apply_button)
+    found = dock.result_panel.result()
+    assert found.run.model_name != "bundled"
+    assert len(found.points) == pytest.approx(len(truth.points), abs=3)
+
+    compare = dock.compare_panel
+    press(compare, compare.compare_button)
+    assert (compare.card.scores["tp"], compare.card.scores["fn"]) == (2, 0)
+    press(compare, compare.review.buttons["N"])
+    press(compare, compare.review.buttons["R"])
+    qtbot.waitUntil(lambda: compare.card.scores["tp"] == 3)
+    press(compare, compare.compare_button)
+
+    events = dock.measure_panel.events
+    press(dock.measure_panel, events.measure_button)
+    assert len(viewer.layers["root: events"].data) == len(found.points)
+    press(dock.measure_panel, events.save_button)
+    assert [int(row["count"]) for row in read_rows(tmp_path / "out/root/counts.csv")] == found.counts
+    assert "Time, min" in (tmp_path / "out/root/counts.svg").read_text()
+    assert dock.width() < 0.33 * dock.window().width()
+    assert not any(dock.tabs.widget(index).horizontalScrollBar().maximum() for index in (0, 2, 3, 4, 5))
+
+
+def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_path, plant):
+    viewer, dock = window
+    plant.scan.data.tofile(tmp_path / "pot_65x70x31.raw")
+    write_tracing(tmp_path / "true.rsml", plant.tracing)
+    dock.open_file(tmp_path / "pot_65x70x31.raw")
+    finish(dock)
+    for field, text in zip(dock.image_panel.spacing_fields, ("1", "0.27", "0.27"), strict=True):
+        qtbot.keyClicks(field, text + "\r")
+    press(dock.find_panel, dock.find_panel.roots_button)
+    traced = dock.tree_keeper.tracing
+
+    dock.show_page(dock.tree_panel)
+    dock.tree_panel.tool_box.setCurrentText("Cut")
+    dock.views.move_to(place := traced.points[traced.root_nodes[traced.root_of[(traced.plants >= 0).argmax()]][-8]])
+    qtbot.wait(100)
+    click(dock, place[1:])
+    length = root_traits(dock.tree_keeper.tracing)["total_length_mm"]
+    assert length < root_traits(traced)["total_length_mm"]
+
+    compare = dock.compare_panel
+    compare.subject_box.setCurrentText("Root tree")
+    compare.truth_file = tmp_path / "true.rsml"
+    press(compare, compare.compare_button)
+    assert compare.card.scores["precision"] > 0.9
+    press(dock.find_panel, dock.result_panel.save_button)
+    folder = tmp_path / "out/pot_65x70x31"
+    assert float(read_rows(folder / "traits.csv")[0]["total_length_mm"]) == length
+    assert root_traits(read_rsml(folder / "roots.rsml"))["total_length_mm"] == pytest.approx(length, rel=1e-4)
+    assert len(viewer.layers) < 7
+
+
+def test_a_result_of_the_command_line_is_opened_and_corrected(window, press, qtbot, finish, tmp_path, tissue, plant):
+    viewer, dock = window
+    for job, volume in (("nuclei", tissue.stack), ("roots", plant.scan)):
+        write_tiff(tmp_path / job / "a.tif", volume)
+        run_batch(job, [tmp_path / job], tmp_path / f"{job} results", **({"diameter": 7} if job == "nuclei" else {}))
+    viewer.open(record := tmp_path / "nuclei results/a/run.json", plugin=None)
+    qtbot.waitUntil(lambda: dock.result_panel.result() is not None)
+    press(dock.annotate_panel, dock.annotate_panel.take_button)
+    assert len(dock.annotator.sitting.table.snapshot().nuclei) == json.loads(record.read_text())["figures"]["nuclei"]
+
+    viewer.layers.clear()
+    dock.open_file(tmp_path / "roots results/a")
+    finish(dock)
+    saved = root_traits(read_rsml(tmp_path / "roots results/a/roots.rsml"))
+    assert root_traits(dock.tree_keeper.tracing) == saved
+    menu = next(each for each in dock.window().findChildren(QMenu) if each.title() == "Measure")
+    menu.aboutToShow.emit()
+    next(action for action in menu.actions() if "Division events" in action.text()).trigger()
+    del menu
+    assert dock.measure_panel.growth.isVisible()
+
+
+def test_every_control_has_a_tooltip(dock):
+    controls = dock.findChildren((QPushButton, QCheckBox, QComboBox, QAbstractSpinBox, QLineEdit, QSlider))
+    assert len(controls) > 100
+    assert [
+        (type(each), type(each.parent())) for each in controls if not (each.toolTip() or each.parent().toolTip())
+    ] == []
