@@ -72,6 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds nuclei/")
     parser.add_argument("--seconds", type=float, default=90, help="for each network, on one core")
+    parser.add_argument("--only", choices=("classical", "networks"))
     chosen = parser.parse_args()
     sets = [
         (real(chosen.data, "train", kind)[-3:][:2], real(chosen.data, "test", kind)) for kind in ("embryo", "organoid")
@@ -79,7 +80,10 @@ def main() -> None:
     sets.append((markers(range(20, 22), SMALL, marked_share=0.2), markers(range(3), SMALL, marked_share=0.2)))
     print("| Method | Real embryos | Real organoids | Simulated markers | Seconds a stack |\n" + "|---" * 5 + "|")
     for method in Method:
-        row(f"`{method}`{', bundled' * method.uses_network}", sets, method=method)
+        if chosen.only != ("classical" if method.uses_network else "networks"):
+            row(f"`{method}`{', bundled' * method.uses_network}", sets, method=method)
+    if chosen.only == "classical":
+        return
     paths = [path for path in sorted((chosen.data / "nuclei/train").glob("*.tif")) if "." not in path.stem]
     examples = NucleiExamples(
         [LabelledStack.of(read_volume(path), read_volume(path.with_suffix(".labels.tif")).data) for path in paths]

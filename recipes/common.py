@@ -56,9 +56,9 @@ def train(
 
 
 def save_calibrated(model: Model, scores: dict[float, float], score_name: str, folder: Path) -> None:
-    """Keep the middle one of the thresholds that score within 0.003 of the best, which is steadier than the best."""
+    """Keep the middle one of the thresholds that score within 0.01 of the best, which is steadier than the best."""
     print(*(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in scores.items()), sep="\n")
-    good = [threshold for threshold, score in scores.items() if score >= max(scores.values()) - 0.003]
+    good = [threshold for threshold, score in scores.items() if score >= max(scores.values()) - 0.01]
     chosen = good[len(good) // 2]
     update = {"threshold": chosen, "scores": {score_name: round(float(scores[chosen]), 4)}}
     Model(model.description.model_copy(update=update), model.weights).save(folder)

@@ -41,7 +41,7 @@ def public_data():
 
 @pytest.fixture(scope="session")
 def plant():
-    return simulate_roots(3, shape=(31, 70, 65), contrast=15)
+    return simulate_roots(3, shape=(31, 70, 65), contrast=15, plant="between")
 
 
 @pytest.fixture(scope="session")

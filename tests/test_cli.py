@@ -86,6 +86,7 @@ def test_info():
         "dtype": "uint16",
         "spacing": [2, 0.6, 0.6],
         "unit": "um",
+        "interval_min": 10,
     }
     tifffile.imwrite("plain.tif", np.zeros((5, 6, 7), np.uint8))
     assert json.loads(rootseg("info plain.tif --json").stdout)["spacing"] is None

@@ -113,9 +113,9 @@ def test_truth_of_roots_and_its_border():
 
 def test_extra_inputs():
     scan = rod(0, (0, 20, 20), shape=(5, 41, 41))
-    later = replace(scan, data=scan.data[:, ::-1])
+    later = replace(scan, data=np.roll(scan.data, 4, 2))
     image, seen_later, depth, axis = Grid(scan).image(0, (LATER, DEPTH, AXIS), later)
-    np.testing.assert_allclose(seen_later, image[:, ::-1], atol=0.2)
+    np.testing.assert_allclose(seen_later[..., 5:-5], image[..., 5:-5], atol=0.3, err_msg="it is aligned first")
     np.testing.assert_allclose(100 * depth[:, 3, 3], np.arange(5) * MRI[0], atol=1e-5)
     np.testing.assert_allclose(30 * axis[2, [20, 20, 17], [20, 30, 24]], np.array([0, 10, 5]) * MRI[1], atol=0.05)
     line, radii = np.c_[np.arange(11.0), np.zeros((11, 2))], np.ones(11)

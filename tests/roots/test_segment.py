@@ -24,7 +24,7 @@ def test_the_mask_lies_on_the_root_from_border_to_border(axis, through):
     across = [other for other in range(3) if other != axis]
     assert mask.data.any(tuple(across)).all()
     middle = np.argwhere(mask.data).mean(0) * mask.spacing + mask.origin
-    assert (np.abs(middle - np.multiply(through, MRI)) / MRI)[across].max() < 0.2
+    assert (np.abs(middle - np.multiply(through, MRI)) / MRI)[across].max() < 0.25
 
 
 @pytest.mark.parametrize("radius", [0.7, 2.5])

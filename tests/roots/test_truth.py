@@ -23,7 +23,7 @@ def test_a_drawn_segment_has_the_volume_and_the_centre_of_a_capsule(start, end, 
 
 def test_a_simulated_plant_is_seeded_and_in_one_piece(plant):
     assert ndimage.label(plant.mask.data, np.ones((3, 3, 3)))[1] == 1
-    again, other = (simulate_roots(seed, shape=plant.scan.shape, contrast=15) for seed in (3, 4))
+    again, other = (simulate_roots(seed, shape=plant.scan.shape, contrast=15, plant="between") for seed in (3, 4))
     np.testing.assert_array_equal(again.scan.data, plant.scan.data)
     assert tolerant_f1(other.mask.data, plant.mask.data) < 0.5
 

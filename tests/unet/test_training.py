@@ -26,7 +26,7 @@ from napari_rootseg.unet.training import Trainer, TrainingSettings
 
 JOBS = {
     "roots": (Architecture(1, 2, widths=(8, 8, 8)), lambda: RootExamples((12, 24, 24)), root_loss),
-    "nuclei": (Architecture(5, widths=(8, 8, 8)), NucleiExamples, nuclei_loss),
+    "nuclei": (Architecture(6, widths=(8, 8, 8)), NucleiExamples, nuclei_loss),
 }
 
 
@@ -49,11 +49,11 @@ def test_training_learns_is_seeded_and_can_be_restored(job):
     assert np.nextafter(0, 1) > 0, "the processor's handling of denormal numbers was left changed"
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
-    fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(4)), strict=True)
+    fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(10)), strict=True)
     images, targets = (torch.from_numpy(np.stack(part)) for part in fixed)
     second.network.load_state_dict({name: torch.tensor(values) for name, values in before.items()})
     trained, untrained = (
-        JOBS[job][2](each.network(images.view(4, 1, 12, 24, 24)), targets) for each in (first, second)
+        JOBS[job][2](each.network(images.view(10, 1, 12, 24, 24)), targets) for each in (first, second)
     )
     assert trained < 0.9 * untrained
 

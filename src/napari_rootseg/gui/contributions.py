@@ -14,7 +14,7 @@ ROOTS_SAMPLE_SEED, NUCLEI_SAMPLE_SEED = 6, 0
 
 
 def roots_sample() -> list[LayerData]:
-    plant = simulate_roots(ROOTS_SAMPLE_SEED)
+    plant = simulate_roots(ROOTS_SAMPLE_SEED, plant="between")
     return [
         (plant.scan.data, {"name": "simulated scan", **_placed(plant.scan)}, "image"),
         (

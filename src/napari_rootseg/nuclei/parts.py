@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_rootseg.nuclei.candidates import Candidates, Slab
 from napari_rootseg.nuclei.noise import Noise
-from napari_rootseg.nuclei.outline import is_believable, outline_from, outline_shape
+from napari_rootseg.nuclei.outline import is_debris, outline_from, outline_shape
 from napari_rootseg.stacks.lazy import Box
 from napari_rootseg.stacks.volume import Shape
 
@@ -57,4 +57,4 @@ def joined(parts: Sequence[Part], shape: Shape, grid: Shape, channels: int) -> C
     for box, values in (part.tissue for part in parts if part.tissue):
         tissue[box] = values
     outlined = replace(found, outline=outline_from(tissue))
-    return outlined if is_believable(outlined.in_tissue[found.scores >= _SURE]) else found
+    return outlined if is_debris(found.places[~outlined.in_tissue & (found.scores >= _SURE)]) else found

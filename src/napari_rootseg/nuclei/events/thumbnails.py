@@ -6,11 +6,13 @@ import numpy as np
 from scipy import fft, ndimage
 from skimage.filters import threshold_otsu, window
 
+from napari_rootseg.nuclei.outline import IN_PLANE, closed
 from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Volume, whole
 from napari_rootseg.textures import offsets_near
 
 _CELL, _MOST_VOXELS = 0.4, 2_000_000
+_LEAST_VOLUME = 8
 _SURE_PEAK, _CLEAR_TISSUE = 7, 3  # In standard deviations.
 
 
@@ -46,7 +48,13 @@ class Thumbnails:
         glows = image > threshold_otsu(image.ravel())
         if image[glows].mean() - image[~glows].mean() < _CLEAR_TISSUE * image[~glows].std():
             return None
-        return ndimage.grey_closing(glows, (1, *(2 * np.ceil(1 / self._voxel[1:]) + 1).astype(int)))
+        # Debris goes first, or closing would tie it to the root.
+        pieces = ndimage.label(closed(glows, (1, 3, 3)))[0]
+        sizes = np.bincount(pieces.ravel())
+        is_large = (pieces > 0) & (sizes >= min(_LEAST_VOLUME / self._voxel.prod(), sizes[1:].max()))[pieces]
+        whole_cells = closed(is_large, (1, *(2 * np.ceil(1 / self._voxel[1:]) + 1).astype(int)))
+        # The glow reaches about a voxel beyond the outer wall.
+        return ndimage.binary_erosion(whole_cells, IN_PLANE, border_value=1)
 
     def _background(self, t: int) -> np.ndarray:
         image = self._image(t)
