@@ -148,3 +148,9 @@ def test_any_mask_gives_a_forest(seed, share):
     assert (tracing.parents < np.arange(len(tracing.parents))).all()
     assert np.isfinite(np.c_[tracing.points, tracing.radii]).all()
     assert np.bincount(tracing.parents[tracing.continues]).max(initial=0) <= 1
+
+
+def test_a_speck_beside_a_tip_does_not_hide_the_root():
+    mask = np.zeros((60, 60, 120), bool)
+    mask[:, 28:33, 8:13] = mask[30, 30, 10:100] = mask[30, 30, 102] = True
+    assert root_traits(trace_roots(Volume(mask, (0.5, 0.135, 0.135), "mm")))["root_count"] == 2

@@ -49,7 +49,7 @@ def save_plot(path: Path, draw: Draw) -> None:
     draw(axes := figure.subplots())
     axes.spines[["top", "right"]].set_visible(False)
     with replacing(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:], dpi=300)
+        figure.savefig(draft, format=path.suffix[1:], dpi=250)
 
 
 def _draw_counts(axes: Any, timeline: Timeline) -> None:

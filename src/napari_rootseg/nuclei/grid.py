@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_rootseg.stacks.intensity import bright_level
+from napari_rootseg.stacks.intensity import asinh, bright_level
 from napari_rootseg.stacks.lazy import Box, box_start, boxes, holds, mapped
 from napari_rootseg.stacks.resample import resampled
 from napari_rootseg.stacks.volume import Shape, Triple, whole
@@ -52,7 +52,7 @@ def to_grid(frame: Any, shape: Shape) -> np.ndarray:
 def compress(image: np.ndarray) -> np.ndarray:
     """Lift dim nuclei towards bright ones, in place. This is the network's input."""
     image *= 3
-    return np.arcsinh(np.maximum(image, -3, out=image), out=image)
+    return asinh(np.maximum(image, -3, out=image))
 
 
 def _on_grid(frame: Any, bright: float, grid: Shape) -> Any:

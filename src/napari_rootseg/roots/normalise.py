@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_rootseg.stacks.intensity import bright_level
+from napari_rootseg.stacks.intensity import asinh, bright_level
 from napari_rootseg.stacks.lazy import box_start, boxes, holds
 
 NORMALISATION = "asinh((value - soil level) / soil noise / 2)"
@@ -49,7 +49,7 @@ def normalise(scan: np.ndarray, level: float, noise: float) -> np.ndarray:
     """Normalise a float32 `scan` in place, and return it."""
     scan -= level
     scan /= 2 * noise
-    return np.arcsinh(np.clip(scan, -_HIGHEST_CONTRAST, _HIGHEST_CONTRAST, out=scan), out=scan)
+    return asinh(np.clip(scan, -_HIGHEST_CONTRAST, _HIGHEST_CONTRAST, out=scan))
 
 
 def _sampled_blocks(scan: Any) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csgraph
 
-from napari_rootseg.roots.trace.voxels import neighbour_edges
+from napari_rootseg.roots.trace.voxels import piece_boxes
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Triple
 
@@ -22,11 +22,7 @@ def refined(found: SparseMap, spacing_mm: Triple) -> SparseMap:
     flat, node_of = np.unique(
         np.ravel_multi_index(tuple(found.where(likely).voxels.T // 2), shape), return_inverse=True
     )
-    voxels = np.column_stack(np.unravel_index(flat, shape))
-    count, pieces = csgraph.connected_components(neighbour_edges(voxels, shape, np.ones(3)), directed=False)
-    starts, stops = np.full((count, 3), max(shape)), np.zeros((count, 3), int)
-    np.minimum.at(starts, pieces, voxels)
-    np.maximum.at(stops, pieces, voxels + 1)
+    pieces, starts, stops = piece_boxes(np.column_stack(np.unravel_index(flat, shape)), shape)
     shortest = np.where(((starts == 0) | (stops == shape)).any(1), _SHORTEST_AT_BORDER_MM, _SHORTEST_MM)
     shortest = np.minimum(shortest, np.multiply(shape, spacing_mm).max() / 2)
     is_speck, values = np.linalg.norm((stops - starts) * spacing_mm, axis=1) < shortest, found.values.copy()

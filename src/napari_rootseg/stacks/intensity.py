@@ -1,4 +1,4 @@
-"""Intensity statistics that a few faulty voxels can't move."""
+"""Intensities: statistics that a few faulty voxels can't move, and the scale on which the networks see them."""
 
 from typing import Any
 
@@ -22,3 +22,11 @@ def sampled_rows(frame: Any, most_slices: int = _SAMPLED_SLICES) -> np.ndarray:
     slices = np.unique(((np.arange(most_slices) + 0.5) * depth / most_slices).astype(int)).tolist()
     step = 1 + len(slices) * height * width // _SAMPLED_VOXELS
     return np.stack([np.array(frame[z, ::step]) for z in slices])
+
+
+def asinh(values: np.ndarray) -> np.ndarray:
+    """Change a (z, y, x) array in place, and return it. By the logarithm it is several times as quick as NumPy's."""
+    for plane in values:
+        size = np.abs(plane)
+        np.copysign(np.log(size + np.sqrt(size * size + 1)), plane, out=plane)
+    return values

@@ -6,19 +6,21 @@ import numpy as np
 
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, Tracing, last_reached
 from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.stacks.volume import Triple, Volume
+from napari_rootseg.roots.trace.voxels import piece_boxes
 
 _FAINT_SHARE = 0.25  # Of the threshold.
 _FLANK_SHARE = 0.5  # Of the highest value nearby.
 _AROUND = np.array(
     [(z, y, x) for z, y, x in itertools.product((-1, 0, 1), (-2, 0, 2), (-2, 0, 2)) if (z, y, x).count(0) == 2]
 )
-_NEUTRAL_SHARE = 0.3  # Of the threshold. A millimetre at e times this is a unit of evidence.
+_SHORTEST_MM = 2.5
+_NEUTRAL_SHARE = 0.8  # Of the threshold. A millimetre at e times this is a unit of evidence.
 _LATERAL_EVIDENCE = 0.5
 _FULL_PERCENT, _POWER = 70, 1.5
 
 
-def with_faint_lines(percent: SparseMap, threshold: int) -> SparseMap:
+def with_faint_lines(percent: SparseMap, threshold: int, spacing: Triple) -> SparseMap:
     """Return the voxels of the mask, and the fainter ones that are not merely the flank of something brighter."""
     faint = percent.where(percent.values >= _FAINT_SHARE * threshold)
     is_kept = faint.values >= threshold
@@ -26,7 +28,12 @@ def with_faint_lines(percent: SparseMap, threshold: int) -> SparseMap:
     voxels = unsure.voxels
     highest = np.max([faint.at(voxels + step) for step in _AROUND], 0)
     is_kept[~is_kept] = unsure.values >= _FLANK_SHARE * highest
-    return faint.where(is_kept)
+    if not (faint := faint.where(is_kept)).flat.size:
+        return faint
+    # Noise leaves thousands of faint specks, which would take most of the tracer's time.
+    pieces, starts, stops = piece_boxes(faint.voxels, faint.shape)
+    is_long = np.linalg.norm((stops - starts) * spacing, axis=1) >= _SHORTEST_MM
+    return faint.where((is_long | (np.bincount(pieces, faint.values >= threshold) > 0))[pieces])
 
 
 def without_unsupported(tracing: Tracing, percent: SparseMap, threshold: int, mask: Volume) -> Tracing:

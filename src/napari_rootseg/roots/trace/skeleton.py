@@ -43,7 +43,7 @@ def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
 
     parents = dict.fromkeys(sources.tolist(), -1)
     child_counts = dict.fromkeys(parents, 0)
-    traced = _Traced(points, depths, depths.max() + min_branch + voxels.step)
+    traced = _Traced(points, depths, pieces, depths.max() + min_branch + voxels.step)
     traced.add(sources.tolist())
     for end in ends[np.argsort(-far[ends], kind="stable")].tolist():
         path = [end]
@@ -66,12 +66,14 @@ def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
 class _Traced:
     """The skeleton so far, in cells, so that a look around an end costs the same however much there is."""
 
-    def __init__(self, points: np.ndarray, depths: np.ndarray, reach: float) -> None:
-        self._points, self._depths, self._cell = points, depths, reach * _CELL_RADII / 2
+    def __init__(self, points: np.ndarray, depths: np.ndarray, pieces: np.ndarray, reach: float) -> None:
+        self._points, self._depths = points, depths
+        # Each piece has its own cells, or a speck beside a tip would make the whole root count as traced.
+        self._keys = np.column_stack([pieces, points // (reach * _CELL_RADII / 2)]).astype(int)
         self._cells: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
 
     def add(self, voxels: list[int]) -> None:
-        for voxel, cell in zip(voxels, (self._points[voxels] // self._cell).astype(int).tolist(), strict=True):
+        for voxel, cell in zip(voxels, self._keys[voxels].tolist(), strict=True):
             self._cells[tuple(cell)].append(voxel)
 
     def clearance(self, voxel: int) -> float:
@@ -84,6 +86,7 @@ class _Traced:
         return near[int(distances.argmin())] if near else None
 
     def _around(self, voxel: int) -> tuple[list[int], np.ndarray]:
-        sides = (range(cell - 1, cell + 2) for cell in (self._points[voxel] // self._cell).astype(int).tolist())
+        piece, *cells = self._keys[voxel].tolist()
+        sides = ([piece], *(range(cell - 1, cell + 2) for cell in cells))
         near = [other for cell in itertools.product(*sides) for other in self._cells.get(cell, ())]
         return near, np.linalg.norm(self._points[near] - self._points[voxel], axis=1)

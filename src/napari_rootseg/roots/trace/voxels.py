@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 
@@ -56,3 +57,13 @@ def neighbour_edges(indices: np.ndarray, shape: tuple[int, ...], spacing: np.nda
     return sparse.coo_array(
         (np.concatenate(lengths), (np.concatenate(firsts), np.concatenate(seconds))), (len(flat),) * 2
     )
+
+
+def piece_boxes(indices: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the piece of each of the sorted `indices`, and where each piece starts and stops along each axis."""
+    count, pieces = csgraph.connected_components(neighbour_edges(indices, shape, np.ones(3)), directed=False)
+    starts, stops = np.full((3, count), max(shape)), np.zeros((3, count), int)
+    for axis in range(3):
+        np.minimum.at(starts[axis], pieces, indices[:, axis])
+        np.maximum.at(stops[axis], pieces, indices[:, axis] + 1)
+    return pieces, starts.T, stops.T
