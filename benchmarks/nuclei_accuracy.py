@@ -8,7 +8,8 @@ import numpy as np
 from clicks import Sample
 from nuclei_sets import markers, real
 
-from napari_rootseg import Volume, detect_nuclei
+from napari_rootseg import Volume, detect_nuclei, read_volume
+from napari_rootseg.nuclei.voxels import members, sphere_diameter
 
 GOALS = {"Real embryos": 0.95, "Real organoids": 0.93, "Simulated markers": 0.95}
 MOST_DIAMETER_ERROR = 0.25
@@ -17,6 +18,14 @@ MOST_DIAMETER_ERROR = 0.25
 def mean_f1(samples: list[Sample], factor: float | None) -> float:
     found = (detect_nuclei(each.stack, diameter=factor and factor * each.diameter) for each in samples)
     return float(np.mean([sample.matched(result).f1 for sample, result in zip(samples, found, strict=True)]))
+
+
+def true_diameter(sample: Sample) -> float:
+    """That of a sphere of the median label's volume, if the stack has labels."""
+    if sample.stack.path is None:
+        return sample.diameter
+    sizes = members(read_volume(sample.stack.path.with_suffix(".labels.tif")).frame(0))[2]
+    return float(sphere_diameter(np.median(sizes) * np.prod(sample.stack.spacing)))
 
 
 def main() -> None:
@@ -36,7 +45,7 @@ def main() -> None:
         )
         pairs = list(zip(samples, estimated, strict=True))
         scores.append(np.mean([sample.matched(result).f1 for sample, result in pairs]))
-        error = max(((result.diameter or 0) / sample.diameter - 1 for sample, result in pairs), key=abs)
+        error = max(((result.diameter or 0) / true_diameter(sample) - 1 for sample, result in pairs), key=abs)
         count = sum(len(each.centres) for each in samples)
         print(f"| {name} | {count} | {' | '.join(f'{each:.3f}' for each in scores)} | {error:+.0%} |", flush=True)
         passed &= scores[0] >= goal and abs(error) <= MOST_DIAMETER_ERROR

@@ -10,6 +10,7 @@ from napari_rootseg import RootsegError, Volume, detect_nuclei, simulate_nuclei
 from napari_rootseg.nuclei import detect
 from napari_rootseg.nuclei.classical.haralick import LEVELS, haralick_features
 from napari_rootseg.nuclei.options import Method
+from napari_rootseg.nuclei.outline import is_debris
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.splitting import split
 from napari_rootseg.stacks import lazy, volume
@@ -108,3 +109,9 @@ def test_blocks_of_a_lazy_stack_give_what_the_whole_does(markers, monkeypatch):
     np.testing.assert_allclose(parts.intensities[0], whole.intensities[0], rtol=0.01)
     assert np.mean(parts.labels != whole.labels) < 1e-5
     np.testing.assert_array_equal(parts.outline.data, whole.outline.data)
+
+
+def test_thick_debris_is_told_from_cells_whose_walls_do_not_show():
+    cells, heaps = np.argwhere(np.ones((2, 4, 4))) * 1.8, np.argwhere(np.ones((3, 3, 1))) * 9.0
+    assert not is_debris(cells)
+    assert is_debris(np.concatenate([heaps, heaps + 0.6, heaps - 0.6]))

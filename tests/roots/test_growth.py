@@ -19,7 +19,7 @@ def put_back(scan, degrees, voxels):
     return replace(scan, data=ndimage.shift(turned, voxels, order=1, mode="nearest"))
 
 
-@pytest.mark.parametrize(("degrees", "voxels"), [(0, (0, 0, 0)), (7, (2, -3.5, 4)), (-130, (-1.5, 3, 2))])
+@pytest.mark.parametrize(("degrees", "voxels"), [(0, (0, 0, 0)), (7, (2, -3.5, 4)), (-172, (-1.5, 3, 2))])
 def test_a_known_shift_and_turn_is_recovered_within_a_voxel(degrees, voxels):
     early, late = grown(0.8), grown(1)
     moved = put_back(late.scan, degrees, voxels)

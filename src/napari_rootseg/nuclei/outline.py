@@ -19,7 +19,7 @@ IN_PLANE = ndimage.generate_binary_structure(3, 1) & (np.arange(3) == 1)[:, None
 _SURELY_TISSUE, _PERHAPS_TISSUE = 0.85, 0.4
 _CLOSING = (3, 5, 5)
 _LEAST_VOLUME = 20  # In cubic diameters: a few cells.
-_NEIGHBOUR_DISTANCE, _PACKED_NEIGHBOURS, _FEW = 2.2, 2, 10
+_NEIGHBOUR_DISTANCE, _PACKED_NEIGHBOURS, _FEW = 2.2, 4, 10
 
 
 def outline_shape(grid: Shape) -> Shape:

@@ -118,11 +118,12 @@ def _refined(start: Motion, first: Volume, other: Volume) -> Motion:
 
     if not (first.data.any() and other.data.any()):
         return start
-    transform = SimpleITK.VersorRigid3DTransform()
-    transform.SetCenter(start.centre[::-1].tolist())
-    transform.SetMatrix(start.turn[::-1, ::-1].ravel().tolist())
-    transform.SetTranslation(start.shift[::-1].tolist())
-    method = SimpleITK.ImageRegistrationMethod()
+    centre, method = start.centre[::-1].tolist(), SimpleITK.ImageRegistrationMethod()
+    # Only what is left of the motion is optimised: near a half turn, a rotation's parameters are ill-conditioned.
+    transform = SimpleITK.Euler3DTransform(centre)
+    method.SetMovingInitialTransform(
+        SimpleITK.AffineTransform(start.turn[::-1, ::-1].ravel().tolist(), start.shift[::-1].tolist(), centre)
+    )
     method.SetMetricAsCorrelation()
     method.SetMetricSamplingStrategy(method.RANDOM)
     method.SetMetricSamplingPercentage(min(1, _SAMPLES / first.data.size), 1)
@@ -137,4 +138,5 @@ def _refined(start: Motion, first: Volume, other: Volume) -> Motion:
     except RuntimeError:  # The scans no longer overlap.
         return start
     turn, shift = np.reshape(transform.GetMatrix(), (3, 3))[::-1, ::-1], np.array(transform.GetTranslation())[::-1]
-    return Motion(turn, shift, start.centre, float(np.sqrt(max(0, -method.GetMetricValue()))))
+    match = float(np.sqrt(max(0, -method.GetMetricValue())))
+    return replace(start.after(Motion(turn, shift, start.centre, match)), match=match)

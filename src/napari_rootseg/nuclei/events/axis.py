@@ -44,12 +44,11 @@ def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> 
     """
     if tissue is None or (shadow := _shadow(tissue, voxel[1:], diameter)) is None:
         return NO_ROOT
+    shadow, exits, count = _exits(shadow, voxel)
     depth = ndimage.distance_transform_edt(shadow, voxel[1:])
-    rim = np.pad(np.zeros(np.subtract(shadow.shape, 2), bool), 1, constant_values=True)
-    exits, count = ndimage.label(shadow & rim, np.ones((3, 3)))
     if count > 1:
         return NO_TIP if shadow.sum() * voxel[1:].prod() > 2 * (2 * depth.max()) ** 2 else NO_ROOT
-    if (exits > 0).sum() * voxel[2] > _WIDEST_EXIT * 2 * depth.max():
+    if exits.sum() * voxel[2] > _WIDEST_EXIT * 2 * depth.max():
         return NO_ROOT
     base = np.argwhere(exits) if count else _farthest(shadow, np.argwhere(depth == depth.max()), voxel)[None]
     tip = _farthest(shadow, base, voxel)
@@ -74,6 +73,16 @@ def _shadow(tissue: np.ndarray, pixel: np.ndarray, diameter: float) -> np.ndarra
         return None
     shadow = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
     return None if shadow.all() else shadow
+
+
+def _exits(shadow: np.ndarray, voxel: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the shadow, where its ends leave the stack, and how many do. A flank on the border is trimmed off."""
+    rim = np.pad(np.zeros(np.subtract(shadow.shape, 2), bool), 1, constant_values=True)
+    contacts = ndimage.label(shadow & rim, np.ones((3, 3)))[0]
+    first = _farthest(shadow, np.argwhere(shadow)[:1], voxel)
+    left = {contacts[*end] for end in (first, _farthest(shadow, first[None], voxel))} - {0}
+    exits = np.isin(contacts, list(left))
+    return shadow & ~rim | exits, exits, len(left)
 
 
 def _farthest(shadow: np.ndarray, starts: np.ndarray, voxel: np.ndarray) -> np.ndarray:
