@@ -1,22 +1,60 @@
-"""Make the README's picture. It needs a display."""
+"""Make the manual's pictures, from simulated stacks. It needs a display."""
 
+import os
+import tempfile
 from pathlib import Path
 
 import napari
-from qtpy.QtTest import QTest
+from qtpy.QtCore import QEventLoop, QTimer
 
+from napari_rootseg import simulate_nuclei
+from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
+from napari_rootseg.stacks.writing import write_tiff
 
-viewer = napari.Viewer()
-viewer.window.set_geometry(0, 0, 1366, 768)
-dock = welcome(viewer, None, None)
-dock.find_panel.roots_button.click()
-while dock.worker.is_busy:
-    QTest.qWait(100)
-dock.tabs.setCurrentIndex(1)
-viewer.layers["simulated scan: roots"].visible = False
-viewer.dims.ndisplay = 3
-viewer.scene.camera.set_view_direction((0, 1, 0), (-1, 0, 0))
-viewer.scene.camera.zoom = 9
-QTest.qWait(3000)
-viewer.screenshot(str(Path(__file__).with_name("dock.png")), canvas_only=False, flash=False)
+
+def settle(dock: Dock) -> None:
+    loop = QEventLoop()
+    timer = QTimer(interval=1500, timeout=lambda: dock.worker.is_busy or loop.quit())
+    timer.start()
+    loop.exec()
+
+
+def save(viewer: napari.Viewer, dock: Dock, name: str) -> None:
+    settle(dock)
+    viewer.screenshot(str(Path(__file__).with_name(name)), canvas_only=False, flash=False)
+
+
+def roots(viewer: napari.Viewer, dock: Dock) -> None:
+    dock.find_panel.roots_button.click()
+    settle(dock)
+    dock.show_page(dock.tree_panel)
+    viewer.layers["simulated scan: roots"].visible = False
+    viewer.dims.ndisplay = 3
+    viewer.scene.camera.set_view_direction((0, 1, 0), (-1, 0, 0))
+    viewer.scene.camera.zoom = 9
+    save(viewer, dock, "dock.png")
+
+
+def nuclei(viewer: napari.Viewer, dock: Dock, file: Path) -> None:
+    write_tiff(file, simulate_nuclei(3, shape=(20, 150, 300), sample="markers", frames=8, drift=0.3).stack)
+    viewer.dims.ndisplay = 2
+    viewer.layers.clear()
+    dock.open_file(file)
+    settle(dock)
+    dock.find_panel.nuclei_button.click()
+    settle(dock)
+    dock.show_page(dock.measure_panel)
+    dock.measure_panel.events.measure_button.click()
+    settle(dock)
+    dock.go_to(dock.measure_panel.events.timeline.points[-1])
+    save(viewer, dock, "nuclei.png")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.environ["ROOTSEG_HOME"] = folder  # The pictures show the defaults.
+    window = napari.Viewer()
+    window.window.set_geometry(0, 0, 1366, 768)
+    opened = welcome(window, None, None)
+    roots(window, opened)
+    nuclei(window, opened, Path(folder, "simulated root.tif"))

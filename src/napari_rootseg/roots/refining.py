@@ -1,7 +1,6 @@
 """Doubting what is too short to be a root. The network sees too little to tell noise from a piece of one."""
 
 import numpy as np
-from scipy.sparse import csgraph
 
 from napari_rootseg.roots.trace.voxels import piece_boxes
 from napari_rootseg.stacks.sparse import SparseMap

@@ -38,7 +38,9 @@ class RootSegmentation(Result):
     def tracing_at(self, t: int, progress: Progress = silent, **settings: Any) -> Tracing:
         percent, threshold = self.maps[t], self.threshold_percent
         mask = self.source.covered_by(percent.lazy(threshold))
-        tracing = trace_voxels(with_faint_lines(percent, threshold, mask.spacing_mm), mask, percent, progress=progress, **settings)
+        tracing = trace_voxels(
+            with_faint_lines(percent, threshold, mask.spacing_mm), mask, percent, progress=progress, **settings
+        )
         return without_unsupported(tracing, percent, threshold, mask)
 
     def voxels_at(self, t: int) -> SparseMap:

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
+from napari_rootseg.roots.trace.voxels import piece_boxes
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, Tracing, last_reached
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Triple, Volume
-from napari_rootseg.roots.trace.voxels import piece_boxes
 
 _FAINT_SHARE = 0.25  # Of the threshold.
 _FLANK_SHARE = 0.5  # Of the highest value nearby.
