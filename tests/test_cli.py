@@ -51,7 +51,7 @@ def test_corrections_give_the_same_points_as_the_api(tissue, nuclei):
     printed = json.loads(rootseg(f"nuclei a.tif -o out --json {options}").stdout)
     assert printed["results"][0]["nuclei"] == len(nuclei.points)
     np.testing.assert_allclose(read_points("out/a/points.csv"), nuclei.points, atol=0.02)
-    record = json.loads(Path("out/a/run.json").read_text())
+    record = json.loads(Path("out/a/run.json").read_bytes())
     assert (record["input"]["axes"], record["input"]["channel"], record["settings"]["diameter"]) == ("CTZYX", 1, 7)
 
 
@@ -142,4 +142,4 @@ def test_a_classical_method_learns_from_the_points_beside_an_rgb_stack():
     assert json.loads(rootseg("info nuclei_0.tif --json").stdout)["axes"] == "ZYXC"
     said = rootseg("nuclei nuclei_0.tif -o out --diameter 7 --method haralick-boosting").stdout
     assert "channel 1" in said
-    assert json.loads(Path("out/nuclei_0/run.json").read_text())["figures"]["nuclei"] > 20
+    assert json.loads(Path("out/nuclei_0/run.json").read_bytes())["figures"]["nuclei"] > 20

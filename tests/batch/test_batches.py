@@ -130,7 +130,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(stacks, tissue, m
 def test_an_old_record_still_opens(tmp_path, nuclei):
     write_tiff(path := tmp_path / "a.tif", nuclei.source)
     record = json.loads(
-        (file := save_result(replace(nuclei, source=read_volume(path)), tmp_path) / "run.json").read_text()
+        (file := save_result(replace(nuclei, source=read_volume(path)), tmp_path) / "run.json").read_bytes()
     )
     record = {name: value for name, value in record.items() if name not in ("sentence", "fingerprint")}
     record["input"] = {

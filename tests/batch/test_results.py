@@ -38,7 +38,7 @@ def test_the_nuclei_files_agree_with_each_other(nuclei, tmp_path):
 def test_running_again_replaces_only_its_own_untouched_result(nuclei, roots, tmp_path):
     out, result = tmp_path / "out", from_file(nuclei, tmp_path / "a.tif")
     assert save_result(result, out) == save_result(result.at_threshold(0.8), out) == out / "a"
-    assert json.loads((out / "a/run.json").read_text())["settings"]["threshold"] == 0.8
+    assert json.loads((out / "a/run.json").read_bytes())["settings"]["threshold"] == 0.8
     assert save_result(from_file(nuclei, tmp_path / "other/a.tif"), out).name == "a-2"
     assert save_result(from_file(nuclei, tmp_path / "a.tif", channel=1), out).name == "a-3"
     assert save_result(from_file(roots, tmp_path / "a.tif"), out).name == "a-4"

@@ -69,6 +69,8 @@ class Bench:
         self.settle()
 
     def key(self, key, modifier=Modifier.NoModifier, view="XY"):
+        self.window.activateWindow()  # A window of another test process may have taken the focus.
+        self.qtbot.waitUntil(self.window.isActiveWindow)
         QTest.keyClick(self.canvas(view), key, modifier)
         self.settle()
 

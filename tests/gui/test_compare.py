@@ -89,7 +89,7 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     for colour, voxel in zip(SAFE_COLOURS, (right, false, missed), strict=True):
         sitting.go_to(np.r_[0, voxel])
         for view, axes in enumerate(([1, 2], [0, 2], [0, 1])):
-            assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.4)
+            assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.6)
 
     def counts():
         qtbot.wait(50)

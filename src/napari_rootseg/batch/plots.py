@@ -67,7 +67,7 @@ def _draw_distances(axes: Any, timeline: Timeline) -> None:
     distances = timeline.distances[timeline.spans[:, 0], 0]
     axes.hist(
         distances,
-        "sturges",
+        int(np.log2(len(distances))) + 5,
         range=(min(0, distances.min()), max(distances.max(), timeline.diameter)),
         color=COLOURS[2],
         rwidth=0.9,

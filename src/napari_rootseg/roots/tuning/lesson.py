@@ -69,6 +69,8 @@ def root_lesson(
     scenes, held_out = [scene for scene, _ in training], [scene for scene, _ in checked]
     soils = [Grid(each.scan).frame(t) for each in root_free for t in range(each.scan.frame_count)]
     if scenes and not held_out and len(places := np.argwhere(scenes[0].marked())) > 1:
+        # A score needs roots, however far the strokes on the soil reach.
+        places = roots if len(roots := np.argwhere(scenes[0].coarse(ROOT))) > 1 else places
         scenes[0], rest = _split(scenes[0], *cut_between(places, training[0][1]))
         held_out = [rest]
     if not scenes:
