@@ -42,7 +42,7 @@ def learned_peers(device: str) -> dict[str, float]:
         UNet3D(1, 1, f_maps=32).eval().to(device),
     )
     return {
-        "Spotiflow": scale * fastest(lambda: spotiflow.predict(image, 1, (1, 1, 1), verbose=False, device=device)),
+        "Spotiflow": scale * fastest(lambda: spotiflow.predict(image, 1.0, (1, 1, 1), verbose=False, device=device)),
         "pytorch-3dunet": scale * fastest(lambda: unet(torch.from_numpy(image)[None, None].to(device)).cpu()),
     }
 

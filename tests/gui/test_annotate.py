@@ -193,7 +193,7 @@ def test_marks_for_training_and_snapping(bench):
     bench.panel.tool_box.setCurrentText("Nucleus")
     bench.panel.snap_box.click()
     bench.sitting.set_radius(4)
-    bench.key(Key.Key_S)
+    bench.sitting.go_to(np.array([2, 9, 32, 40.0]))
     bench.click("XY", (2, 9, 41, 63))
     bench.assert_saved((2, 10, 44, 60))
 

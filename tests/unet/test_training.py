@@ -32,7 +32,7 @@ JOBS = {
 
 def trainer(job):
     architecture, examples, loss = JOBS[job]
-    return Trainer(new_network(architecture, 0), examples(), loss, TrainingSettings(12, 24, 2, learning_rate=0.02))
+    return Trainer(new_network(architecture, 0), examples(), loss, TrainingSettings(12, 24, 4, learning_rate=0.02))
 
 
 def as_model(network):
@@ -44,16 +44,16 @@ def as_model(network):
 def test_training_learns_is_seeded_and_can_be_restored(job):
     first, second = trainer(job), trainer(job)
     before = first.network.weights()
-    curve = [first.step(step / 70) for step in range(70)]
-    assert [second.step(step / 70) for step in range(3)] == pytest.approx(curve[:3])
+    curve = [first.step(step / 60) for step in range(60)]
+    assert [second.step(step / 60) for step in range(3)] == pytest.approx(curve[:3])
     assert np.nextafter(0, 1) > 0, "the processor's handling of denormal numbers was left changed"
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
-    fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(10)), strict=True)
+    fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(24)), strict=True)
     images, targets = (torch.from_numpy(np.stack(part)) for part in fixed)
     second.network.load_state_dict({name: torch.tensor(values) for name, values in before.items()})
-    maps = [each.network(images.view(10, 1, 12, 24, 24)).detach() for each in (first, second)]
-    trained, untrained = np.array([[JOBS[job][2](each[[at]], targets[[at]]) for at in range(10)] for each in maps])
+    maps = [each.network(images.view(24, 1, 12, 24, 24)).detach() for each in (first, second)]
+    trained, untrained = np.array([[JOBS[job][2](each[[at]], targets[[at]]) for at in range(24)] for each in maps])
     assert np.median(trained / untrained) < 0.9  # So few steps don't yet teach the rare, crowded crops.
 
 
