@@ -47,3 +47,11 @@ def click(dock, place):
     canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.views.main.scene.camera
     down, right = (np.subtract(place, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
+
+
+def rgba_of(canvas):
+    image = canvas.grabFramebuffer()
+    image = image.convertToFormat(image.Format.Format_RGBA8888)
+    bits = image.constBits()  # PyQt's has no size.
+    data = bytes(bits) if isinstance(bits, memoryview) else bits.asstring(image.sizeInBytes())
+    return np.frombuffer(data, np.uint8).reshape(image.height(), -1, 4)

@@ -58,7 +58,7 @@ def test_corrections_give_the_same_points_as_the_api(tissue, nuclei):
 def test_one_bad_file_does_not_stop_the_rest():
     Path("bad.tif").write_text("?")
     result = rootseg("roots bad.tif missing.tif -o out", SAMPLES / "roots_6.tif", status=2)
-    assert [line.split(":")[1].strip() for line in result.stderr.splitlines()] == ["bad.tif", "missing.tif"]
+    assert [line.split(":")[1].strip() for line in result.stderr.strip().splitlines()] == ["bad.tif", "missing.tif"]
     assert [row["folder"] for row in read_rows(Path("out/summary.csv"))] == ["roots_6"]
 
 

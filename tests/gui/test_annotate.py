@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from drawn import CONFOCAL, balls, read_rows
+from drawn import CONFOCAL, balls, read_rows, rgba_of
 from napari.qt import QtViewer
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtGui import QImage
 from qtpy.QtTest import QTest
 
 from napari_rootseg import Volume
@@ -129,10 +128,8 @@ def test_rendered_circles_are_sections_of_the_sphere(bench):
         bench.sitting.go_to(place)
         bench.settle()
         bench.model(view).scene.camera.center = (0, *(MIDDLE * (1, *CONFOCAL))[list(VIEWS[view][1:])])
-        image = bench.canvas(view).grabFramebuffer().convertToFormat(QImage.Format.Format_RGBA8888)
-        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
-        red, _, blue, _ = pixels.reshape(image.height(), -1, 4).transpose(2, 0, 1).astype(int)
-        centre = np.array([image.height(), image.width()]) / 2 - 0.5
+        red, _, blue, _ = rgba_of(bench.canvas(view)).transpose(2, 0, 1).astype(int)
+        centre = np.array(red.shape) / 2 - 0.5
         return np.linalg.norm(np.argwhere(red > blue + 80) - centre, axis=1) / zoom
 
     for view, (normal, _, _) in VIEWS.items():

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from drawn import CONFOCAL, MRI, balls, read_rows, rod
+from drawn import CONFOCAL, MRI, balls, read_rows, rgba_of, rod
 from napari.qt import QtViewer
 from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QImage
 from qtpy.QtTest import QTest
 
 from napari_rootseg import write_tracing
@@ -31,8 +30,7 @@ def centre_of(colour, dock, view=0):
     dock.views.redraw()
     viewer = dock.views.viewers[view]
     canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
-    image = canvas.grabFramebuffer().convertToFormat(QImage.Format.Format_RGBA8888)
-    pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).reshape(image.height(), -1, 4)
+    pixels = rgba_of(canvas)
     where = np.argwhere(np.abs(pixels - 255 * transform_color(colour))[..., :3].max(2) < 12)
     camera = viewer.scene.camera
     return (

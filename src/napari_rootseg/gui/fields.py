@@ -74,13 +74,15 @@ def options_form(options: type[CheckedOptions], skipped: Sequence[str] = ()) -> 
     for name, field in options.model_fields.items():
         look: dict[str, Any] = {"tooltip": field.description}
         if isinstance(field.default, Enum):
-            look["choices"] = [(choice.value, choice) for choice in type(field.default)]
+            # Plain text, because PySide hands a StrEnum back as that anyway.
+            look["choices"] = [choice.value for choice in type(field.default)]
         elif field.annotation is not bool:
             lowest = next((limit.ge for limit in field.metadata if hasattr(limit, "ge")), 0)
             look |= {"min": lowest, "max": next(limit.le for limit in field.metadata if hasattr(limit, "le"))}
             look |= {"step": 1e-4 if look["max"] == 1 else 0.1} if field.annotation is float else {}
         if name not in skipped:
             value = float(field.default) if field.annotation is float else field.default
+            value = value.value if isinstance(value, Enum) else value
             widgets.append(create_widget(value, name=name, label=field.title, options=look))
     form = Container(widgets=widgets)
     form.margins = 0, 0, 0, 0

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,7 @@ def remembering(form: Container, key: str) -> bool:
     defaults = values()
     for name, stored in recall(key, {}).items():
         with contextlib.suppress(AttributeError, ValueError, TypeError):
-            field = getattr(form, name)
-            field.value = type(field.value)(stored) if isinstance(field.value, Enum) else stored
+            getattr(form, name).value = stored
     # Only what differs is kept, so that a better default reaches those who never touched it.
     form.changed.connect(
         lambda: remember(key, {name: value for name, value in values().items() if value != defaults[name]})
@@ -82,7 +80,7 @@ def _kind(stack: Stack) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return value.value if isinstance(value, Enum) else str(value) if isinstance(value, Path) else value
+    return str(value) if isinstance(value, Path) else value
 
 
 def _all() -> dict[str, Any]:

@@ -36,7 +36,7 @@ class BatchBox(QWidget):
             FileEdit(
                 name="samples", label="sample sheet", nullable=True, tooltip="Optional: a CSV with a column named file."
             ),
-            ComboBox(name="format", choices=[(each.value, each) for each in Format], tooltip="For masks and labels."),
+            ComboBox(name="format", choices=[each.value for each in Format], tooltip="For masks and labels."),
             LineEdit(name="scheduler", tooltip="Optional: the address of a Dask scheduler."),
         ]
         for field in fields:
@@ -77,7 +77,7 @@ class BatchBox(QWidget):
                 settings,
                 form["results"],
                 opening,
-                form["format"],
+                Format(form["format"]),
                 form["scheduler"].strip() or None,
                 form["samples"],
                 complete,

@@ -19,7 +19,7 @@ from napari_rootseg.gui.find.batch import BatchBox
 from napari_rootseg.gui.find.simulate import SimulateBox
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.remembered import remembering
-from napari_rootseg.nuclei.options import DetectOptions
+from napari_rootseg.nuclei.options import DetectOptions, Method
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.unet.model import load_model
@@ -109,7 +109,7 @@ class FindPanel(QWidget):
             dock = self._dock
             volume, image = dock.image_panel.volume(job), dock.image_panel.image
             settings, examples = with_stored_edits(self.settings(job), images.stack_of(image)), []
-            if job is Job.NUCLEI and self.options.method.value.learns:
+            if job is Job.NUCLEI and Method(self.options.method.value).learns:
                 examples = [(volume, dock.annotator.open().table.snapshot())]
             now = round(image.world_to_data(dock.views.main.dims.point)[0]) if volume.has_time else 0
             extras = Extras(examples, first=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append)

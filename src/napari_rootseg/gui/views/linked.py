@@ -33,6 +33,7 @@ class LinkedViews(QObject):
         self._crosshairs: dict[int, Vectors] = {}
         self._is_syncing = False
         self._soon = QTimer(self, singleShot=True, interval=0, timeout=self.redraw)
+        self._restart = QTimer(self, singleShot=True, interval=0, timeout=self._start_over)
         main.dims.events.point.connect(self._on_dims)
         main.dims.events.range.connect(self._on_range)
         for event in (main.dims.events.order, main.dims.events.ndisplay):
@@ -152,7 +153,7 @@ class LinkedViews(QObject):
             dims = self.main.dims
             self.point = np.array(dims.point)
             self.point[list(dims.displayed)] = np.array(dims.range)[list(dims.displayed), :2].mean(1)
-            QTimer.singleShot(0, self._start_over)
+            self._restart.start()
 
     def _start_over(self) -> None:
         with self._syncing():
