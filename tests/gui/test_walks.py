@@ -135,7 +135,8 @@ def test_a_result_of_the_command_line_is_opened_and_corrected(window, press, qtb
 
 
 def test_every_control_has_a_tooltip(dock):
-    controls = dock.findChildren((QPushButton, QCheckBox, QComboBox, QAbstractSpinBox, QLineEdit, QSlider))
+    kinds = (QPushButton, QCheckBox, QComboBox, QAbstractSpinBox, QLineEdit, QSlider)
+    controls = [each for kind in kinds for each in dock.findChildren(kind)]
     assert len(controls) > 100
     assert [
         (type(each), type(each.parent())) for each in controls if not (each.toolTip() or each.parent().toolTip())
