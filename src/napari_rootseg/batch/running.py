@@ -170,7 +170,7 @@ def run_batch(
     `scene`, `interval` and `raw`; and the options of `trace_roots`, or of `detect_nuclei` and `find_events`.
     """
     opening = Opening.from_keywords(settings)
-    own = {
+    own: dict[str, Any] = {
         name: settings.pop(name) for name in ("diameter", "threshold", "model", "device", "tile") if name in settings
     }
     detecting = {name: settings.pop(name) for name in DetectOptions.model_fields if name in settings}

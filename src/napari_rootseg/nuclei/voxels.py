@@ -21,5 +21,5 @@ def mean_by(owner: np.ndarray, sizes: np.ndarray, values: np.ndarray) -> np.ndar
     return np.stack([np.bincount(owner, column) / sizes for column in values.T], 1)
 
 
-def sphere_diameter(volume: np.ndarray) -> np.ndarray:
-    return np.cbrt(6 / np.pi * volume)
+def sphere_diameter(volume: np.ndarray | float) -> np.ndarray:
+    return np.cbrt(6 / np.pi * np.asarray(volume))
