@@ -17,7 +17,7 @@ from hybrids import add_data_options, hybrid_scans
 from skimage.morphology import skeletonize
 
 from napari_rootseg import Tracing, Volume, root_traits, segment_roots, simulate_roots, trace_roots
-from napari_rootseg.roots.polylines import arc_lengths, points_at, unit
+from napari_rootseg.polylines import arc_lengths, points_at, unit
 from napari_rootseg.roots.tracings.scores import centreline_scores
 from napari_rootseg.textures import offsets_near
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits
 from napari_rootseg.batch.samples import SampleSheet
 from napari_rootseg.nuclei.points.reading import read_points
-from napari_rootseg.roots.polylines import Root
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.tracings.export import rsml_text
 from napari_rootseg.roots.tracings.traits import depth_rows
 from napari_rootseg.stacks.formats import raw, slices

@@ -17,8 +17,8 @@ from napari_rootseg.cli import app
 from napari_rootseg.nuclei import scores
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.comparison import MaskComparison
-from napari_rootseg.roots.polylines import Root
 from napari_rootseg.stacks.layout import Layout
 from napari_rootseg.stacks.writing import write_tiff
 

@@ -27,8 +27,8 @@ from napari_rootseg.nuclei.tuning.scenes import Scene
 from napari_rootseg.nuclei.tuning.targets import SIGMA, point_targets
 from napari_rootseg.nuclei.tuning.validation import HeldOut
 from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band, truth_from
 from napari_rootseg.roots.virtual.growth import younger
 from napari_rootseg.stacks.reading import read_volume

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Volume, root_traits, trace_roots
+from napari_rootseg.polylines import Root, evenly_spaced
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.polylines import Root, evenly_spaced
 from napari_rootseg.roots.tracings.scores import centreline_scores
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame
 

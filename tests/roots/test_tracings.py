@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits, write_tracing
-from napari_rootseg.roots.polylines import Root
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.tracings import corrections
 from napari_rootseg.roots.tracings.alignment import Fit, placed_on
 from napari_rootseg.roots.tracings.saving import TracingFile

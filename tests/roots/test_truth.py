@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_rootseg import simulate_roots
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.scores import tolerant_f1
 
 SPACING = (1.0, 0.25, 0.25)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_rootseg.roots.polylines import Root
+from napari_rootseg.polylines import Root
 from napari_rootseg.stacks.volume import Shape, Triple
 from napari_rootseg.textures import offsets_near
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.roots.virtual import habits, scanner, soils
 from napari_rootseg.roots.virtual.growth import Pot, grow_plant, younger

@@ -36,10 +36,6 @@ class Block:
     around: Box
     window: Box
 
-    @property
-    def is_whole(self) -> bool:
-        return self.core == self.window
-
 
 def blocks_of(t: int, shape: Shape, architecture: Architecture, margin: Iterable[float], most: float) -> list[Block]:
     """Cut a time point into blocks with about `most` voxels, a `margin` included."""

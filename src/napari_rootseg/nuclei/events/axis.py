@@ -8,6 +8,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.graph import MCP_Geometric, route_through_array
 
+from napari_rootseg.polylines import arc_lengths, points_at
+
 NO_ROOT = "This stack shows no root"
 NO_TIP = "The root's tip is not in this stack"
 
@@ -27,9 +29,8 @@ class Axis:
 
     def distances(self, places: np.ndarray) -> np.ndarray:
         """Return rows of the distance from the tip, and from the axis, which goes straight on at its ends."""
-        arc = np.r_[0, np.linalg.norm(np.diff(self.points, axis=0), axis=1).cumsum()]
-        along = np.linspace(0, arc[-1], _SAMPLES)
-        line = np.column_stack([np.interp(along, arc, values) for values in self.points.T])
+        along = np.linspace(0, arc_lengths(self.points)[-1], _SAMPLES)
+        line = points_at(self.points, along)
         nearest = KDTree(line).query(places)[1]
         tangents, offsets = np.gradient(line, along, axis=0)[nearest], places - line[nearest]
         tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
@@ -58,9 +59,7 @@ def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> 
     if not count and widths[: len(way) // 4].mean() > widths[-len(way) // 4 :].mean():
         way = way[::-1]
     line = _smoothed((way + 0.5) * voxel[1:], float(depth.max()), shadow, voxel[1:])
-    if line is None or np.linalg.norm(np.diff(line, axis=0), axis=1).sum() < 2 * depth.max() * (
-        _LEAST_LENGTH if count else _LEAST_FREE_LENGTH
-    ):
+    if line is None or arc_lengths(line)[-1] < 2 * depth.max() * (_LEAST_LENGTH if count else _LEAST_FREE_LENGTH):
         return NO_ROOT
     return Axis(np.column_stack([_heights(tissue, line, voxel), line]))
 
@@ -92,7 +91,7 @@ def _farthest(shadow: np.ndarray, starts: np.ndarray, voxel: np.ndarray) -> np.n
 
 def _smoothed(way: np.ndarray, radius: float, shadow: np.ndarray, pixel: np.ndarray) -> np.ndarray | None:
     """Fit a curve to the `way` without its ends, where it strays, and let that run out to the tip."""
-    arc = np.r_[0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum()]
+    arc = arc_lengths(way)
     inner = (arc > 0.4 * radius) & (arc < arc[-1] - 0.3 * radius)
     if inner.sum() < 6:
         return None

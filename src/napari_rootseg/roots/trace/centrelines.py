@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from napari_rootseg.roots.polylines import arc_lengths, evenly_spaced, points_at, unit
+from napari_rootseg.polylines import arc_lengths, evenly_spaced, points_at, unit
 from napari_rootseg.roots.trace.strands import Strand
 from napari_rootseg.roots.trace.voxels import Voxels
 

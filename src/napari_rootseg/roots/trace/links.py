@@ -8,7 +8,7 @@ from enum import Enum
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_rootseg.roots.polylines import angle_between, unit
+from napari_rootseg.polylines import angle_between, unit
 from napari_rootseg.roots.trace.strands import Strand
 
 Support = Callable[[np.ndarray, np.ndarray], float]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csgraph
 
-from napari_rootseg.roots.polylines import angle_between
+from napari_rootseg.polylines import angle_between
 from napari_rootseg.roots.trace.links import Kind, Link, Nodes
 from napari_rootseg.roots.trace.plants import graph_of, groups_of
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Tracing, last_reached

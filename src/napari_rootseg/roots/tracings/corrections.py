@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from skimage.graph import MCP_Geometric
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.roots.polylines import evenly_spaced
+from napari_rootseg.polylines import evenly_spaced
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, Tracing, last_reached
 from napari_rootseg.stacks.volume import Volume
 

@@ -9,7 +9,7 @@ import numpy as np
 from defusedxml import ElementTree
 
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.roots.polylines import arc_lengths
+from napari_rootseg.polylines import arc_lengths
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame, Tracing
 from napari_rootseg.sheets import number
 

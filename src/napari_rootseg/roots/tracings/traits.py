@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import pdist
 
 from napari_rootseg.files import csv_text, rows_csv
-from napari_rootseg.roots.polylines import arc_lengths, points_at
+from napari_rootseg.polylines import arc_lengths, points_at
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.scoring import Row, rounded
 

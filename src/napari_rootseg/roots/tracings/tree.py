@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from napari_rootseg.roots.polylines import Root
+from napari_rootseg.polylines import Root
 
 LEFT_OUT, TUBE = -1, -2
 """The `plants` of nodes that belong to none, and count in no trait."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.drawing import Drawing, draw_roots
 from napari_rootseg.roots.inputs import LATER, place_inputs
-from napari_rootseg.roots.polylines import Root
 from napari_rootseg.roots.virtual import scanner
 from napari_rootseg.roots.virtual.growth import Pot, grow_plant, younger
 from napari_rootseg.roots.virtual.habits import random_habit

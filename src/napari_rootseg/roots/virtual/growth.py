@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from napari_rootseg.roots.polylines import Root
+from napari_rootseg.polylines import Root
 from napari_rootseg.roots.virtual.habits import Habit
 
 _STEP = 1.2
