@@ -12,7 +12,8 @@ from napari_rootseg.roots.scores import tolerant_f1
 from napari_rootseg.roots.tracings.scores import centreline_scores, radius_ratio
 
 SPACING = (1, 0.2734, 0.2734)
-GOALS = {10: (0.975, 0.96, 0.05), 6: (0.93, 0.90, 0.12)}  # The F1 of the mask and of the tree, and the length's error.
+GOALS = {10: (0.98, 0.98, 0.04, 0.08), 6: (0.93, 0.92, 0.10, 0.18)}
+"""The mean F1 of the mask and of the tree, and the mean and the largest error of the length."""
 MOST_RADIUS_ERROR = 0.15
 
 
@@ -20,6 +21,7 @@ def scores(hybrid: Hybrid, with_filters: bool) -> list[float]:
     result = segment_roots(hybrid.scan).traced()
     length = root_traits(result.tracing)["total_length_mm"] / root_traits(hybrid.tracing)["total_length_mm"] - 1
     ours = [tolerant_f1(result.mask, hybrid.mask.data), centreline_scores(result.tracing, hybrid.tracing)[2], length]
+    ours.append(radius_ratio(result.tracing, hybrid.tracing) - 1)
     return ours + [
         best_f1(hybrid.scan, hybrid.mask.data > 0, kind) if with_filters else np.nan for kind in (False, True)
     ]
@@ -31,17 +33,25 @@ def main() -> None:
     parser.add_argument("--no-filters", action="store_true")
     options, passed = parser.parse_args(), True
     print(
-        "| Contrast | Lupine | Mask F1 | Centreline F1 | Length | Best threshold | Best vesselness |\n"
-        + "|---" * 7
+        "| Contrast | Lupine | Mask F1 | Centreline F1 | Length | Radius | Best threshold | Best vesselness |\n"
+        + "|---" * 8
         + "|"
     )
     for contrast, goals in GOALS.items():
         rows = {each.name: scores(each, not options.no_filters) for each in hybrid_scans(options, contrast)}
-        rows["mean"] = means = np.abs(list(rows.values())).mean(0)
-        for name, (mask, tree, length, *filtered) in rows.items():
-            cells = [f"{mask:.3f}", f"{tree:.3f}", f"{length:.1%}", *(f"{each:.3f}" for each in filtered)]
+        sizes = np.abs(list(rows.values()))
+        rows["mean"] = means = sizes.mean(0)
+        for name, (mask, tree, length, radius, *filtered) in rows.items():
+            cells = [
+                f"{mask:.3f}",
+                f"{tree:.3f}",
+                f"{length:.1%}",
+                f"{radius:.0%}",
+                *(f"{each:.3f}" for each in filtered),
+            ]
             print(f"| {contrast} | {name} | {' | '.join(cells)} |", flush=True)
         passed &= means[0] >= goals[0] and means[1] >= goals[1] and means[2] <= goals[2]
+        passed &= sizes[:, 2].max() <= goals[3] and sizes[:, 3].max() <= MOST_RADIUS_ERROR
     sand = read_volume(options.data / "soil/test/sand_142x136x49.raw", spacing=SPACING, unit="mm")
     empty = segment_roots(sand).traced()
     count = root_traits(empty.tracing)["root_count"]

@@ -12,12 +12,12 @@ import numpy as np
 from budget import trained
 
 from napari_rootseg import Volume, segment_roots, simulate_roots
-from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.loss import root_loss_for
+from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
+from napari_rootseg.roots.training.loss import root_loss_for
+from napari_rootseg.roots.training.targets import SOIL
 from napari_rootseg.roots.tuning.examples import ScanExamples, Scene
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.roots.tuning.truth import SOIL
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.unet.architecture import ZHAO, Architecture
 from napari_rootseg.unet.training import TrainingSettings
@@ -56,7 +56,7 @@ def grown(seed: int, soil: np.ndarray | None) -> tuple[Volume, Volume, np.ndarra
 
 def scenes(soils: list[Any]) -> list[Scene]:
     plants = (grown(seed, soils[seed // 2 % len(soils)]) for seed in range(12))
-    return [Scene(Grid(scan).image(0, EXTRAS, later), SOIL - mask.view(np.uint8)) for scan, later, mask in plants]
+    return [Scene.of(scan, 0, SOIL - mask.view(np.uint8), EXTRAS, later) for scan, later, mask in plants]
 
 
 def main() -> None:

@@ -1,27 +1,29 @@
 """What the two training recipes share."""
 
 import argparse
+import csv
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
-from napari_rootseg.files import csv_text, write_text
+from napari_rootseg.files import csv_text, write_bytes, write_text
 from napari_rootseg.unet.building import build_network, new_network
 from napari_rootseg.unet.model import Description, Model, load_model
 from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
 
-LOG_EVERY = 250
+LOG_EVERY = 1000
 
 
-def parse_options(parser: argparse.ArgumentParser, steps: int) -> argparse.Namespace:
+def parse_options(parser: argparse.ArgumentParser, steps: int, rate: float = 3e-3) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/ and nuclei/")
     parser.add_argument("--out", type=Path, required=True, help="the model folder to write")
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--start", type=Path, help="a model to go on from; by default an untrained network")
-    parser.add_argument("--rate", type=float, default=3e-3, help="the learning rate at its peak")
+    parser.add_argument("--rate", type=float, default=rate, help="the learning rate at its peak")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", help="leave out the files whose names start with this, to make a test model")
     parser.add_argument("--device", default="cpu")
@@ -34,25 +36,40 @@ def usable(files: Iterable[Path], options: argparse.Namespace) -> list[Path]:
 
 
 def train(
-    description: Description, examples: Examples, loss: Loss, settings: TrainingSettings, options: argparse.Namespace
+    description: Description,
+    examples: Examples,
+    loss: Loss,
+    settings: TrainingSettings,
+    options: argparse.Namespace,
+    norm_share: float = 0.5,
 ) -> None:
-    """Train, and save the model and its log at intervals. The model that is kept is the last one."""
-    if options.out.exists():
+    """Train, and save the model, its log and a checkpoint at intervals. The model that is kept is the last one.
+
+    A run that was stopped goes on from its checkpoint.
+    """
+    checkpoint, log_file = options.out / "checkpoint.safetensors", options.out / "training.csv"
+    if options.out.exists() and not checkpoint.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
     parent = load_model(description.job, options.start) if options.start else None
     network = build_network(parent, description.network) if parent else new_network(description.network, options.seed)
     settings = replace(settings, seed=options.seed, learning_rate=options.rate)
     update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
     description = description.model_copy(update=update)
-    trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else 0.5)
-    start, losses, log = time.monotonic(), [], []
-    for step in range(1, options.steps + 1):
+    trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else norm_share)
+    log, losses = [], []
+    if checkpoint.exists():
+        trainer.restore(safetensors.numpy.load_file(checkpoint))
+        log = list(csv.reader(log_file.read_text().splitlines()))[1:]
+    start = time.monotonic() - (int(log[-1][1]) if log else 0)
+    for step in range(trainer.step_count + 1, options.steps + 1):
         losses.append(trainer.step((step - 1) / options.steps))
         if step % LOG_EVERY == 0 or step == options.steps:
             log.append((step, round(time.monotonic() - start), f"{np.mean(losses[-LOG_EVERY:]):.4f}"))
             print(*log[-1], flush=True)
             Model(description, network.weights()).save(options.out)
-            write_text(options.out / "training.csv", csv_text(("step", "seconds", "loss"), log))
+            write_text(log_file, csv_text(("step", "seconds", "loss"), log))
+            write_bytes(checkpoint, safetensors.numpy.save(trainer.state()))
+    checkpoint.unlink()
 
 
 def save_calibrated(model: Model, scores: dict[float, float], score_name: str, folder: Path) -> None:

@@ -36,6 +36,13 @@ def evenly_spaced(points: np.ndarray, step: float) -> np.ndarray:
     return points_at(points, np.linspace(0, length, max(1, math.ceil(length / step)) + 1))
 
 
+def subdivisions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut each segment into so many equal parts. Return each part's segment, and the fraction at its middle."""
+    segments = np.repeat(np.arange(len(counts)), counts)
+    ranks = np.arange(len(segments)) - np.repeat(counts.cumsum() - counts, counts)
+    return segments, (ranks + 0.5) / counts[segments]
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 

@@ -1,11 +1,16 @@
 """Random fields and draws that both simulators use."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
+
+Item = TypeVar("Item")
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -56,11 +61,40 @@ def add_specks(
         image[box] += brightness * rng.uniform(0.3, 1) * (np.exp(-squared / 2) - rim * np.exp(-squared / 8))
 
 
-def random_turn(rng: Generator, may_swap: bool = True) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function that flips (z, y, x) arrays, and perhaps swaps y and x, always in the same way."""
-    flips = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
-    order = (0, 2, 1) if chance(rng, 0.5) and may_swap else (0, 1, 2)
-    return lambda array: np.flip(array, flips).transpose(order)
+@dataclass(frozen=True)
+class Turn:
+    """Flips the first three axes of arrays, and perhaps swaps y and x, always in the same way."""
+
+    flips: tuple[int, ...]
+    order: tuple[int, int, int]
+
+    @classmethod
+    def random(cls, rng: Generator, may_swap: bool = True) -> Self:
+        flips = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
+        return cls(flips, (0, 2, 1) if chance(rng, 0.5) and may_swap else (0, 1, 2))
+
+    def __call__(self, array: np.ndarray) -> np.ndarray:
+        return np.flip(array, self.flips).transpose(*self.order, *range(3, array.ndim))
+
+    def vectors(self, vectors: np.ndarray) -> np.ndarray:
+        """Turn (..., 3) directions."""
+        matrix = np.eye(3, dtype=vectors.dtype)
+        matrix[list(self.flips)] *= -1
+        return (vectors.reshape(-1, 3) @ matrix[:, self.order]).reshape(vectors.shape)
+
+
+class Pool(Generic[Item]):
+    """Keeps the last `size` things that `make` made, and makes another about once in so many `uses`."""
+
+    def __init__(self, make: Callable[[Generator], Item], size: int, uses: int) -> None:
+        self._make, self._uses = make, uses
+        self._items: deque[Item] = deque(maxlen=size)
+
+    def draw(self, rng: Generator) -> Item:
+        # A small pool grows sooner, or the first steps would all see the same thing.
+        if not self._items or chance(rng, 1 / min(self._uses, 2 * len(self._items))):
+            self._items.append(self._make(rng))
+        return self._items[rng.integers(len(self._items))]
 
 
 def random_window(rng: Generator, source: Sequence[int], shape: Sequence[int]) -> tuple[np.ndarray, ...]:

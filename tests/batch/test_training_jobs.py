@@ -28,8 +28,9 @@ from napari_rootseg.nuclei.tuning.targets import SIGMA, point_targets
 from napari_rootseg.nuclei.tuning.validation import HeldOut
 from napari_rootseg.nuclei.virtual.tissue import Tissue
 from napari_rootseg.polylines import Root
-from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band, truth_from
+from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey, network_input
+from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
+from napari_rootseg.roots.tuning.truth import border_band, truth_from
 from napari_rootseg.roots.virtual.growth import younger
 from napari_rootseg.stacks.reading import read_volume
 from napari_rootseg.stacks.writing import write_tiff
@@ -114,7 +115,11 @@ def test_truth_of_roots_and_its_border():
 def test_extra_inputs():
     scan = rod(0, (0, 20, 20), shape=(5, 41, 41))
     later = replace(scan, data=np.roll(scan.data, 4, 2))
-    image, seen_later, depth, axis = Grid(scan).image(0, (LATER, DEPTH, AXIS), later)
+    survey = Survey.of(scan, frame := scan.view(0))
+    channels = network_input(scan, 0, frame, survey, (LATER, DEPTH, AXIS), later)
+    image, seen_later, depth, axis = (
+        np.flip(channel.transpose(np.argsort(survey.grid.order)), survey.grid.flips) for channel in channels
+    )
     np.testing.assert_allclose(seen_later[..., 5:-5], image[..., 5:-5], atol=0.3, err_msg="it is aligned first")
     np.testing.assert_allclose(100 * depth[:, 3, 3], np.arange(5) * MRI[0], atol=1e-5)
     np.testing.assert_allclose(30 * axis[2, [20, 20, 17], [20, 30, 24]], np.array([0, 10, 5]) * MRI[1], atol=0.05)

@@ -88,7 +88,13 @@ def test_roots_match_the_api_and_lie_on_a_moved_scan(viewer, dock, press, plant,
     np.testing.assert_allclose(corners(viewer.layers["a: root probability (%)"]), corners(scan), atol=1e-9)
     assert mask.units == scan.units
     press(dock.find_panel.roots_button)
-    assert len(viewer.layers) == 4
+    assert [layer.name for layer in viewer.layers] == [
+        "a",
+        "a: root probability (%)",
+        "a: roots",
+        "a: pot",
+        "root tree",
+    ]
 
 
 def test_the_threshold_moves_without_the_network_and_is_saved(

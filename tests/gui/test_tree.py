@@ -6,7 +6,7 @@ import pytest
 from drawn import click, read_rows
 from qtpy.QtWidgets import QInputDialog, QMessageBox
 
-from napari_rootseg import read_rsml, root_traits, write_tracing
+from napari_rootseg import read_rsml, root_traits, run_batch, write_tracing
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.stacks.reading import read_stack
@@ -101,3 +101,24 @@ def test_a_dropped_tracing_is_asked_for_its_unit_and_fitted(make_napari_viewer, 
     assert [offset.value() for offset in offsets] == pytest.approx([-3, 20, -7], abs=0.4)
     offsets[2].setValue(0)
     assert dock.tree_keeper.tracing.points[0, 2] == pytest.approx(plant.tracing.points[0, 2] + 7, abs=1e-4)
+
+
+def test_a_stroke_on_the_pot_goes_through_all_slices_and_reaches_every_number(dock, viewer, qtbot, finish, pot):
+    dock.open_file(pot)
+    finish(dock)
+    dock.find_panel.roots_button.click()
+    finish(dock)
+    assert "The contrast is" in dock.result_panel.summary.text()
+    assert "are doubtful" in dock.find_panel.tree_summary.text()
+    whole = dock.tree_keeper.tracing
+    dock.result_panel.outline_button.click()
+    layer = viewer.layers.selection.active
+    half = layer.data.shape[2] // 2
+    layer.data_setitem(tuple(np.indices((1, layer.data.shape[1], half)).reshape(3, -1)), 0)
+    qtbot.waitUntil(lambda: dock.tree_keeper.tracing is not whole and not dock.worker.is_busy, timeout=30_000)
+    traits, edge = root_traits(dock.tree_keeper.tracing), layer.data_to_world((0, 0, half - 0.5))[2]
+    assert dock.tree_keeper.tracing.attached().points[:, 2].min(initial=np.inf) > edge - 0.3
+    assert not viewer.layers["pot: roots"].data[..., : int(2 * edge / 0.27)].any()
+    assert traits["total_length_mm"] < 0.9 * root_traits(whole)["total_length_mm"]
+    batch = run_batch("roots", [pot], pot.parent / "out").results[0].record.figures
+    assert batch["total_length_mm"] == traits["total_length_mm"]

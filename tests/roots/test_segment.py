@@ -7,10 +7,8 @@ from scipy.spatial import KDTree
 
 from napari_rootseg import RootsegError, Volume, memory, read_volume, root_traits, segment_roots, simulate_roots
 from napari_rootseg.roots import segment
-from napari_rootseg.roots.refining import refined
 from napari_rootseg.roots.scores import tolerant_f1
 from napari_rootseg.stacks import lazy, volume
-from napari_rootseg.stacks.sparse import SparseMap
 
 
 def test_finds_a_simulated_plant(plant, roots):
@@ -99,13 +97,6 @@ def test_refusals(plant, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 1000)
     with pytest.raises(RootsegError, match="GB of memory"):
         segment_roots(plant.scan)
-
-
-def test_short_pieces_are_doubted_unless_the_border_cuts_them():
-    percent = np.zeros((60, 40, 40), np.uint8)
-    percent[4:40, 10, 10] = percent[20:32, 30, 30] = percent[48:, 20, 20] = 90
-    percent = np.asarray(refined(SparseMap.of(percent), (1, 0.3, 0.3)).lazy())
-    assert percent[[20, 20, 50], [10, 30, 20], [10, 30, 20]].tolist() == [90, 19, 90]
 
 
 @pytest.mark.parametrize("spacing", [MRI, (0.27, 1, 0.27), (0.12, 0.12, 0.12)])

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_rootseg import RootsegError, Volume, root_traits, trace_roots
+from napari_rootseg import RootsegError, Volume, read_rsml, root_traits, trace_roots, write_tracing
 from napari_rootseg.polylines import Root, evenly_spaced
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.tracings.scores import centreline_scores
+from napari_rootseg.roots.tracings.scores import centreline_scores, sample_points
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame
 
 SCAN = Volume(np.zeros((50, 70, 130), np.uint8), (1, 0.3, 0.3), "mm")
@@ -134,6 +134,43 @@ def test_two_plants_apart_or_touching(reach):
 
 def test_a_simulated_plant_from_its_true_mask(plant):
     assert centreline_scores(trace_roots(plant.mask), plant.tracing)[2] > 0.97
+
+
+def ring_and_line(ring_at, line_at, has_middle):
+    z, y, x = 0.5 * np.mgrid[:124, :34, :84]
+    ring = np.hypot(np.hypot(z - 30, x - ring_at) - 10, y - 8) <= 0.8
+    line = (np.hypot(y - 8, x - line_at) <= 0.8) & (np.abs(z - 30) <= 28) & (has_middle | (np.abs(z - 30) >= 10))
+    return Volume(ring | line, (0.5, 0.5, 0.5), "mm")
+
+
+def test_both_arms_of_a_loop_are_traced_inside_the_mask():
+    mask = ring_and_line(20, 20, has_middle=False)
+    tracing = trace_roots(mask)
+    assert root_traits(tracing)["total_length_mm"] == pytest.approx(2 * 18 + 2 * np.pi * 10, rel=0.03)
+    assert mask.data[*np.rint(sample_points(tracing, 0.2)[0] / 0.5).astype(int).T].mean() > 0.99
+
+
+def test_a_ring_far_from_the_plant_is_left_out_whole():
+    tracing = trace_roots(ring_and_line(27, 3, has_middle=True))
+    assert_roots(tracing, (0, 56.5))
+    assert tracing.lengths[tracing.plants == LEFT_OUT].sum() == pytest.approx(2 * np.pi * 10, rel=0.05)
+
+
+def test_a_thick_bare_root_that_leaves_the_crown_is_no_tube():
+    crown = (0, 10, 19)
+    mask = drawn((1.3, crown, (6, 10, 33), (50, 10, 34)), (1.3, crown, (48, 10, 15)), (0.4, (20, 10, 17), (24, 10, 4)))
+    assert root_traits(trace_roots(mask))["total_length_mm"] == pytest.approx(59.2 + 48.2 + 13.6, abs=4)
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2), (2, 1, 0)])
+def test_a_pot_that_lies_along_another_axis_keeps_its_traits_also_through_rsml(order, tmp_path):
+    mask = drawn(TAP, (0.45, (10, 10, 15), (18, 10, 30)))
+    lying = trace_roots(Volume(mask.data.transpose(order), tuple(np.take(mask.spacing, order)), "mm"))
+    assert lying.frame.axis == order[0]
+    write_tracing(tmp_path / "a.rsml", lying)
+    again = read_rsml(tmp_path / "a.rsml")
+    np.testing.assert_allclose(np.sort(again.points, 0), np.sort(lying.points, 0), atol=1e-4)
+    assert root_traits(again) == pytest.approx(root_traits(trace_roots(mask)), rel=0.03)
 
 
 def test_nothing_and_too_much():

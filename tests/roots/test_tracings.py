@@ -38,7 +38,9 @@ def summary(tracing):
 
 
 def test_traits_of_a_drawn_plant():
-    assert root_traits(PLANT) == pytest.approx(
+    traits = root_traits(PLANT)
+    assert traits.pop("confidence") is None
+    assert traits == pytest.approx(
         {
             "total_length_mm": 55,
             "root_count": 3,
@@ -52,6 +54,7 @@ def test_traits_of_a_drawn_plant():
             "width_mm": np.hypot(20, 6),
             "convex_hull_mm3": 25 * 20 * 6 / 6,
             "bridged_share": 0,
+            "doubtful_length_mm": 0,
             "plant_count": 1,
         },
         rel=1e-4,

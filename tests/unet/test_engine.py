@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,6 +51,31 @@ def test_tiled_equals_whole(shape, tile):
     network, model = untrained(SMALL)
     tiled = Engine(model, "cpu", tile).predict(noise(shape), unchanged)
     np.testing.assert_allclose(tiled, as_trained(network, noise(shape)), atol=1e-4)
+
+
+@settings(max_examples=12)
+@given(shape=shapes, tile=st.tuples(st.integers(5, 40), st.integers(12, 80), st.integers(12, 80)))
+def test_the_sparse_output_is_the_dense_one_above_its_floor_whatever_the_tiles(shape, tile):
+    network, model = untrained(replace(SMALL, out_channels=1, line_channels=3))
+    dense = as_trained(network, noise(shape))[0]
+    with torch.no_grad():
+        cells = network.cells(torch.from_numpy(noise(shape))[None, None])
+        lines = cells.line_logits()[0].numpy()
+        floor, line_floor = float(np.median(dense)), float(np.median(lines))
+        found = Engine(model, "cpu", tile).predict_sparse(noise(shape), floor, line_floor)
+        descriptions = cells.descriptions(torch.from_numpy(np.pad(found.cells, ((0, 0), (1, 0)))).long()).numpy()
+    for indices, values, whole, lowest in (
+        (found.voxels, found.logits, dense, floor),
+        (found.cells, found.line_logits, lines, line_floor),
+    ):
+        np.testing.assert_allclose(values, whole[*indices.T], atol=1e-4)
+        assert (
+            np.sum(whole > lowest + 1e-4)
+            <= len(np.unique(indices, axis=0))
+            == len(values)
+            <= np.sum(whole > lowest - 1e-4)
+        )
+    np.testing.assert_allclose(found.descriptions.reshape(-1, 3), descriptions, atol=1e-4)
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
@@ -167,7 +193,7 @@ def test_the_gpu_matches_the_cpu(tile):
     [
         ("model.json", lambda text: text[:20], "not a readable model"),
         ("model.json", lambda text: b"[]", "not a readable model"),
-        ("model.json", lambda text: json.dumps(json.loads(text) | {"format_version": 2}).encode(), "newer release"),
+        ("model.json", lambda text: json.dumps(json.loads(text) | {"format_version": 3}).encode(), "newer release"),
         ("model.json", lambda text: text.replace(b'"test"', b'"roots"'), "finds roots"),
         ("model.json", lambda text: text.replace(b'"upscale": 2', b'"upscale": 1'), "don't fit"),
         ("weights.safetensors", lambda data: data[:-9], "not a readable model"),

@@ -9,8 +9,9 @@ from scipy import ndimage
 
 from napari_rootseg.nuclei.examples import NucleiExamples
 from napari_rootseg.nuclei.loss import nuclei_loss
-from napari_rootseg.roots.examples import RootExamples
-from napari_rootseg.roots.loss import root_loss
+from napari_rootseg.roots.cells import LINE_CHANNELS
+from napari_rootseg.roots.training.examples import RootExamples
+from napari_rootseg.roots.training.loss import root_loss
 from napari_rootseg.unet import losses
 from napari_rootseg.unet.architecture import KHAN, ZHAO, Architecture
 from napari_rootseg.unet.augment import faded, with_shot_noise
@@ -24,8 +25,14 @@ from napari_rootseg.unet.papers import PaperUNet
 from napari_rootseg.unet.sampling import CropSampler, crop_sums
 from napari_rootseg.unet.training import Trainer, TrainingSettings
 
+
+def root_examples():
+    return RootExamples((12, 24, 24))
+
+
 JOBS = {
-    "roots": (Architecture(1, 2, widths=(8, 8, 8)), lambda: RootExamples((12, 24, 24)), root_loss),
+    "roots": (Architecture(1, 2, widths=(8, 8, 8), line_channels=LINE_CHANNELS), root_examples, root_loss),
+    "roots without axes": (Architecture(1, 2, widths=(8, 8, 8)), root_examples, root_loss),
     "nuclei": (Architecture(6, widths=(8, 8, 8)), NucleiExamples, nuclei_loss),
 }
 
@@ -50,11 +57,31 @@ def test_training_learns_is_seeded_and_can_be_restored(job):
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
     fixed = zip(*(JOBS[job][1]()(np.random.default_rng(seed), (12, 24, 24)) for seed in range(24)), strict=True)
-    images, targets = (torch.from_numpy(np.stack(part)) for part in fixed)
+    images, *targets = (torch.from_numpy(np.stack(part)) for part in fixed)
     second.network.load_state_dict({name: torch.tensor(values) for name, values in before.items()})
-    maps = [each.network(images.view(24, 1, 12, 24, 24)).detach() for each in (first, second)]
-    trained, untrained = np.array([[JOBS[job][2](each[[at]], targets[[at]]) for at in range(24)] for each in maps])
+
+    def loss_of(network, at):
+        output = network.eval().for_loss(images[at].view(1, 1, 12, 24, 24))
+        return JOBS[job][2](output, *(target[[at]] for target in targets)).item()
+
+    trained, untrained = np.array([[loss_of(each.network, at) for at in range(24)] for each in (first, second)])
     assert np.median(trained / untrained) < 0.9  # So few steps don't yet teach the rare, crowded crops.
+
+
+def test_muon_moves_the_kernels_and_is_restored():
+    architecture, examples, loss = JOBS["roots"]
+    first, second = (
+        Trainer(new_network(architecture, 0), examples(), loss, TrainingSettings(12, 24, 2, muon=True))
+        for _ in range(2)
+    )
+    before = first.network.weights()
+    first.step(0.5)
+    moved = first.network.weights()["encoders.1.1.conv.weight"] - before["encoders.1.1.conv.weight"]
+    # Muon's step is about orthogonal: as large in every direction.
+    strengths = np.linalg.svd(moved.reshape(8, -1), compute_uv=False)
+    assert 0 < strengths[0] < 2 * np.median(strengths)
+    second.restore(first.state())
+    np.testing.assert_equal(second.state(), first.state())
 
 
 def test_losses_against_values_worked_out_by_hand():

@@ -40,7 +40,7 @@ class Settings:
     """None chooses automatically. Roots are traced if `tracing` is given; with `is_mask` that is all that is done.
 
     `detecting` and `linking` hold the options for nuclei. `learn_from` names annotated stacks for a classical method,
-    and `outline` a mask of the tissue.
+    and `outline` a mask of the tissue or of the pot.
     """
 
     job: Job
@@ -68,15 +68,28 @@ class Extras:
 
 
 def with_stored_edits(settings: Settings, stack: Stack) -> Settings:
-    """Add what the user has corrected for this stack in the dock: its events, and the outline of its tissue."""
+    """Add what the user has corrected for this stack in the dock: its pot, or its events and its tissue."""
     from napari_rootseg.nuclei.events.edits import EventEdits
     from napari_rootseg.nuclei.outline import EDITED_OUTLINE
+    from napari_rootseg.roots.pot import EDITED_POT
 
-    if settings.job is not Job.NUCLEI:
-        return settings
+    if settings.job is Job.ROOTS:
+        return (
+            settings
+            if settings.is_mask
+            else replace(settings, outline=settings.outline or latest_companion(stack, EDITED_POT))
+        )
     edited = latest_companion(stack, EDITED_OUTLINE) if settings.detecting.get("tissue_only", True) else None
     linking = {"edits": EventEdits.load(stack), **settings.linking}
     return replace(settings, linking=linking, outline=settings.outline or edited)
+
+
+def stored_pot(stack: Stack) -> Any:
+    """Return the mask of the pot that the user has painted for this scan, if any."""
+    from napari_rootseg.stacks.reading import read_stack
+
+    path = with_stored_edits(Settings(Job.ROOTS), stack).outline
+    return path and read_stack(path).data
 
 
 def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extras = Extras()) -> Result:
@@ -91,11 +104,14 @@ def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extr
         return trace_mask(volume, progress, **settings.tracing or {})
     runner = extras.make_runner(load_model(settings.job, settings.model), settings.device, settings.tile)
     watching = extras.first, extras.preview
+    outline = settings.outline and read_stack(settings.outline)
     if settings.job is Job.ROOTS:
-        share = 1 if settings.tracing is None else 0.8
+        share = 1 if settings.tracing is None else 0.95
         roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, share), *watching)
+        if outline:
+            roots = roots.with_pot(outline.data) if settings.tracing is None else roots.cut_to(outline.data)
         return roots if settings.tracing is None else roots.traced(portion(progress, share, 1), **settings.tracing)
-    options, outline = DetectOptions.checked(**settings.detecting), settings.outline and read_stack(settings.outline)
+    options = DetectOptions.checked(**settings.detecting)
     found = detect_with(
         runner, volume, settings.diameter, settings.threshold, options, extras.examples, progress, *watching
     )

@@ -1,10 +1,12 @@
 """Opening a result folder again, to look at it or to go on correcting it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from napari_rootseg.batch.record import RECORD_FILE, Record, read_record
+from napari_rootseg.batch.reports.roots import POT_FILE, stored_quality
 from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.files import sha256
 from napari_rootseg.nuclei.candidates import Candidates
@@ -12,6 +14,8 @@ from napari_rootseg.nuclei.options import DetectOptions
 from napari_rootseg.nuclei.points.reading import read_points
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.nuclei.splitting import part_of
+from napari_rootseg.roots.finding import Finding
+from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.roots.tracings.rsml import read_rsml
 from napari_rootseg.stacks.reading import Opening, read_stack
@@ -63,8 +67,12 @@ def _input_path(folder: Path, record: Record) -> Path:
 def _roots(folder: Path, record: Record, scan: Volume, mask: Volume, run: Run) -> Result:
     maps = [SparseMap.nonzero(mask.at(t)) for t in range(mask.frame_count)]
     tracing = read_rsml(folder / "roots.rsml") if (folder / "roots.rsml").exists() else None
-    sure = tuple(SparseMap(each.shape, each.flat, 100 * each.values) for each in maps)
-    return RootSegmentation(scan, run, record.settings["threshold"], sure, tracing, {"corrected": True})
+    pot = Pot.everything(scan)
+    if (folder / POT_FILE).exists():
+        pot = pot.edited(read_stack(folder / POT_FILE).data)
+    findings = tuple(Finding.of(scan, replace(each, values=100 * each.values), None, pot) for each in maps)
+    qualities = (*[None] * (len(maps) - 1), stored_quality(record.figures))
+    return RootSegmentation(scan, run, record.settings["threshold"], findings, qualities, tracing, {"corrected": True})
 
 
 def _nuclei(folder: Path, record: Record, stack: Volume, labels: Volume, run: Run) -> Result:

@@ -1,29 +1,37 @@
 """The picture by which a result is checked: the stack from above and from the side, with what was found."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from napari_rootseg.files import replacing
 from napari_rootseg.stacks.lazy import boxes
 from napari_rootseg.stacks.volume import Volume
 
 ORANGE, BLUE, GREY = "#e69f00", "#56b4e9", "#999999"
+GREEN, PINK, RED = "#009e73", "#cc79a7", "#ff4020"
 
-_WIDEST, _TALLEST, _MARGIN, _TEXT = 700, 1100, 10, 24
+_WIDEST, _TALLEST, _MARGIN, _TEXT, _LETTER = 700, 1100, 10, 24, 7.6
 _VIEWS = ([2, 1], [2, 0])  # The axes that run across and down each view.
 
 
 class Picture:
-    """Places are (z, y, x) in the stack's unit, from the centre of its first voxel."""
+    """Places are (z, y, x) in the stack's unit, from the centre of its first voxel.
+
+    The `legend`, which gives a colour for each name, and the `notes` are written below the views.
+    """
 
     def __init__(self, stack: Volume, t: int) -> None:
         self._stack, extent = stack, np.multiply(stack.shape, stack.spacing)
         self._zoom = min(_WIDEST / extent[2], _TALLEST / (extent[0] + extent[1]))
         self._caption = f"{stack.name}{f', time point {t}' * stack.has_time}"
+        self.legend: dict[str, str] = {}
+        self.notes: list[str] = []
         self._views = []
         for projection, axes in zip(_projections(stack, t), _VIEWS, strict=True):
             dark, bright = np.percentile(projection, [1, 99.9]).tolist()
@@ -38,6 +46,17 @@ class Picture:
             shadow[voxels[:, down], voxels[:, across]] = 130
             view.paste(ORANGE, mask=Image.fromarray(shadow).resize(view.size, Image.Resampling.BILINEAR))
 
+    def outline(self, region: np.ndarray, colour: str) -> None:
+        """Draw the edge of the shadow of a `region` that covers the stack."""
+        for axis, view in enumerate(self._views):
+            shadow = Image.fromarray(255 * region.any(axis).astype(np.uint8)).resize(
+                view.size, Image.Resampling.BILINEAR
+            )
+            inside = np.asarray(shadow) > 127
+            view.paste(
+                colour, mask=Image.fromarray(inside ^ ndimage.binary_erosion(inside, iterations=2, border_value=1))
+            )
+
     def rings(self, places: np.ndarray, radius: float, colour: str) -> None:
         for pen, pixels in self._pens(places):
             for centre in pixels.tolist():
@@ -50,16 +69,25 @@ class Picture:
 
     def save(self, path: Path) -> None:
         above, side = self._views
-        size = max(above.width, _WIDEST // 2) + 2 * _MARGIN, above.height + side.height + 2 * _TEXT + 3 * _MARGIN
+        width = max(above.width, _WIDEST * (0.75 if self.notes else 0.5))
+        notes = [line for note in self.notes for line in textwrap.wrap(note, int(width / _LETTER))]
+        below = above.height + side.height + 2 * _TEXT + 3 * _MARGIN
+        size = int(width) + 2 * _MARGIN, below + _TEXT * (len(notes) + bool(self.legend))
         page, font = Image.new("RGB", size), ImageFont.load_default(15)
         page.paste(above, (_MARGIN, _TEXT + _MARGIN))
         page.paste(side, (_MARGIN, _TEXT + 2 * _MARGIN + above.height))
         pen, most = ImageDraw.Draw(page), above.width / 3 / self._zoom
         bar = max(step * 10 ** math.floor(math.log10(most / step)) for step in (1, 2, 5))
-        end, level = _MARGIN + bar * self._zoom, size[1] - _TEXT // 2 - 3
+        end, level = _MARGIN + bar * self._zoom, below - _TEXT // 2 - 3
         pen.text((_MARGIN, _MARGIN), self._caption, "white", font)
         pen.line((_MARGIN, level, end, level), "white", 4)
         pen.text((end + _MARGIN, level), f"{bar:g} {self._stack.unit}", "white", font, "lm")
+        left = float(_MARGIN)
+        for name, colour in self.legend.items():
+            pen.text((left, below), name, colour, font)
+            left += pen.textlength(name, font) + 2 * _MARGIN
+        for row, line in enumerate(notes, bool(self.legend)):
+            pen.text((_MARGIN, below + row * _TEXT), line, "white", font)
         with replacing(path) as draft:
             page.save(draft, "PNG", compress_level=2)
 

@@ -73,13 +73,18 @@ def roots(
     *,
     run: RunBatch,
     network: dict[str, Any],
-    mask_only: Annotated[bool, typer.Option("--mask-only", help="Stop at the mask.")] = False,
+    mask_only: Annotated[bool, typer.Option("--mask-only", help="Write no tree and no traits.")] = False,
+    pot: Annotated[
+        Path | None,
+        typer.Option(metavar="MASK", rich_help_panel="Tracing", help="Where roots count, such as an edited pot.tif."),
+    ] = None,
     exclude: Any,
     tracing: dict[str, Any],
     opening: Opening,
 ) -> None:
     """Segment the roots in MRI scans at twice the resolution, trace them and measure them."""
-    run(Settings(Job.ROOTS, tracing=None if mask_only else tracing | {"exclude": exclude}, **network), opening)
+    settings = None if mask_only else tracing | {"exclude": exclude}
+    run(Settings(Job.ROOTS, tracing=settings, outline=pot, **network), opening)
 
 
 @command(run=batch_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.jobs import Job, stored_pot
 from napari_rootseg.cli.finding import link_flags, trace_flags
 from napari_rootseg.cli.options import (
     AsJson,
@@ -99,9 +99,10 @@ def growth(
     """Align several scans of one pot, or the time points of one scan, and measure how the roots grew."""
     from napari_rootseg.roots.series import days_in, measure_growth
 
-    scans = [Job.ROOTS.with_unit(opening.stack(file)).volume(opening.channel) for file in stacks_in(files)]
+    stacks = [Job.ROOTS.with_unit(opening.stack(file)) for file in stacks_in(files)]
+    scans, pots = [stack.volume(opening.channel) for stack in stacks], list(map(stored_pot, stacks))
     with progress_bar("growth") as progress:
-        result = measure_growth(scans, days=days_in(days or ""), progress=progress, **network, **tracing)
+        result = measure_growth(scans, days=days_in(days or ""), pots=pots, progress=progress, **network, **tracing)
     _save(result, output, as_json)
 
 

@@ -12,6 +12,7 @@ from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.stacks.lazy import LazyArray, mapped
+from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.result import Result
 
 _LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
@@ -49,6 +50,9 @@ class Followers:
     def shows(self, layer: Layer | None) -> bool:
         return layer is not None and layer in self._viewer.layers
 
+    def select(self, layer: Layer) -> None:
+        self._viewer.layers.selection.active = layer
+
     def remove(self) -> None:
         while self._upscales:
             if self.shows(layer := self._upscales.popitem()[0]):
@@ -61,7 +65,7 @@ class Followers:
 
 
 class Overlay(Followers):
-    """The layers of one result. Of them only the `outline` of the tissue can be edited."""
+    """The layers of one result. Of them only the `outline` of the tissue or the pot can be edited."""
 
     def __init__(self, viewer: ViewerModel, image: Image, result: Result) -> None:
         super().__init__(viewer, image)
@@ -79,25 +83,38 @@ class Overlay(Followers):
 
     def show_outline(self) -> Labels:
         if self.outline is None or not self.shows(self.outline):
-            assert isinstance(self.result, NucleiDetection)
-            outline, colours = self.result.outline, DirectLabelColormap(color_dict={None: "#56b4e9", 0: "transparent"})
+            is_pot, outline = isinstance(self.result, RootSegmentation), outline_of(self.result)
+            colours = DirectLabelColormap(color_dict={None: "#009e73" if is_pot else "#56b4e9", 0: "transparent"})
             self._applied = outline.data.astype(np.uint8)
-            look, upscale = (
-                {"name": "tissue", "colormap": colours, "opacity": 0.2},
-                np.divide(outline.shape, self.result.source.shape),
-            )
+            look = {"name": "pot" if is_pot else "tissue", "colormap": colours, "opacity": 0.2}
+            if is_pot:  # In 3D it must not hide the roots inside it.
+                look |= {"opacity": 0.5, "blending": "additive"}
+            upscale = np.divide(outline.shape, self.result.source.shape)
             self.outline = self.add(self._applied.copy(), look, "labels", upscale, editable=True)
-            self.outline.n_edit_dimensions, self.outline.brush_size = 3, 5
+            self.outline.n_edit_dimensions, self.outline.brush_size = 2 if is_pot else 3, 5
+            self.outline.contour = int(is_pot)
         return self.outline
 
-    def apply_outline(self) -> bool:
-        """Count again if the outline has been edited, and return whether it has."""
+    def edited_outline(self) -> np.ndarray | None:
+        """Return the outline if it has been edited since this was last asked."""
         if self.outline is None or np.array_equal(self.outline.data, self._applied):
-            return False
-        assert isinstance(self.result, NucleiDetection)
-        self._applied = np.array(self.outline.data)
-        self.show(self.result.with_outline(self._applied))
-        return True
+            return None
+        edited = np.array(self.outline.data)
+        if isinstance(self.result, RootSegmentation):
+            # A pot has hundreds of slices, so a stroke goes through all of them.
+            sight = self._viewer.dims.order[-3] - self._viewer.dims.ndim + 3
+            is_changed = edited != self._applied
+            added, erased = ((is_changed & now).any(max(sight, 0), keepdims=True) for now in (edited != 0, edited == 0))
+            edited = (((self._applied != 0) | added) & ~erased).astype(np.uint8)
+            self.outline.data[...] = edited
+        self._applied = edited
+        return edited
+
+
+def outline_of(result: Result) -> Volume:
+    """Where things count: in the pot, or in the tissue."""
+    assert isinstance(result, RootSegmentation | NucleiDetection)
+    return result.pot if isinstance(result, RootSegmentation) else result.outline
 
 
 def _layer_data(result: Result) -> list[LayerData]:

@@ -17,7 +17,7 @@ from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Shape, Volume, triple, whole
-from napari_rootseg.textures import chance, log_uniform, random_turn, smooth_noise, white_noise
+from napari_rootseg.textures import Turn, chance, log_uniform, smooth_noise, white_noise
 
 WALLED, DEBRIS = 1, 2
 
@@ -170,7 +170,7 @@ def _without_nuclei(image: np.ndarray) -> _Scene:
 
 def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np.ndarray]:
     """Cut the same window from each array, flipped and turned at random, and padded with zeros where they are small."""
-    arrays = list(map(random_turn(rng), arrays))
+    arrays = list(map(Turn.random(rng), arrays))
     spare = np.subtract(arrays[0].shape, shape)
     starts, missing = rng.integers(np.maximum(spare, 0) + 1), np.maximum(-spare, 0)
     before = rng.integers(missing + 1)

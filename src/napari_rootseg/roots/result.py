@@ -7,9 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_rootseg.progress import Progress, silent
-from napari_rootseg.roots.trace.faint import with_faint_lines, without_unsupported
-from napari_rootseg.roots.trace.tracer import trace_roots, trace_voxels
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.progress import Progress, nth, silent
+from napari_rootseg.roots.finding import Finding, TraceSettings
+from napari_rootseg.roots.quality import Quality
+from napari_rootseg.roots.trace.shaping import at_threshold
+from napari_rootseg.roots.trace.tracer import trace_roots
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.stacks.lazy import LazyArray, stacked
 from napari_rootseg.stacks.sparse import SparseMap
@@ -27,21 +30,45 @@ class RootSegmentation(Result):
         The root trees of the last time point, once `traced` has been called.
     """
 
-    maps: tuple[SparseMap, ...]
+    findings: tuple[Finding, ...]
+    qualities: tuple[Quality | None, ...]
     tracing: Tracing | None = None
     trace_settings: dict[str, Any] = field(default_factory=dict)
 
     def traced(self, progress: Progress = silent, **settings: Any) -> Self:
-        """Return this result with its root trees. The settings are those of `trace_roots`."""
-        return replace(self, tracing=self.tracing_at(-1, progress, **settings), trace_settings=settings)
+        """Return this result with its root trees. The settings are those of `trace_roots`; the mask follows them."""
+        chosen, count = TraceSettings.of(**settings), len(self.findings)
+        findings = tuple(each.traced(chosen, nth(progress, t, count)) for t, each in enumerate(self.findings))
+        tracing = at_threshold(findings[-1].candidates, self.threshold)
+        return replace(self, findings=findings, tracing=tracing, trace_settings=settings)
 
-    def tracing_at(self, t: int, progress: Progress = silent, **settings: Any) -> Tracing:
-        percent, threshold = self.maps[t], self.threshold_percent
-        mask = self.source.covered_by(percent.lazy(threshold))
-        tracing = trace_voxels(
-            with_faint_lines(percent, threshold, mask.spacing_mm), mask, percent, progress=progress, **settings
-        )
-        return without_unsupported(tracing, percent, threshold, mask)
+    def with_pot(self, mask: Any) -> Self:
+        """Return this result with another pot, and without the trees of the old one.
+
+        `mask` covers the scan, with any number of voxels, and is 0 outside the pot. The network does not run again.
+        """
+        return replace(self.cut_to(mask).traced(), tracing=None)
+
+    def cut_to(self, mask: Any) -> Self:
+        """The quick part of `with_pot`. Roots that have come inside show once the result is traced."""
+        if np.ndim(mask) != 3 or min(np.shape(mask)) < 2:
+            raise RootsegError(f"A pot must be a 3D mask that covers its scan, but its shape is {np.shape(mask)}.")
+        findings = tuple(each.with_pot(mask) for each in self.findings)
+        return replace(self, findings=findings, tracing=None, trace_settings={})
+
+    @property
+    def pot(self) -> Volume:
+        """Where roots count at the last time point, as a coarse mask that covers the scan."""
+        return self.findings[-1].pot.region
+
+    @property
+    def quality(self) -> Quality | None:
+        """How far the last time point can be trusted."""
+        return self.qualities[-1]
+
+    @property
+    def maps(self) -> list[SparseMap]:
+        return [each.percent for each in self.findings]
 
     def voxels_at(self, t: int) -> SparseMap:
         """The voxels of the mask at one time point."""

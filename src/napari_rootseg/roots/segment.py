@@ -3,26 +3,33 @@
 import functools
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.memory import require_memory
-from napari_rootseg.progress import Progress, portion, silent
-from napari_rootseg.roots.inputs import Grid
-from napari_rootseg.roots.normalise import Scale
+from napari_rootseg.progress import Progress, nth, portion, silent
+from napari_rootseg.roots.axes import LOWEST_LOGIT, axis_evidence
+from napari_rootseg.roots.cells import CELL
+from napari_rootseg.roots.finding import Finding, TraceSettings
+from napari_rootseg.roots.grid import Grid, most_voxels
+from napari_rootseg.roots.inputs import Survey, network_input
+from napari_rootseg.roots.pot import Pot
+from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.stacks.lazy import box_start, within
+from napari_rootseg.roots.trace.shaping import at_threshold
+from napari_rootseg.stacks.lazy import Box, box_start, within
 from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Shape, Volume
-from napari_rootseg.unet.model import LOWEST_PERCENT, Model, checked_threshold, load_model
+from napari_rootseg.stacks.volume import Shape, Volume, whole
+from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.model import LOWEST_PERCENT, LOWEST_THRESHOLD, Model, checked_threshold, load_model
 from napari_rootseg.unet.runner import Preview, Runner, gathered, starting_at
+from napari_rootseg.unet.sparse import SparseOutput
 from napari_rootseg.unet.tiling import Block, blocks_of
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from napari_rootseg.unet.engine import Engine
 
 _SMALLEST_SCAN_MM, _LARGEST_VOXEL_MM = 1.5, 20
@@ -50,7 +57,7 @@ def segment_roots(
         For a model that was trained with one: a later scan of the same pot, which is aligned with `scan` first. By
         default the next time point, or the file `STEM.later.tif` beside the scan's.
     threshold : float, optional
-        The probability from which a voxel is root. By default, the model's.
+        The confidence from which a root counts. By default, the model's.
     model : folder, optional
         By default, the bundled model.
     device : "auto", "cpu", "cuda", "cuda:N" or "mps"
@@ -72,63 +79,79 @@ def segment_with(
     later: Volume | None = None,
 ) -> RootSegmentation:
     """The time point `first` is done first."""
-    description, grid = runner.model.description, Grid(scan)
+    description = runner.model.description
     threshold = checked_threshold(description.threshold if threshold is None else threshold)
     most = math.inf if description.extra_inputs else _BLOCK_VOXELS
     check_size(scan, most)
     times = starting_at(first, scan.frame_count)
-    blocks = [block for t in times for block in blocks_of(t, grid.shape, description.network, (0, 0, 0), most)]
-    share, scales = 0.0, {}
-    if len(blocks) > len(times):
-        share = 0.03
-        scales = dict(zip(times, runner.all(_scale, scan, times, portion(progress, 0, share)), strict=True))
-    work = functools.partial(_segment_block, scales=scales, later=later)
+    nothing = Finding.of(scan, SparseMap.joined(whole(np.multiply(scan.shape, 2)), []), None, Pot.everything(scan))
 
-    @functools.cache
-    def joined(*parts: SparseMap) -> SparseMap:
-        return parts[0] if parts and not scales else grid.finished(SparseMap.joined(grid.fine_shape, parts))
+    def result(done: dict[int, tuple[Finding, Quality]]) -> RootSegmentation:
+        by_time = {times[index]: outcome for index, outcome in done.items()}
+        findings, qualities = zip(*(by_time.get(t, (nothing, None)) for t in sorted(times)), strict=True)
+        return RootSegmentation(scan, runner.record(), threshold, findings, qualities)
 
-    def result(done: dict[int, SparseMap]) -> RootSegmentation:
-        parts: list[list[SparseMap]] = [[] for _ in times]
-        for index, part in done.items():
-            parts[blocks[index].t].append(part)
-        return RootSegmentation(scan, runner.record(), threshold, tuple(joined(*each) for each in parts))
-
-    return gathered(runner.map(work, scan, blocks, portion(progress, share, 1)), len(blocks), result, preview)
+    if most_voxels(scan) <= most:
+        outcomes = runner.map(functools.partial(_segment_frame, later=later), scan, times, progress)
+    else:
+        outcomes = enumerate(
+            _segment_in_blocks(runner, scan, t, nth(progress, index, len(times))) for index, t in enumerate(times)
+        )
+    return gathered(outcomes, len(times), result, preview)
 
 
-def check_size(scan: Volume, most_voxels: float = math.inf) -> None:
+def predicted(engine: "Engine", image: np.ndarray, progress: Progress = silent, box: Box | None = None) -> SparseOutput:
+    return engine.predict_sparse(image, float(logit(LOWEST_THRESHOLD)), LOWEST_LOGIT, progress, box)
+
+
+def finding_from(output: SparseOutput, grid: Grid, pot: Pot, network: Architecture) -> Finding:
+    percent = np.maximum(100 * expit(output.logits), LOWEST_PERCENT).astype(np.uint8)
+    evidence = axis_evidence(output, grid) if network.line_channels else None
+    answer = grid.to_scan(output.voxels, percent, LOWEST_PERCENT)
+    return Finding.of(grid.scan, answer, evidence, pot).traced(TraceSettings())
+
+
+def check_size(scan: Volume, most: float = math.inf) -> None:
     extent = np.multiply(scan.shape, scan.spacing_mm)
     if extent.max() < _SMALLEST_SCAN_MM or max(scan.spacing_mm) > _LARGEST_VOXEL_MM:
         raise RootsegError(
             f"{scan.source}: with this voxel size it measures {' x '.join(f'{side:.3g}' for side in extent)} mm, "
             "which is not an MRI scan of a pot. Correct the voxel size or its unit."
         )
-    needed = _BYTES_PER_VOXEL * min(math.prod(scan.shape), most_voxels)
+    needed = _BYTES_PER_VOXEL * min(math.prod(scan.shape), most)
     require_memory(needed, scan.source, "Close other programs, or crop the scan.")
 
 
-def to_percent(logits: "Tensor") -> "Tensor":
-    return logits.sigmoid_().mul_(100).byte()
+def _segment_frame(
+    scan: Volume, engine: "Engine", t: int, progress: Progress, later: Volume | None
+) -> tuple[Finding, Quality]:
+    frame = scan.view(t)
+    survey = Survey.of(scan, frame)
+    image = network_input(scan, t, frame, survey, engine.extra_inputs, later)
+    output = predicted(engine, image, portion(progress, 0.1, 0.85))
+    return _finished(output, scan, frame, survey, engine.architecture)
 
 
-def _scale(scan: Volume, _engine: "Engine", t: int, _progress: Progress) -> Scale:
-    return Scale.of(Grid(scan).view(t))
+def _segment_in_blocks(runner: Runner, scan: Volume, t: int, progress: Progress) -> tuple[Finding, Quality]:
+    network = runner.model.description.network
+    (survey,) = runner.all(_survey, scan, [t], portion(progress, 0, 0.05))
+    blocks = blocks_of(t, survey.grid.shape, network, (0, 0, 0), _BLOCK_VOXELS)
+    parts = runner.all(functools.partial(_segment_block, survey=survey), scan, blocks, portion(progress, 0.05, 0.9))
+    return _finished(SparseOutput.joined(parts), scan, scan.view(t), survey, network)
 
 
-def _segment_block(
-    scan: Volume, engine: "Engine", block: Block, progress: Progress, scales: dict[int, Scale], later: Volume | None
-) -> SparseMap:
-    """A block that is a whole time point is finished here. The others are once they have been joined."""
-    grid = Grid(scan)
-    if block.t in scales:
-        image = scales[block.t].applied(np.ascontiguousarray(grid.view(block.t)[block.window]))
-    else:
-        image = grid.image(block.t, engine.extra_inputs, later)
-    found = SparseMap.of(
-        engine.predict(image, to_percent, progress, within(block.core, block.window))[0], LOWEST_PERCENT
-    )
-    if block.t not in scales:
-        return grid.finished(found)
-    voxels = found.voxels + 2 * box_start(block.core)
-    return SparseMap(grid.fine_shape, np.ravel_multi_index(tuple(voxels.T), grid.fine_shape), found.values)
+def _survey(scan: Volume, _engine: "Engine", t: int, _progress: Progress) -> Survey:
+    return Survey.of(scan, scan.view(t))
+
+
+def _segment_block(scan: Volume, engine: "Engine", block: Block, progress: Progress, survey: Survey) -> SparseOutput:
+    image = survey.scale.applied(survey.grid.view(scan.view(block.t))[block.window])
+    start = box_start(block.window)
+    return predicted(engine, image, progress, within(block.core, block.window)).moved(2 * start, start // CELL)
+
+
+def _finished(
+    output: SparseOutput, scan: Volume, frame: Any, survey: Survey, network: Architecture
+) -> tuple[Finding, Quality]:
+    finding = finding_from(output, survey.grid, survey.pot, network)
+    return finding, Quality.of(scan, frame, survey, at_threshold(finding.candidates, 0.5))

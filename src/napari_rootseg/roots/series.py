@@ -105,6 +105,7 @@ def measure_growth(
     scans: Volume | Sequence[Volume],
     *,
     days: Sequence[float] | None = None,
+    pots: Sequence[Any] | None = None,
     threshold: float | None = None,
     model: Model | Path | str | None = None,
     device: str = "auto",
@@ -119,13 +120,19 @@ def measure_growth(
     scans : one 4D Volume, or several 3D ones
     days : numbers, optional
         When each was made. By default they follow from a 4D scan's interval, or from names such as `pot_DAP14`.
+    pots : a mask or None for each of `scans`, optional
+        Where roots count, as for `RootSegmentation.with_pot`. By default each pot is found.
     threshold, model, device, tile, progress
         As for `segment_roots`.
     **settings
         Those of `trace_roots`.
     """
     given = [scans] if isinstance(scans, Volume) else list(scans)
-    frames, when = _in_order(given, days)
+    frames = [replace(scan, data=scan.at(t), other_channels={}) for scan in given for t in range(scan.frame_count)]
+    with_pots = zip(given, [None] * len(given) if pots is None else pots, strict=True)
+    frame_pots = [pot for scan, pot in with_pots for _ in range(scan.frame_count)]
+    order, when = _in_order(given, frames, days)
+    frames = [frames[index] for index in order]
     runner, found, tracings = Runner(load_model("roots", model), device, tile), [], []
     motions = [Motion.none(frames[0])]
     for index, frame in enumerate(frames):
@@ -133,17 +140,16 @@ def measure_growth(
         if index:
             # Neighbours in time look most alike.
             motions.append(find_motion(frames[index - 1], frame).after(motions[-1]))
-        found.append(
-            segment_with(runner, frame, threshold, portion(own, 0.3, 0.8), later=later).traced(
-                portion(own, 0.8, 1), **settings
-            )
+        roots, pot = (
+            segment_with(runner, frame, threshold, portion(own, 0.3, 0.9), later=later),
+            frame_pots[order[index]],
         )
+        found.append((roots if pot is None else roots.cut_to(pot)).traced(portion(own, 0.9, 1), **settings))
         tracing = found[-1].tracing
         assert tracing is not None
         assert tracing.frame is not None
-        tracings.append(
-            replace(tracing, points=motions[-1].back(tracing.points), frame=frame_of(frames[0], tracing.frame.down))
-        )
+        first_frame = frame_of(frames[0], tracing.frame.down, tracing.frame.axis)
+        tracings.append(replace(tracing, points=motions[-1].back(tracing.points), frame=first_frame))
     source = given[0] if len(given) == 1 else frames[0]
     return RootGrowth(source, runner.record(), found[0].threshold, found, when, motions, tracings)
 
@@ -156,8 +162,10 @@ def days_in(text: str) -> list[float] | None:
     return days or None
 
 
-def _in_order(scans: list[Volume], days: Sequence[float] | None) -> tuple[list[Volume], list[float] | None]:
-    frames = [replace(scan, data=scan.at(t), other_channels={}) for scan in scans for t in range(scan.frame_count)]
+def _in_order(
+    scans: list[Volume], frames: list[Volume], days: Sequence[float] | None
+) -> tuple[list[int], list[float] | None]:
+    """Return the indices of the `frames` of all `scans` from the earliest on, and their days."""
     if len(frames) < 2:
         raise RootsegError("Growth needs two or more scans of the pot, or one scan with a time axis.")
     named = [re.search(r"(?<![a-z])(?:dap|das|day)[ _-]?([0-9]+)", frame.name.casefold()) for frame in frames]
@@ -166,9 +174,9 @@ def _in_order(scans: list[Volume], days: Sequence[float] | None) -> tuple[list[V
     elif days is None and len(scans) == len(frames) and all(named):
         days = [float(found[1]) for found in named if found]
     if days is None:
-        return frames, None
+        return list(range(len(frames))), None
     if len(set(days)) != len(days) or len(days) != len(frames) or not np.isfinite(days).all():
         raise RootsegError(
             f"The {len(frames)} scans need as many different days, but have {list(days)}. Give them with --days."
         )
-    return [frames[index] for index in np.argsort(days)], sorted(map(float, days))
+    return np.argsort(days).tolist(), sorted(map(float, days))

@@ -27,7 +27,7 @@ FORMATS = {
 FILE_FILTER = f"Stacks ({' '.join(f'*{ending}' for ending in FORMATS)})"
 MOST_SCENES, MOST_PIXELS, MOST_VOXELS = 10_000, 400_000_000, 10**13
 
-_COMPANIONS = (".mask", ".labels", ".scribbles", ".later", ".tissue")
+_COMPANIONS = (".mask", ".labels", ".scribbles", ".later", ".tissue", ".pot")
 
 
 def ending(path: Path) -> str:

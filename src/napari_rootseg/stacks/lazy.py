@@ -81,6 +81,15 @@ def boxes(shape: Sequence[int], multiple: Sequence[int] = (1, 1)) -> Iterator[Bo
         yield slice(z, min(z + slices, depth)), slice(y, min(y + rows, height)), slice(0, width)
 
 
+def values_at(data: Any, voxels: np.ndarray) -> np.ndarray:
+    """Return the values of a (z, y, x) array at (n, 3) `voxels`. Only boxes that hold any are read."""
+    values = np.empty(len(voxels), data.dtype)
+    for box in boxes(data.shape):
+        if (inside := holds(box, voxels)).any():
+            values[inside] = np.asarray(data[box])[*(voxels[inside] - box_start(box)).T]
+    return values
+
+
 def slabs(box: Box, voxels: int) -> Iterator[Box]:
     """Cut `box` along z, into parts of about so many `voxels`."""
     step = max(1, voxels // max(1, math.prod(box_shape(box[1:]))))
@@ -101,6 +110,20 @@ def rearranged(data: Any, order: Sequence[int], fixed: dict[int, int] | None = N
         return data
     shape = [data.shape[axis] for axis in order]
     return read(whole_box(shape)) if isinstance(data, np.ndarray) else LazyArray(shape, data.dtype, read)
+
+
+def flipped(data: Any, axes: Sequence[int]) -> Any:
+    """Return `data` mirrored along `axes`. Nothing is read."""
+    if isinstance(data, np.ndarray):
+        return np.flip(data, tuple(axes))
+
+    def read(box: Box) -> np.ndarray:
+        mirrored = list(box)
+        for axis in axes:
+            mirrored[axis] = slice(data.shape[axis] - box[axis].stop, data.shape[axis] - box[axis].start)
+        return np.flip(data[tuple(mirrored)], tuple(axes))
+
+    return LazyArray(data.shape, data.dtype, read)
 
 
 def first_frame(data: Any) -> Any:

@@ -28,6 +28,11 @@ class SparseMap:
         return cls((z, y, x), flat, dense.ravel()[flat])
 
     @classmethod
+    def of_voxels(cls, shape: Shape, voxels: np.ndarray, values: np.ndarray) -> Self:
+        """Take (n, 3) `voxels` in any order. Of one that is given twice, the highest value is kept."""
+        return cls.joined(shape, [cls(shape, np.ravel_multi_index(tuple(voxels.T), shape), values)])
+
+    @classmethod
     def nonzero(cls, mask: Any, check: Callable[[int], None] = lambda _: None) -> Self:
         """Keep a 1 for each voxel above 0, reading a part at a time. `check` hears how many there are so far."""
         parts, count = [], 0

@@ -23,6 +23,8 @@ class Architecture:
         Channels at each level; each level halves the grid. Multiples of 16 fill a CPU's vector registers.
     encoder_depths, decoder_depths
         3 x 3 x 3 convolutions at each level, besides the one that leads into it. The lowest level has no decoder.
+    line_channels
+        If above 0, the lean network also says which cells a line passes, and describes each with so many values.
     """
 
     out_channels: int
@@ -33,6 +35,7 @@ class Architecture:
     encoder_depths: tuple[int, ...] = (1, 1, 2)
     decoder_depths: tuple[int, ...] = (1, 2)
     kind: Literal["lean", "zhao", "khan"] = "lean"
+    line_channels: int = 0
 
     @property
     def alignment(self) -> Shape:

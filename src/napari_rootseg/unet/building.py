@@ -5,6 +5,7 @@ import torch
 from napari_rootseg.errors import explained
 from napari_rootseg.unet.architecture import Architecture
 from napari_rootseg.unet.lean import LeanUNet
+from napari_rootseg.unet.lines import LineUNet
 from napari_rootseg.unet.model import Model
 from napari_rootseg.unet.network import Network
 from napari_rootseg.unet.papers import PaperUNet
@@ -31,4 +32,6 @@ def build_network(model: Model, architecture: Architecture | None = None) -> Net
 
 
 def _blank(architecture: Architecture) -> Network:
+    if architecture.line_channels:
+        return LineUNet(architecture)
     return LeanUNet(architecture) if architecture.kind == "lean" else PaperUNet(architecture)

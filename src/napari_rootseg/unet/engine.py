@@ -4,7 +4,8 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,10 +17,13 @@ from napari_rootseg.stacks.lazy import Box, box_shape, whole_box, within
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.building import build_network
 from napari_rootseg.unet.devices import Device, is_out_of_memory, open_device
+from napari_rootseg.unet.lines import LineUNet
 from napari_rootseg.unet.model import Model
 from napari_rootseg.unet.network import ConvBlock
+from napari_rootseg.unet.sparse import SparseOutput, lines_from, voxels_from
 from napari_rootseg.unet.tiling import Tile, cheapest_core, shrink, tiles_of
 
+Outcome = TypeVar("Outcome")
 Encoding = Callable[[Tensor], Tensor]
 """Turns logits, which it may overwrite, into the compact values that are kept. It treats each value alone."""
 
@@ -61,14 +65,10 @@ class Engine:
 
         With an aligned `box`, they cover only that.
         """
-        architecture, shape = self.architecture, whole(image.shape[-3:])
-        box = box or whole_box(shape)
-        covered = tuple(slice(side.start * architecture.upscale, side.stop * architecture.upscale) for side in box)
-        image = image.reshape(-1, *shape)
-        core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture), box)
-        waiting = deque(tiles_of(box, core, shape, architecture))
+        upscale, box = self.architecture.upscale, box or whole_box(image.shape[-3:])
+        covered = tuple(slice(side.start * upscale, side.stop * upscale) for side in box)
         dtype = encode(torch.zeros(1)).numpy().dtype
-        maps = np.empty((architecture.out_channels, *box_shape(covered)), dtype)
+        maps = np.empty((self.architecture.out_channels, *box_shape(covered)), dtype)
         arriving: deque[tuple[Box, Callable[[], np.ndarray]]] = deque()
 
         def store(leaving: int) -> None:
@@ -77,14 +77,47 @@ class Engine:
                 target = maps[:, *within(place, covered)]
                 target[...] = wait()[tuple(map(slice, target.shape))]
 
-        done = 0.0
+        def fill(tile: Tile, window: Tensor) -> None:
+            for place, logits in self._slabs(self._network.features(window), tile):
+                arriving.append((place, self.device.download(self._network.unfold(encode(logits))[0])))
+                store(leaving=1)
+
+        self._each_tile(image, box, progress, fill)
+        store(leaving=0)
+        return maps
+
+    @torch.inference_mode()
+    def predict_sparse(
+        self, image: np.ndarray, lowest: float, lowest_line: float, progress: Progress = silent, box: Box | None = None
+    ) -> SparseOutput:
+        """Like `predict`, for one map that is nearly empty. Only logits from `lowest` and `lowest_line` on are kept."""
+        network, shape = self._network, image.shape[-3:]
+
+        def find(tile: Tile, window: Tensor) -> SparseOutput:
+            cells = network.cells(window) if isinstance(network, LineUNet) else None
+            slabs = self._slabs(cells.features if cells else network.features(window), tile)
+            voxels = [voxels_from(logits, place, network.output_cell, lowest) for place, logits in slabs]
+            lines = [lines_from(cells, tile, lowest_line)] if cells else []
+            return SparseOutput.joined([*voxels, *lines])
+
+        found = SparseOutput.joined(self._each_tile(image, box or whole_box(shape), progress, find))
+        return found.inside(np.multiply(shape, self.architecture.upscale))
+
+    def _each_tile(
+        self, image: np.ndarray, box: Box, progress: Progress, work: Callable[[Tile, Tensor], Outcome]
+    ) -> list[Outcome]:
+        """Give `work` each tile of `box` with its window of `image`. Tiles that exhaust the memory are split."""
+        architecture, shape = self.architecture, whole(image.shape[-3:])
+        image = image.reshape(-1, *shape)
+        core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture), box)
+        waiting = deque(tiles_of(box, core, shape, architecture))
+        outcomes, done = [], 0.0
         while waiting:
             tile = waiting[0]
             share = math.prod(box_shape(tile.core)) / math.prod(box_shape(box))
             try:
-                for place, slab in self._slabs(image, tile, encode, portion(progress, done, done + share)):
-                    arriving.append((place, self.device.download(slab)))
-                    store(leaving=1)
+                with self._reporting(portion(progress, done, done + share)):
+                    outcomes.append(work(tile, self.device.upload(image[:, *tile.window])[None]))
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
@@ -92,36 +125,30 @@ class Engine:
             else:
                 waiting.popleft()
                 done += share
-        store(leaving=0)
         progress(1)
-        return maps
+        return outcomes
 
-    def _slabs(
-        self, image: np.ndarray, tile: Tile, encode: Encoding, progress: Progress
-    ) -> Iterator[tuple[Box, Tensor]]:
-        """Yield the core's maps a few slices at a time, so that they never exist in floating point as a whole."""
-        network, upscale = self._network, self.architecture.upscale
-        # Reporting after each block keeps the bar moving, and Cancel quick, when one tile is the whole volume.
-        blocks, finished = [module for module in network.modules() if isinstance(module, ConvBlock)], itertools.count(1)
+    @contextmanager
+    def _reporting(self, progress: Progress) -> Iterator[None]:
+        """Reporting after each block keeps the bar moving, and Cancel quick, when one tile is the whole volume."""
+        blocks = [module for module in self._network.modules() if isinstance(module, ConvBlock)]
+        finished = itertools.count(1)
         with ExitStack() as hooks:
             for block in blocks:
                 hooks.enter_context(
                     block.register_forward_hook(lambda *_: progress(next(finished) / (len(blocks) + 1)))
                 )
-            features = network.features(self.device.upload(image[:, *tile.window])[None])
-        cells = (
-            slice((core.start - window.start) // size, math.ceil((core.stop - window.start) / size))
-            for core, window, size in zip(tile.core, tile.window, self.architecture.cell, strict=True)
-        )
-        features = features[:, *cells]
+            yield
+
+    def _slabs(self, features: Tensor, tile: Tile) -> Iterator[tuple[Box, Tensor]]:
+        """Yield the core's logits, by cell, a few slices at a time, so that they never exist as a whole."""
+        network, upscale = self._network, self.architecture.upscale
+        features = features[:, *tile.core_cells(self.architecture.cell)]
         depth, *plane = (slice(side.start * upscale, side.stop * upscale) for side in tile.core)
         step = max(1, self.device.slab_values // (math.prod(features.shape[2:4]) * network.head_width))
         thickness = step * network.output_cell[0]
         for start, slab in zip(range(depth.start, depth.stop, thickness), features.split(step, 1), strict=True):
-            yield (
-                (slice(start, min(start + thickness, depth.stop)), *plane),
-                network.unfold(encode(network.head(slab)))[0],
-            )
+            yield (slice(start, min(start + thickness, depth.stop)), *plane), network.head(slab)
 
     def _smaller(self, tiles: deque[Tile], shape: Shape) -> deque[Tile]:
         """Split the tiles that are about as large as the first, which didn't fit."""

@@ -29,6 +29,10 @@ class LeanUNet(Network):
         self.head = nn.Linear(widths[0], self.head_width)
 
     def features(self, image: Tensor) -> Tensor:
+        return self.levels(image)[0]
+
+    def levels(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the last features of the top level and of the one below it, each as (batch, z, y, x, feature)."""
         features = fold(image, self.architecture.cell)
         skips = []
         for encoder in self.encoders:
@@ -37,12 +41,13 @@ class LeanUNet(Network):
         skips.pop()
         for level in reversed(range(len(skips))):
             z, y, x = skips[-1].shape[2:]
-            raised = self.ups[level](features)[..., :z, :y, :x]
+            below = features
+            raised = self.ups[level](below)[..., :z, :y, :x]
             # Adding in place saves a map of the top level, but backpropagation needs the skip unchanged.
             features = skips.pop() + raised if torch.is_grad_enabled() else skips.pop().add_(raised)
             del raised
             features = self.decoders[level](features)
-        return features.permute(0, 2, 3, 4, 1)
+        return features.permute(0, 2, 3, 4, 1), below.permute(0, 2, 3, 4, 1)
 
 
 def _blocks(width: int, depth: int) -> list[ConvBlock]:

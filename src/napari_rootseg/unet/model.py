@@ -16,7 +16,7 @@ from napari_rootseg.models import bundled_folder
 from napari_rootseg.stacks.volume import Triple
 from napari_rootseg.unet.architecture import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 had no `line_channels`.
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95

@@ -2,18 +2,17 @@
 
 import copy
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
 
-_RARE_LOGIT = -4.0
+RARE_LOGIT = -4.0
 
 
 class ConvBlock(nn.Module):
@@ -35,19 +34,33 @@ class ConvBlock(nn.Module):
         self.norm: nn.Module = nn.BatchNorm3d(out_channels)
 
     def forward(self, features: Tensor) -> Tensor:
-        conv = self.conv
+        conv, norm = self.conv, self.norm
         if features.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
             # For one thin or small volume, torch would choose a convolution that is slower and far hungrier.
             features = torch.mkldnn_convolution(
                 features, conv.weight, conv.bias, (self._padding,) * 3, conv.stride, conv.dilation, 1
             )
+        elif isinstance(norm, nn.BatchNorm3d) and not (norm.training or self._norm_last):
+            # With fixed statistics, scaling the few weights spares two passes over the many features.
+            weight, bias = _folded(conv, norm)
+            return torch.relu_(functional.conv3d(features, weight, bias, conv.stride, conv.padding))
         else:
             features = conv(features)
-        return self.norm(torch.relu_(features)) if self._norm_last else torch.relu_(self.norm(features))
+        return norm(torch.relu_(features)) if self._norm_last else torch.relu_(norm(features))
 
     def fold(self) -> None:
         if isinstance(self.norm, nn.BatchNorm3d) and not self._norm_last:
-            self.conv, self.norm = fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()
+            self.conv.weight, self.conv.bias = map(nn.Parameter, _folded(self.conv, self.norm))
+            self.norm = nn.Identity()
+
+
+def _folded(conv: nn.Conv3d, norm: nn.BatchNorm3d) -> tuple[Tensor, Tensor]:
+    """Return the weight and the bias of one convolution that does the work of both."""
+    assert norm.running_mean is not None
+    assert norm.running_var is not None
+    gain = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
+    shift = -norm.running_mean if conv.bias is None else conv.bias - norm.running_mean
+    return conv.weight * gain.view(-1, 1, 1, 1, 1), norm.bias + gain * shift
 
 
 class Network(nn.Module):
@@ -68,6 +81,10 @@ class Network(nn.Module):
         z, y, x = (size * self.architecture.upscale for size in image.shape[2:])
         return self.unfold(self.head(self.features(image)))[..., :z, :y, :x]
 
+    def for_loss(self, image: Tensor) -> Any:
+        """Return what a loss is given."""
+        return self(image)
+
     def features(self, image: Tensor) -> Tensor:
         """Return the features of each cell, as (batch, z, y, x, feature)."""
         raise NotImplementedError
@@ -75,7 +92,7 @@ class Network(nn.Module):
     def expect_little(self) -> None:
         """The first map is almost empty, so starting there saves the steps that would learn it."""
         last_bias = [parameter for name, parameter in self.named_parameters() if name.endswith("bias")][-1]
-        last_bias.data.view(self.architecture.out_channels, -1)[0] = _RARE_LOGIT
+        last_bias.data.view(self.architecture.out_channels, -1)[0] = RARE_LOGIT
 
     def unfold(self, cells: Tensor) -> Tensor:
         """Spread the head's values for each cell over its voxels, as (batch, channel, z, y, x)."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_rootseg.stacks.lazy import Box, box_shape, whole_box
+from napari_rootseg.stacks.lazy import Box, box_shape, whole_box, within
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
 
@@ -22,6 +22,11 @@ class Tile:
     @property
     def size(self) -> int:
         return math.prod(box_shape(self.window))
+
+    def core_cells(self, cell: Shape) -> Box:
+        """Where the core lies among the window's cells."""
+        sides = zip(within(self.core, self.window), cell, strict=True)
+        return tuple(slice(side.start // size, math.ceil(side.stop / size)) for side, size in sides)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """The reports of masks, trees and growth."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from napari_rootseg.batch.picture import BLUE, GREY, Picture
+from napari_rootseg.batch.picture import BLUE, GREEN, GREY, PINK, RED, Picture
 from napari_rootseg.batch.plots import draw_growth
-from napari_rootseg.batch.reports.report import PICTURE, Report, plot_writers, report, sentence, text_writer
+from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
 from napari_rootseg.files import rows_csv
+from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.result import RootSegmentation, TracedMask
 from napari_rootseg.roots.series import RootGrowth
 from napari_rootseg.roots.trace.options import TraceOptions
@@ -18,28 +22,59 @@ from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Tracing
 from napari_rootseg.stacks.volume import MILLIMETRES
 from napari_rootseg.stacks.writing import write_volume
 
+POT_FILE = "pot.tif"
+
+_FLAG_SEPARATOR = " | "
+
 
 @sentence.register
 def _mask_sentence(result: RootSegmentation) -> str:
     volume, when = result.volumes_mm3[-1], " at the last time point" * result.source.has_time
-    return f"The root mask fills {volume:,.1f} mm³{when}." if volume else f"No roots were found{when}."
+    said = f"The root mask fills {volume:,.1f} mm³{when}." if volume else f"No roots were found{when}."
+    return " ".join([said, *_quality_sentences(result.quality)])
 
 
 @report.register
 def _mask(result: RootSegmentation, ending: str = ".tif") -> Report:
     volume, mask = result.volumes_mm3[-1], result.source.covered_by(result.lazy(result.threshold_percent))
     tree = _tree(result) if result.tracing else Report("", "", {}, {}, {})
+    pot = result.findings[-1].pot
+    writers: Writers = {f"mask{ending}": partial(write_volume, volume=mask, brightest=1), **tree.writers}
+    if pot.is_shown:
+        writers[POT_FILE] = partial(write_volume, volume=pot.region, brightest=1)
     return Report(
         "roots",
         f"{sentence(result)} {tree.sentence * bool(volume)}".strip(),
-        {"last_" * result.source.has_time + "mask_volume_mm3": round(volume, 3), **tree.figures},
-        tree.settings,
         {
-            f"mask{ending}": partial(write_volume, volume=mask, brightest=1),
-            **tree.writers,
-            PICTURE: partial(_draw, result),
+            "last_" * result.source.has_time + "mask_volume_mm3": round(volume, 3),
+            **tree.figures,
+            **_quality_figures(result.quality),
         },
+        {**tree.settings, "pot": "given" if pot.is_edited else "found" if pot.is_shown else "the whole scan"},
+        writers | {PICTURE: partial(_draw, result)},
     )
+
+
+def stored_quality(figures: Mapping[str, Any]) -> Quality | None:
+    """Take the figures of a saved result. Those of release 0.2.0 have none."""
+    if "contrast" not in figures:
+        return None
+    flags = tuple(filter(None, figures["flags"].split(_FLAG_SEPARATOR)))
+    return Quality(figures["contrast"], figures["smallest_diameter_mm"], flags)
+
+
+def _quality_figures(quality: Quality | None) -> dict[str, object]:
+    return asdict(quality) | {"flags": _FLAG_SEPARATOR.join(quality.flags)} if quality else {}
+
+
+def _quality_sentences(quality: Quality | None) -> list[str]:
+    if quality is None:
+        return []
+    sentences = [f"Warning: {flag}" for flag in quality.flags]
+    if quality.contrast:
+        thinnest = f"roots under {quality.smallest_diameter_mm:.2f} mm in diameter are mostly missed"
+        sentences.append(f"The contrast is {quality.contrast:.1f}, at which {thinnest}.")
+    return sentences
 
 
 @report.register(TracedMask)
@@ -68,6 +103,8 @@ def _growth(growth: RootGrowth, ending: str = ".tif") -> Report:
     said += ". Their days are unknown, so rates are for each scan." if rate is None else f", by {rate:,.1f} mm a day."
     if unsure := [str(t) for t, motion in enumerate(growth.motions) if not motion.is_sure]:
         said += f" Scan {', '.join(unsure)} could not be aligned. Check that all show the same pot."
+    flags = dict.fromkeys(flag for scan in growth.scans if scan.quality for flag in scan.quality.flags)
+    said += "".join(f" Warning: {flag}" for flag in flags)
     writers = {"growth.csv": text_writer(lambda: rows_csv(growth.rows()))}
     writers["alignment.csv"] = text_writer(lambda: rows_csv(growth.motion_rows()))
     for t, (scan, tracing) in enumerate(zip(growth.scans, growth.tracings, strict=True)):
@@ -77,7 +114,12 @@ def _growth(growth: RootGrowth, ending: str = ".tif") -> Report:
     return Report(
         "growth",
         said,
-        {"scans": len(growth.scans), "last_total_length_mm": round(last, 3), "total_length_mm_per_day": rate},
+        {
+            "scans": len(growth.scans),
+            "last_total_length_mm": round(last, 3),
+            "total_length_mm_per_day": rate,
+            "flags": _FLAG_SEPARATOR.join(flags),
+        },
         {**_tree(growth.scans[0]).settings, "days": growth.days, "scans": files},
         writers | plot_writers({"growth": partial(draw_growth, growth=growth)}),
     )
@@ -89,10 +131,16 @@ def tree_sentence(tracing: Tracing) -> str:
     said = "No root tree was found."
     if roots:
         said = f"{roots:,} root{'s' * (roots > 1)}{f' of {plants} plants' * (plants > 1)}, {length:,.1f} {unit} long"
-        said += f" ({plant.lengths @ plant.bridged / length:.1%} bridged)." if plant.bridged.any() else "."
+        if np.isnan(plant.confidence).all():
+            said += f" ({plant.lengths @ plant.bridged / length:.1%} bridged)." if plant.bridged.any() else "."
+        else:
+            doubtful = plant.lengths @ plant.is_doubtful
+            said += f", of which {doubtful:,.1f} {unit} ({doubtful / max(length, 1e-9):.0%}) are doubtful."
     if left_out := tracing.lengths[tracing.plants == LEFT_OUT].sum():
         said += f" Pieces of {left_out:,.1f} {unit} in all don't join a plant, and are left out."
-    return said + " The calibration tube is left out." * (TUBE in tracing.plants)
+    if outside := tracing.lengths[tracing.plants == TUBE].sum():
+        said += f" A calibration tube, or other lines of {outside:,.1f} {unit} outside the pot, are left out."
+    return said
 
 
 def _draw(result: RootSegmentation | TracedMask, path: Path) -> None:
@@ -100,10 +148,24 @@ def _draw(result: RootSegmentation | TracedMask, path: Path) -> None:
     picture = Picture(scan, scan.frame_count - 1)
     if isinstance(result, RootSegmentation):
         picture.tint(scan.covered_by(result.lazy()), result.voxels_at(-1).voxels)
+        if result.findings[-1].pot.is_shown:
+            picture.outline(result.pot.data, GREEN)
+            picture.legend["pot"] = GREEN
+        picture.notes += _quality_sentences(result.quality)
     if tracing := result.tracing:
         starts, ends = (
             np.subtract(each, scan.origin_mm) / MILLIMETRES[scan.unit] for each in (tracing.starts, tracing.points)
         )
-        for own, colour in ((tracing.plants < 0, GREY), (tracing.plants >= 0, BLUE)):
-            picture.lines(starts[own], ends[own], colour)
+        is_traced = tracing.plants >= 0
+        kinds = {
+            ("outside the pot", PINK): tracing.plants == TUBE,
+            ("left out", GREY): tracing.plants == LEFT_OUT,
+            ("traced", BLUE): is_traced & ~tracing.is_doubtful,
+            ("doubtful", RED): is_traced & tracing.is_doubtful,
+        }
+        for (name, colour), own in kinds.items():
+            if own.any():
+                picture.lines(starts[own], ends[own], colour)
+                picture.legend[name] = colour
+        picture.notes.append(tree_sentence(tracing))
     picture.save(path)

@@ -14,8 +14,9 @@ from napari_rootseg.nuclei.tuning.lesson import nuclei_lesson
 from napari_rootseg.roots.comparison import drawn_like
 from napari_rootseg.roots.tracings.alignment import placed_on
 from napari_rootseg.roots.tracings.rsml import read_rsml
+from napari_rootseg.roots.training.targets import ROOT
 from napari_rootseg.roots.tuning.lesson import Teaching, root_lesson
-from napari_rootseg.roots.tuning.truth import ROOT, truth_from
+from napari_rootseg.roots.tuning.truth import truth_from
 from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.engine import Engine

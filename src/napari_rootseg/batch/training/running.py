@@ -14,6 +14,7 @@ from napari_rootseg.batch.training.lessons import make_lesson
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import csv_text, sha256, write_bytes, write_text
 from napari_rootseg.progress import Progress
+from napari_rootseg.unet.architecture import Architecture
 from napari_rootseg.unet.building import build_network, new_network
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.lesson import Lesson, score_at
@@ -64,9 +65,16 @@ class Run:
         before = score_at(self._validate(engine), parent.description.threshold)
         self._status.scores = self._status.scores or [(0, 0, before)]
         is_new = options.start is not Start.MODEL
-        network = (
-            new_network(lesson.architecture, options.seed) if is_new else build_network(parent, lesson.architecture)
-        )
+        origin = f"{parent.name} (sha256 {parent.sha256})"
+        if self._state and lesson.architecture.line_channels and "presence.weight" not in self._state:
+            # The job began in a release whose bundled root network found no axes. It goes on with that network.
+            earlier = Architecture(1, 2, lesson.architecture.in_channels)
+            self._lesson = lesson = replace(lesson, architecture=earlier)
+            network, origin = new_network(earlier, options.seed), "the bundled model of release 0.2.0 or earlier"
+        elif is_new:
+            network = new_network(lesson.architecture, options.seed)
+        else:
+            network = build_network(parent, lesson.architecture)
         rate = options.learning_rate or _RATES[options.start]
         training = replace(lesson.settings, learning_rate=rate, seed=options.seed)
         trainer = Trainer(network.to(self._device), lesson.examples, lesson.loss, training, norm_share=0.7 * is_new)
@@ -82,7 +90,7 @@ class Run:
         scores = {"held-out F1 before": outcome.before, "held-out F1": outcome.after}
         description = {
             "threshold": threshold,
-            "parent": None if is_new else f"{parent.name} (sha256 {parent.sha256})",
+            "parent": None if is_new else origin,
             "training_data": (*data, f"held out: {lesson.yardstick.description}"),
             "training_settings": options.model_dump(mode="json") | lesson.facts | {"steps": trainer.step_count},
             "scores": {name: value for name, value in scores.items() if value is not None},

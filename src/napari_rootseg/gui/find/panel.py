@@ -78,6 +78,7 @@ class FindPanel(QWidget):
             part.said.connect(self.said)
             part.failed.connect(self.failed)
         dock.tree_keeper.changed.connect(self._show_tree)
+        dock.tree_keeper.traced.connect(self.result_panel.show_traced)
         dock.views.main.layers.events.removed.connect(self._on_layer_removed)
         dock.worker.progressed.connect(self._show_preview)
         dock.worker.busy_changed.connect(self._end_preview)
@@ -153,7 +154,9 @@ class FindPanel(QWidget):
             earlier.remove()
         self._overlays[image] = Overlay(self._dock.views.main, image, result)
         self.show_image()
-        if isinstance(result, NucleiDetection) and image in self._overlays and len(result.debris):
+        has_debris = isinstance(result, NucleiDetection) and len(result.debris) > 0
+        has_pot = isinstance(result, RootSegmentation) and result.findings[-1].pot.is_shown
+        if image in self._overlays and (has_debris or has_pot):
             self.result_panel.show_outline()
         return image in self._overlays
 

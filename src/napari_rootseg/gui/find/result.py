@@ -1,16 +1,19 @@
-"""What was found, the threshold, the outline of the tissue, and saving."""
+"""What was found, the threshold, the outline of the tissue or the pot, and saving."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QSlider
 
 from napari_rootseg.batch.reports import sentence
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, reporting, row
-from napari_rootseg.gui.overlays import Overlay
+from napari_rootseg.gui.overlays import Overlay, outline_of
 from napari_rootseg.nuclei.outline import EDITED_OUTLINE
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.roots.pot import EDITED_POT
+from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.stacks.companions import write_companion
 from napari_rootseg.stacks.writing import write_tiff
 from napari_rootseg.unet.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
@@ -20,8 +23,33 @@ _REDRAW_MILLISECONDS = 60
 _SETTLE_MILLISECONDS = 700
 
 
+class _OutlineWords(NamedTuple):
+    button: str
+    tip: str
+    advice: str
+    ending: str
+
+
+_POT = _OutlineWords(
+    "Edit the pot",
+    "Only roots inside the pot count.",
+    "Paint to add to the pot, and erase to leave something out. A stroke goes through all slices.",
+    EDITED_POT,
+)
+_TISSUE = _OutlineWords(
+    "Edit the tissue",
+    "Only nuclei inside the tissue's outline count.",
+    "Paint to add tissue, and erase to leave nuclei out.",
+    EDITED_OUTLINE,
+)
+
+
+def _words(result: Result) -> _OutlineWords:
+    return _POT if isinstance(result, RootSegmentation) else _TISSUE
+
+
 class ResultPanel(QGroupBox):
-    """`settled` is sent a moment after the user has left the threshold at a new value."""
+    """`settled` is sent a moment after the user has left the threshold at a new value, or edited the pot."""
 
     changed = Signal()
     settled = Signal()
@@ -36,7 +64,7 @@ class ResultPanel(QGroupBox):
         self.slider.setRange(round(100 * LOWEST_THRESHOLD), round(100 * HIGHEST_THRESHOLD))
         self.slider.setToolTip("Lower finds more; higher keeps only what is sure. The network does not run again.")
         self.save_button = QPushButton("Save results…", toolTip="Into a folder that is named after the image.")
-        self.outline_button = QPushButton("Edit the tissue", toolTip="Only nuclei inside the tissue's outline count.")
+        self.outline_button = QPushButton(_TISSUE.button, toolTip=_TISSUE.tip)
         # Dragging sends more values than a large mask can be redrawn for.
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
@@ -58,7 +86,9 @@ class ResultPanel(QGroupBox):
         self._overlay = overlay
         self.setVisible(overlay is not None)
         if overlay:
-            self.outline_button.setVisible(isinstance(overlay.result, NucleiDetection))
+            words = _words(overlay.result)
+            self.outline_button.setText(words.button)
+            self.outline_button.setToolTip(words.tip)
             self.slider.setValue(round(100 * overlay.result.threshold))
             self._describe(overlay.result)
         self.changed.emit()
@@ -79,7 +109,9 @@ class ResultPanel(QGroupBox):
     def _edit_outline(self) -> None:
         layer = self.show_outline()
         layer.visible, layer.mode = True, "paint"
-        self.said.emit("Select the tissue layer. Paint to add tissue, and erase to leave nuclei out.")
+        assert self._overlay is not None
+        self._overlay.select(layer)
+        self.said.emit(_words(self._overlay.result).advice)
 
     def _redraw_soon(self, _event: Any = None) -> None:
         if not self._redraw.isActive():
@@ -102,15 +134,35 @@ class ResultPanel(QGroupBox):
         if before.threshold != (threshold := self.slider.value() / 100):
             overlay.show(before.at_threshold(threshold))
             self._settle.start()
-        if overlay.apply_outline() and isinstance(result := overlay.result, NucleiDetection):
-            with reporting(self.failed):
-                write_companion(
-                    images.stack_of(overlay.image), EDITED_OUTLINE, lambda path: write_tiff(path, result.outline, 1)
-                )
+        if (outline := overlay.edited_outline()) is not None:
+            self._apply_outline(overlay, outline)
         if overlay.result is not before:
             self._describe(overlay.result)
             self.changed.emit()
 
+    def _apply_outline(self, overlay: Overlay, outline: np.ndarray) -> None:
+        result = overlay.result
+        if isinstance(result, RootSegmentation):
+            overlay.show(result.cut_to(outline))
+            self._settle.start()
+        else:
+            assert isinstance(result, NucleiDetection)
+            overlay.show(result.with_outline(outline))
+        stack, edited = images.stack_of(overlay.image), outline_of(overlay.result)
+        with reporting(self.failed):
+            write_companion(stack, _words(result).ending, lambda path: write_tiff(path, edited, 1))
+
+    def show_traced(self, traced: RootSegmentation) -> None:
+        """Tracing with other settings, or in another pot, changes the mask too."""
+        shown = self._overlay.result if self._overlay else None
+        is_own = isinstance(shown, RootSegmentation) and shown.run is traced.run
+        if self._overlay and is_own and shown.findings != traced.findings:  # type: ignore[union-attr]
+            self._overlay.show(traced)
+            self._describe(traced)
+
     def _describe(self, result: Result) -> None:
         self.threshold_label.setText(f"{result.threshold:.2f}")
+        self.summary.set_alarming(
+            isinstance(result, RootSegmentation) and bool(result.quality and result.quality.flags)
+        )
         self.summary.setText(sentence(result))

@@ -7,9 +7,10 @@ import numpy as np
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
 
-from napari_rootseg.batch.jobs import Job
+from napari_rootseg.batch.jobs import Job, stored_pot
 from napari_rootseg.batch.plots import draw_growth
 from napari_rootseg.batch.reports import sentence
+from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.plots import Plot
 from napari_rootseg.gui.remembered import with_answers
@@ -66,16 +67,25 @@ class GrowthBox(QWidget):
             first, settings = dock.image_panel.volume(Job.ROOTS), dock.find_panel.settings(Job.ROOTS)
             files, tracing = [file for file in self.files if file != first.path], dock.tree_panel.options.asdict()
 
+            first_stack = images.stack_of(dock.image_panel.image)
+
             def work(progress: Progress) -> RootGrowth:
                 # Scans of one pot that state no voxel size have that of the open one.
                 stacks = (with_answers(read_stack(file))[0] for file in files)
-                known = (
+                known = [
                     each if each.layout.spacing else each.corrected(Corrections(None, first.spacing, first.unit))
                     for each in stacks
-                )
+                ]
                 scans = [first, *(Job.ROOTS.with_unit(each).volume(first.channel) for each in known)]
+                pots = list(map(stored_pot, [first_stack, *known]))
                 return measure_growth(
-                    scans, days=days, model=settings.model, device=settings.device, progress=progress, **tracing
+                    scans,
+                    days=days,
+                    pots=pots,
+                    model=settings.model,
+                    device=settings.device,
+                    progress=progress,
+                    **tracing,
                 )
 
             dock.start("Aligning and tracing the scans…", work, self._show)

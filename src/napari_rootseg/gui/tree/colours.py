@@ -9,7 +9,7 @@ from napari.utils.colormaps.standardize_color import rgb_to_hex, transform_color
 from napari_rootseg.batch.plots import COLOURS
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Tracing
 
-_LOOSE = {LEFT_OUT: ("left out", "#999999"), TUBE: ("tube, left out", "#cc79a7")}
+_LOOSE = {LEFT_OUT: ("left out", "#999999"), TUBE: ("outside the pot", "#cc79a7")}
 
 
 class Colouring(Enum):
@@ -17,6 +17,7 @@ class Colouring(Enum):
     RADIUS = "Radius"
     DEPTH = "Depth"
     ORIGIN = "Traced or bridged"
+    CONFIDENCE = "Sure or doubtful"
 
 
 def colours_of(tracing: Tracing, colouring: Colouring) -> tuple[np.ndarray, dict[str, str]]:
@@ -28,6 +29,9 @@ def colours_of(tracing: Tracing, colouring: Colouring) -> tuple[np.ndarray, dict
     elif colouring is Colouring.ORIGIN:
         key = {"traced": COLOURS[1], "bridged": COLOURS[5]}
         colours = transform_color(list(key.values()))[tracing.bridged.astype(int)]
+    elif colouring is Colouring.CONFIDENCE:
+        key = {"sure": COLOURS[1], "doubtful": COLOURS[5]}
+        colours = transform_color(list(key.values()))[tracing.is_doubtful.astype(int)]
     else:
         values = np.nan_to_num(tracing.radii if colouring is Colouring.RADIUS else tracing.depths)
         marks, scale = np.linspace(values.min(initial=0), values.max(initial=1e-3), 4), ensure_colormap("viridis")

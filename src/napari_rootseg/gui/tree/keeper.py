@@ -27,10 +27,14 @@ from napari_rootseg.stacks.volume import Volume
 
 
 class TreeKeeper(QObject):
-    """`unplaced` is a tracing as another program gave it. `fitted` sends how that was placed, and how well."""
+    """`unplaced` is a tracing as another program gave it. `fitted` sends how that was placed, and how well.
+
+    `traced` sends a result that has been traced, whose mask agrees with its new tree.
+    """
 
     changed = Signal()
     fitted = Signal(object, float)
+    traced = Signal(object)
     said = Signal(str)
     failed = Signal(str)
 
@@ -78,7 +82,7 @@ class TreeKeeper(QObject):
             kept = replace(result, tracing=self.sitting.tracing, trace_settings={"corrected": True})
             return lambda _: kept
         traced, settings = self._traced, self._settings()
-        if traced and traced.maps is result.maps and traced.threshold == result.threshold:
+        if traced and traced.findings == result.findings and traced.threshold == result.threshold:
             return lambda _: traced
         return lambda progress: result.traced(progress, **settings)
 
@@ -138,6 +142,8 @@ class TreeKeeper(QObject):
     def _show_traced(self, traced: RootSegmentation | Tracing) -> None:
         self._show(traced if isinstance(traced, Tracing) else traced.tracing)
         self._traced = None if isinstance(traced, Tracing) else traced
+        if self._traced:
+            self.traced.emit(self._traced)
         self.said.emit("Traced. The Tree tab has the traits.")
 
     def _show(self, tracing: Tracing | None, unplaced: Tracing | None = None, file: TracingFile | None = None) -> None:

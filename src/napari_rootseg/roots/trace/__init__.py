@@ -1,4 +1,5 @@
-"""From a mask to root trees. Lengths are in mm.
+"""From evidence of roots to root trees. Lengths are in mm, and evidence is in log-odds for each mm.
 
-voxels -> skeleton (paths through them) -> strands (smooth lines with radii) -> links (how strands may join) -> plants
+evidence (points on axes) -> links (what joining two would cost) -> forest (the cheapest) -> pruning (what pays)
+-> plants (shoots) -> shaping (smooth roots, and their orders)
 """

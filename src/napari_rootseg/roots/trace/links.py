@@ -1,182 +1,169 @@
-"""The ways in which strands might join, each with a weight that grows as it gets less likely."""
+"""The straight links by which points of evidence might lie on one root, or one branch from another.
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum
+Every cost is a negative log-likelihood: of the evidence along the link, and of its bend against the points' directions.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_rootseg.polylines import angle_between, unit
-from napari_rootseg.roots.trace.strands import Strand
+from napari_rootseg.polylines import subdivisions
+from napari_rootseg.roots.trace.balls import held_by_balls
+from napari_rootseg.roots.trace.evidence import Evidence
 
-Support = Callable[[np.ndarray, np.ndarray], float]
-"""How much the probability map speaks for root between two points, from 0 to 1."""
+LOOSE_COST = 28.0
+"""That a piece of root lies in the pot with no visible way to its plant. No dearer link is better than none."""
 
-_END_STEPS = 4  # An end's direction is taken over so many nodes, plus two radii.
-_MOST_COST = 2.0
-_MUCH_THICKER = 1.6
-_THICKNESS_WEIGHT = 3
-
-
-class Kind(Enum):
-    """Each has the least weight of its kind."""
-
-    ONWARD = 0.0  # Two ends that face each other.
-    BRANCH = 3.0  # An end on the side of its host.
-    REACH = 4.0  # A free end across a gap to the side of another strand.
-    NEAR = 5.5  # Two strands in line across a gap, where each runs on into a lateral and so has no end.
-
-
-@dataclass(frozen=True)
-class Link:
-    """`radius` is that of its thinner side, and `gap` the length that it bridges."""
-
-    kind: Kind
-    first: int
-    second: int
-    cost: float
-    radius: float
-    gap: float = 0
-
-    @property
-    def weight(self) -> float:
-        """A thick root is not fed through a thin one, so a loop rather opens where it is thin. It is above 0."""
-        base = max(self.kind.value, Kind.BRANCH.value * bool(self.gap))
-        return 100 + base + self.cost - _THICKNESS_WEIGHT * math.log(self.radius)
+_NEAR_CELLS, _FAR_CELLS, _FAR_NEIGHBOURS = 4.0, 25.0, 150
+_SPAN_CELLS = 1.9  # Neighbours on one root lie no further apart.
+_SCATTER_CELLS, _SCATTER_RADII = 0.45, 0.3  # How far a point may lie beside its root's axis.
+_CURVE = 0.4  # How far a root strays from its direction, for each mm that it goes.
+_BEND_WEIGHT = 2.0
+_MOST_FAR_BEND = 4.0
+_BRANCH_COST, _THICKNESS_WEIGHT = 2.0, 1.0  # A root more likely branches from a thicker one.
+_PIERCING_COST, _MUCH_THICKER = 4.0, 1.4
+# A path should take every point on its way. So a link costs for each square cell, and for each mm of root it skips.
+_STRIDE_COST, _SKIPPING_COST = 0.12, 1.2
+_SAMPLES_PER_CELL = 1.5
 
 
-class Nodes:
-    """The nodes of all strands in one list. Ends are numbered 2 * strand, and one more for the last."""
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Pairs of points, each given once.
 
-    def __init__(self, strands: list[Strand], step: float) -> None:
-        self.strands, self.step = strands, step
-        self.points, self.radii = (
-            np.vstack([each.points for each in strands]),
-            np.concatenate([each.radii for each in strands]),
-        )
-        counts = np.array([len(each.points) for each in strands])
-        self.strand_of, self.firsts = np.repeat(np.arange(len(strands)), counts), counts.cumsum() - counts
-        self.lengths = np.array([each.length for each in strands])
-        pieces = np.unique([each.piece for each in strands], return_inverse=True)[1]
-        self.piece_lengths = np.bincount(pieces, self.lengths)[pieces]
-        self.pieces = pieces
-        self.ends = np.column_stack([self.firsts, self.firsts + counts - 1]).ravel()
-        reach = np.minimum(_END_STEPS + (2 * self.radii[self.ends] / step).astype(int), np.repeat(counts, 2) - 1)
-        inner = self.ends + reach * np.tile([1, -1], len(strands))
-        self.directions, self.end_radii = unit(self.points[self.ends] - self.points[inner]), self.radii[inner]
+    Attributes
+    ----------
+    costs
+        Above 0, and near it along a plain root.
+    penalties
+        What the link takes from a branch's evidence: its bend, and the soil that it crosses.
+    seen
+        The length for which the points' own evidence speaks.
+    gaps
+        The length that is more likely soil than root.
+    """
 
+    first: np.ndarray
+    second: np.ndarray
+    costs: np.ndarray
+    penalties: np.ndarray
+    seen: np.ndarray
+    gaps: np.ndarray
 
-def branch_links(nodes: Nodes) -> dict[int, Link]:
-    """Return the link of each end that has a host. A root more likely comes from a thicker one."""
-    indices, links, trees = {strand: index for index, strand in enumerate(nodes.strands)}, {}, {}
-    for end, host in enumerate(host for strand in nodes.strands for host in strand.hosts):
-        if host is None or host not in indices:
-            continue
-        if host not in trees:
-            trees[host] = KDTree(host.points)
-        start = nodes.points[nodes.ends[end]]
-        # The joint is where the lateral points to, not merely the nearest node.
-        aim = start + nodes.directions[end] * trees[host].query(start)[0]
-        joint = int(nodes.firsts[indices[host]] + trees[host].query(aim)[1])
-        is_rung = all(nodes.strands[end // 2].hosts) and nodes.lengths[end // 2] < 4 * (
-            nodes.end_radii[end] + nodes.step
-        )
-        cost = (
-            min(nodes.end_radii[end] / nodes.radii[joint], 3)
-            + 0.3 * np.exp(-nodes.lengths[indices[host]] / 20)
-            + 3 * is_rung
-        )
-        links[end] = Link(Kind.BRANCH, int(nodes.ends[end]), joint, cost, min(nodes.end_radii[end], nodes.radii[joint]))
-    return links
+    def where(self, kept: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, each.name)[kept] for each in fields(self)))
+
+    def plus(self, other: Self) -> Self:
+        return type(self)(*(np.r_[getattr(self, each.name), getattr(other, each.name)] for each in fields(self)))
 
 
-def onward_links(
-    nodes: Nodes, branches: dict[int, Link], max_gap: float, support: Support
-) -> dict[tuple[int, int], Link]:
-    """Pair ends that face each other, the best first. An end on a host may pair across it, as roots that cross do."""
-    places, radii = nodes.points[nodes.ends], nodes.end_radii
-    slack = 2 * nodes.step
-    first, second = KDTree(places).query_pairs(max_gap + 2 * slack, output_type="ndarray").T
-    ways = places[second] - places[first]
-    distances = np.linalg.norm(ways, axis=1)
-    width = radii[first] + radii[second] + nodes.step
-    # Over a short way, a sidestep of a root's width means nothing.
-    bends = (angle_between(nodes.directions[first], ways) + angle_between(nodes.directions[second], -ways)) / 2
-    turn = angle_between(nodes.directions[first], -nodes.directions[second])
-    costs = (
-        bends * distances / (distances + width) * 2 + turn * 0.7 + 0.5 * np.abs(np.log(radii[first] / radii[second]))
+def links_of(evidence: Evidence, max_gap: float) -> Links:
+    """Link all points that are near each other, and each end of a likely root to those that lie ahead of it."""
+    places = evidence.points / evidence.cell
+    near = _near_pairs(evidence, places)
+    links = _measured(evidence, *near.T)
+    far = _far_pairs(evidence, places, links)
+    count = len(places)
+    far = np.setdiff1d(far.min(1) * count + far.max(1), near.min(1) * count + near.max(1))
+    first, second = np.divmod(far, count)
+    is_ahead = _bends(evidence, first, second)[0] < _MOST_FAR_BEND + _BRANCH_COST
+    links = links.plus(_measured(evidence, first[is_ahead], second[is_ahead]))
+    return links.where((links.costs < LOOSE_COST) & (links.gaps <= max_gap + evidence.cell.max() / 2))
+
+
+def _near_pairs(evidence: Evidence, places: np.ndarray) -> np.ndarray:
+    pairs = KDTree(places).query_pairs(_NEAR_CELLS, output_type="ndarray")
+    # A lateral shows only from the surface of its parent on.
+    thick = np.flatnonzero(evidence.radii > evidence.cell.min())
+    reach = evidence.radii[thick] + _NEAR_CELLS * evidence.cell.min()
+    hosts, near = held_by_balls(evidence.points, evidence.points[thick], reach)
+    more = np.column_stack([thick[hosts], near])
+    codes = np.sort(np.vstack([pairs, more[more[:, 0] != more[:, 1]]]), axis=1) @ [len(places), 1]
+    return np.column_stack(np.divmod(np.unique(codes), len(places)))
+
+
+def _far_pairs(evidence: Evidence, places: np.ndarray, near: Links) -> np.ndarray:
+    is_likely = evidence.log_odds > 0
+    onward = near.where(is_likely[near.first] & is_likely[near.second] & (near.penalties < _BRANCH_COST / 2))
+    ways = evidence.points[onward.second] - evidence.points[onward.first]
+    goes_on = np.zeros((len(places), 2), bool)
+    for points, sign in ((onward.first, 1), (onward.second, -1)):
+        goes_on[points, (sign * _dot(ways, evidence.directions[points]) > 0).view(np.uint8)] = True
+    ends, likely = np.flatnonzero(goes_on.sum(1) == 1), np.flatnonzero(goes_on.any(1))
+    if not len(ends):
+        return np.empty((0, 2), int)
+    found = KDTree(places[likely]).query(places[ends], _FAR_NEIGHBOURS, distance_upper_bound=_FAR_CELLS)[1]
+    rows, columns = np.nonzero(found < len(likely))
+    ends, others = ends[rows], likely[found[rows, columns]]
+    is_forward = _dot(evidence.points[others] - evidence.points[ends], evidence.directions[ends]) > 0
+    return np.column_stack([ends, others])[(is_forward == goes_on[ends, 0]) & (ends != others)]
+
+
+def _measured(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> Links:
+    starts, ways = evidence.points[first], evidence.points[second] - evidence.points[first]
+    lengths, cells = np.linalg.norm(ways, axis=1), np.linalg.norm(ways / evidence.cell, axis=1)
+    bends, buried = _bends(evidence, first, second)
+    spans = lengths * _SPAN_CELLS / np.maximum(cells, 1e-9) + np.minimum(evidence.radii[first], evidence.radii[second])
+    is_long = lengths > spans
+    # A long link is sampled between the cells of its ends, which speak for themselves.
+    counts = np.ceil(_SAMPLES_PER_CELL * (cells - 1)).astype(int) * is_long
+    owners, fractions = subdivisions(counts)
+    fractions = (0.5 + fractions * (cells[owners] - 1)) / cells[owners]
+    log_odds = evidence.field.at(starts[owners] + fractions[:, None] * ways[owners])
+    strides = (lengths * (1 - 1 / np.maximum(cells, 1)))[owners] / counts[owners]
+    sampled = (np.maximum(-log_odds, 0), _doubt(log_odds), log_odds < 0, log_odds > 0)
+    soil, doubt, gaps, along_root = (np.bincount(owners, strides * each, len(first)) for each in sampled)
+    seen = np.minimum(np.where(is_long, lengths / np.maximum(cells, 1), lengths), np.maximum(lengths - buried, 0))
+    own_doubt = seen * (_doubt(evidence.log_odds[first]) + _doubt(evidence.log_odds[second])) / 2
+    open_cells = cells * np.maximum(1 - buried / np.maximum(lengths, 1e-9), 0)
+    costs = bends + doubt + own_doubt + _STRIDE_COST * np.minimum(open_cells, _NEAR_CELLS) ** 2 + 1e-6
+    costs += _SKIPPING_COST * np.maximum(along_root - buried, 0)
+    costs[is_long] += _PIERCING_COST * _pierces(evidence, first[is_long], second[is_long])
+    return Links(first, second, costs, bends + soil, seen, gaps * cells / np.maximum(cells - 1, 1))
+
+
+def _pierces(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which links lead through a much thicker root. Two laterals that face each other there are not one root."""
+    likely = np.flatnonzero(evidence.log_odds > 0)
+    if not len(likely):
+        return np.zeros(len(first), bool)
+    middles = (evidence.points[first] + evidence.points[second]) / 2
+    distances, nearest = KDTree(evidence.points[likely]).query(middles)
+    hosts = evidence.radii[likely[nearest]]
+    return (distances < hosts + evidence.cell.min() / 2) & (
+        hosts > _MUCH_THICKER * evidence.radii[[first, second]].max(0)
     )
-    costs += 0.5 * distances / max(max_gap, slack)
-    is_hosted = np.zeros(len(places), bool)
-    is_thinner = is_hosted.copy()
-    for end, link in branches.items():
-        is_hosted[end], is_thinner[end] = True, nodes.radii[link.second] > _MUCH_THICKER * radii[end]
-    is_same_piece = nodes.pieces[first // 2] == nodes.pieces[second // 2]
-    shortest = np.minimum(nodes.piece_lengths[first // 2], nodes.piece_lengths[second // 2])
-    possible = (first // 2 != second // 2) & ~(is_thinner[first] & is_thinner[second]) & (distances <= 2 * shortest)
-    possible &= distances <= np.where(
-        is_same_piece, np.maximum(max_gap, 2 * width), max_gap + nodes.step * (max_gap > 0)
-    )
-    costs += 0.5 * (is_hosted[first] != is_hosted[second])
-    candidates = np.flatnonzero(possible & (costs < _MOST_COST + 1))
-    costs[candidates] -= [support(places[first[each]], places[second[each]]) for each in candidates]
-    links = {}
-    taken: set[int] = set()
-    for each in candidates[np.argsort(costs[candidates], kind="stable")].tolist():
-        pair = int(first[each]), int(second[each])
-        if costs[each] < _MOST_COST and taken.isdisjoint(pair):
-            taken.update(pair)
-            gap = distances[each] * (not is_same_piece[each] or distances[each] > 2 * width[each])
-            one, other = nodes.ends[list(pair)].tolist()
-            links[pair] = Link(Kind.ONWARD, one, other, costs[each], radii[list(pair)].min(), gap)
-    return links
 
 
-def reach_links(nodes: Nodes, free_ends: list[int], max_gap: float, support: Support) -> list[Link]:
-    """Link each free end to the best node ahead of it in another piece, as a lateral whose base is too faint."""
-    tree, links = KDTree(nodes.points), []
-    for end in free_ends if max_gap else ():
-        start = nodes.points[nodes.ends[end]]
-        near = np.array(tree.query_ball_point(start, max_gap + nodes.radii.max()), int)
-        near = near[nodes.pieces[nodes.strand_of[near]] != nodes.pieces[end // 2]]
-        ways = nodes.points[near] - start
-        gaps = np.maximum(np.linalg.norm(ways, axis=1) - nodes.radii[near] * ~np.isin(near, nodes.ends), 0)
-        costs = 2 * angle_between(nodes.directions[end], ways) * gaps / (gaps + nodes.step) + gaps / max_gap
-        costs += 0.5 * np.maximum(np.log(nodes.end_radii[end] / nodes.radii[near]), -1) + 0.5
-        costs[gaps > min(max_gap, nodes.piece_lengths[end // 2])] = np.inf
-        if len(near) and costs[best := costs.argmin()] < _MOST_COST + 1:
-            cost = costs[best] - support(start, nodes.points[near[best]])
-            radius = min(nodes.end_radii[end], nodes.radii[near[best]])
-            # The longer a piece, the surer that it hangs on to the plant somewhere.
-            if cost < _MOST_COST + min(1, (nodes.piece_lengths[end // 2] - gaps[best]) / (2 * max_gap)):
-                links.append(Link(Kind.REACH, int(nodes.ends[end]), int(near[best]), cost, radius, gaps[best]))
-    return links
+def _bends(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cost of each link's likeliest shape, and how much of it then lies inside a parent root.
 
-
-def near_links(nodes: Nodes, max_gap: float) -> list[Link]:
-    """Link each two long pieces at the best pair of nodes whose strands point at each other."""
-    pieces, lengths = nodes.pieces[nodes.strand_of], nodes.piece_lengths[nodes.strand_of]
-    long = np.flatnonzero(lengths > 2 * max_gap)
-    asking = long[lengths[long] < lengths.max()]
-    near = KDTree(nodes.points[asking]).sparse_distance_matrix(
-        KDTree(nodes.points[long]), max_gap, output_type="ndarray"
-    )
-    near = near[pieces[asking[near["i"]]] != pieces[long[near["j"]]]]
-    first, second, gaps = asking[near["i"]], long[near["j"]], near["v"]
-    tangents, ways = (
-        np.vstack([np.gradient(each.points, axis=0) for each in nodes.strands]),
-        nodes.points[second] - nodes.points[first],
-    )
-    bends = [np.pi / 2 - np.abs(np.pi / 2 - angle_between(tangents[each], ways)) for each in (first, second)]
-    costs, radii = (
-        np.minimum(*bends) + np.add(*bends) / 2 + gaps / max(max_gap, 1e-9),
-        np.minimum(nodes.radii[first], nodes.radii[second]),
-    )
-    order = np.argsort(costs - _THICKNESS_WEIGHT * np.log(radii))
-    order = order[costs[order] < _MOST_COST]
-    best = order[
-        np.unique(np.sort([pieces[first[order]], pieces[second[order]]], axis=0), return_index=True, axis=1)[1]
+    Either one root runs through both points, or one point's root branches from the other's.
+    """
+    ways = evidence.points[second] - evidence.points[first]
+    lengths, radii = np.linalg.norm(ways, axis=1), evidence.radii[[first, second]]
+    directions = evidence.directions[[first, second]]
+    signs = np.where(_dot(ways, directions) < 0, -1, 1)[..., None]
+    # A point that lies beside another is a whole sidestep from where that one's direction leads.
+    misses = ways - directions * signs * lengths[:, None]
+    scatter = (_SCATTER_CELLS * evidence.cell) ** 2 + ((_SCATTER_RADII * radii.min(0)) ** 2 + (_CURVE * lengths) ** 2)[
+        :, None
     ]
-    return [Link(Kind.NEAR, int(first[each]), int(second[each]), costs[each], radii[each], gaps[each]) for each in best]
+    strays = _BEND_WEIGHT * np.log1p((misses**2 / scatter).sum(-1) / 2)
+    turn = 1 - _dot(directions[0] * signs[0], directions[1] * signs[1])
+    swell = np.log(radii[0] / radii[1])
+    through = strays.sum(0) + _BEND_WEIGHT * turn**2 + np.maximum(np.abs(swell) - 0.4, 0)
+    branches = 2 * strays + _BRANCH_COST + _THICKNESS_WEIGHT * np.maximum([swell, -swell], -1.5)
+    shapes = np.vstack([through, branches])
+    best = shapes.argmin(0)
+    return shapes.min(0), np.choose(best, [np.zeros_like(lengths), radii[1], radii[0]])
+
+
+def _doubt(log_odds: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, -log_odds)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", first, second)

@@ -12,9 +12,17 @@ class ShootEnd(StrEnum):
 
 
 class TraceOptions(CheckedOptions, frozen=True):
-    max_gap: float = option(5, "Longest gap, mm", "Gaps in a root up to this length are bridged.", ge=0, le=50)
+    max_gap: float = option(
+        50,
+        "Longest gap, mm",
+        "A gap is bridged if the root beyond it is sure enough, but never a longer one.",
+        ge=0,
+        le=50,
+    )
     min_branch: float = option(
         0.8, "Shortest branch, mm", "What stands out less far from its parent is a spur.", ge=0, le=50
     )
     shoot: ShootEnd = option(ShootEnd.AUTO, "Shoot at", "The first or the last slice.")
-    keep_tube: bool = option(False, "Keep the tube", "Trace what looks like the calibration tube as a root too.")
+    keep_tube: bool = option(
+        False, "Keep the tube", "Also count what lies outside the pot, such as a calibration tube."
+    )

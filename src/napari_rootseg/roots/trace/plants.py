@@ -1,128 +1,105 @@
-"""Choosing the links that make trees, and finding the shoots and the calibration tube among them."""
+"""Finding the plants among pieces of root: which way is down, where the shoots are, and what is a calibration tube.
 
-from collections.abc import Iterable, Sequence
+Each function takes pieces that grow from any of their points.
+"""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from napari_rootseg.roots.trace.links import Kind, Link, Nodes
+from napari_rootseg.roots.tracings.tree import Tracing, last_reached
 
-_TINY = 1e-3  # The weight along a strand, which no link can undercut.
-_TUBE_SIZES = ((0.7, 0.95), (1.2, 0.7))  # Its least radius in mm, if it spans so much of the scan.
-_TUBE_SPREAD, _TUBE_MM_PER_BRANCH = 0.25, 25
-_SHOOT_ZONE_MM, _NARROWEST_POT_MM = 10, 25
-
-
-def graph_of(nodes: Nodes, links: Iterable[Link], shoots: Sequence[int] = ()) -> sparse.csr_array:
-    """One more node, the last, is joined to all `shoots`, so that no tree holds two."""
-    count = len(nodes.points)
-    along = np.flatnonzero(np.diff(nodes.strand_of) == 0)
-    # Of two links between the same nodes the lighter counts. A sparse array would add them.
-    weights = {
-        (min(link.first, link.second), max(link.first, link.second)): link.weight
-        for link in sorted(links, key=lambda link: -link.weight)
-    }
-    weights |= {(shoot, count): _TINY / 2 for shoot in shoots}
-    firsts, seconds = np.reshape(list(weights), (-1, 2)).astype(int).T
-    values = np.r_[np.full(len(along), _TINY), list(weights.values())]
-    return sparse.csr_array((values, (np.r_[along, firsts], np.r_[along + 1, seconds])), (count + 1, count + 1))
+_SHOOT_ZONE_MM = 10
+_LEAST_BULK, _LEAST_THICKNESS = 0.15, 0.5  # Of another plant, beside the largest.
+_SAME_THICKNESS = 0.7
+_TUBE_RADII_MM, _TUBE_SPANS = (0.7, 1.2), (0.95, 0.7)  # The thinner a tube, the more of the scan it must span.
+_TUBE_SPREAD, _TUBE_SWAY = 0.5, 0.15
+_NARROWEST_POT_MM = 20
 
 
-def groups_of(nodes: Nodes, links: Iterable[Link]) -> np.ndarray:
-    """Number the nodes that `links` join alike."""
-    return csgraph.connected_components(graph_of(nodes, links), directed=False)[1][:-1]
+def main_axis(pieces: Tracing) -> int:
+    """Return the axis along which thick roots mostly run."""
+    return int((pieces.radii**2 @ np.abs(pieces.points - pieces.starts)).argmax())
 
 
-def chosen_links(nodes: Nodes, links: Sequence[Link], shoots: Sequence[int] = ()) -> list[Link]:
-    """Return those of a minimum spanning forest. A loop of touching roots opens at its least likely link."""
-    forest = csgraph.minimum_spanning_tree(graph_of(nodes, links, shoots)).tocoo()
-    kept = set(map(frozenset, np.column_stack([forest.row, forest.col]).tolist()))
-    best = {frozenset((link.first, link.second)): link for link in sorted(links, key=lambda link: -link.weight)}
-    return [link for pair, link in best.items() if pair in kept]
+def downward(plant: Tracing, axis: int) -> int:
+    """Return 1 if the shoot is at the start of `axis`, or else -1. Roots thin out and point away from it."""
+    heights = plant.points[:, axis]
+    first, last = (
+        np.percentile(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)], 95)
+        for end in (heights.min(), heights.max())
+    )
+    is_lateral = plant.orders[plant.root_of] > 0
+    falls = (heights - plant.starts[:, axis])[is_lateral]
+    slope = falls.sum() / (plant.lengths[is_lateral].sum() + _SHOOT_ZONE_MM)
+    return 1 if np.log(first / last) + slope > -0.05 else -1
 
 
-def tube_nodes(nodes: Nodes, links: Sequence[Link], extent: np.ndarray) -> np.ndarray:
-    """A tube is thick and fairly even, runs through most of the scan, has no laterals, and stands beside the plant."""
-    lines = groups_of(nodes, (link for link in links if link.kind is Kind.ONWARD))
-    joints = [
-        link.second for link in links if link.kind is Kind.BRANCH and nodes.lengths[nodes.strand_of[link.first]] > 3
-    ]
-    branch_counts = np.bincount(lines[joints], minlength=lines.max() + 1)
-    is_tube = np.zeros(len(lines), bool)
-    for line in np.flatnonzero(np.bincount(lines) * nodes.step >= extent[0] / 2):
-        points, radii = nodes.points[lines == line], nodes.radii[lines == line]
-        low, radius, high = np.percentile(radii, [10, 50, 90])
-        span, off_centre = np.ptp(points[:, 0]), np.linalg.norm(2 * points[:, 1:].mean(0) / extent[1:] - 1)
-        is_tube[lines == line] = (
-            any(radius >= least and span >= share * extent[0] for least, share in _TUBE_SIZES)
-            and high - low <= 2 * _TUBE_SPREAD * radius
-            and branch_counts[line] <= span / _TUBE_MM_PER_BRANCH
-            and (
-                branch_counts.sum() >= branch_counts[line] + 2
-                or (off_centre > 0.5 and extent[1:].min() > _NARROWEST_POT_MM)
-            )
+def find_shoots(pieces: Tracing, depths: np.ndarray, candidates: np.ndarray, step: float) -> list[int]:
+    """Return the shoot of the largest plant, then those of others, among the pieces whose bases are `candidates`.
+
+    `depths` count from the scan's end at the shoot.
+    """
+    bases = last_reached(pieces.parents)
+    bulks = np.bincount(bases, pieces.lengths * pieces.radii)[candidates]
+    candidates, bulks = candidates[np.argsort(-bulks, kind="stable")], np.sort(bulks)[::-1]
+    found = [_shoot(pieces, bases == base, depths) for base in candidates]
+    tops, radii = np.array([top for top, _ in found]), np.array([radius for _, radius in found])
+    is_like_largest = (bulks >= _LEAST_BULK * bulks[0]) & (radii > _LEAST_THICKNESS * radii[0])
+    is_plant = is_like_largest & (depths[tops] < depths[tops[is_like_largest]].min() + _SHOOT_ZONE_MM)
+    is_plant[0] |= bulks[0] > 2 * bulks[is_plant].max()
+    # The crown may lie above the scan, and then each main root enters by itself.
+    is_plant |= depths[tops] < 2 * step
+    shoots = tops[is_plant].tolist()
+    first, radius = shoots[0], radii[is_plant][0]
+    # A plant that touches another still has a thick root of its own that ends at the top.
+    stretches = _stretches(pieces, pieces.radii >= _SAME_THICKNESS * radius)
+    lengths = np.bincount(stretches, pieces.lengths)
+    is_level = np.abs(depths - depths[first]) < _SHOOT_ZONE_MM / 3
+    is_long = lengths[stretches] > max(0.5 * lengths[stretches[first]], _SHOOT_ZONE_MM)
+    for end in np.flatnonzero(pieces.is_end & is_level & is_long & np.isin(bases, bases[shoots])).tolist():
+        if stretches[end] not in stretches[shoots] and np.ptp(depths[stretches == stretches[end]]) > _SHOOT_ZONE_MM:
+            shoots.append(end)
+    return shoots
+
+
+def tube_nodes(pieces: Tracing, axis: int, low: np.ndarray, high: np.ndarray, least_offset: float) -> np.ndarray:
+    """Where no pot shows, a tube is known by being thick, even, straight and bare, through a scan from `low` to `high`.
+
+    It also stands beyond the plant, and `least_offset` of the way from the scan's middle to its side.
+    """
+    is_tube, across = np.zeros(len(pieces.parents), bool), [other for other in range(3) if other != axis]
+    extent = high - low
+    if extent[across].min() < _NARROWEST_POT_MM:
+        return is_tube
+    offsets = np.linalg.norm(2 * (pieces.points - low)[:, across] / extent[across] - 1, axis=1)
+    stretches = _stretches(pieces, pieces.radii >= min(_TUBE_RADII_MM))
+    for stretch in np.flatnonzero(np.bincount(stretches, pieces.lengths) >= min(_TUBE_SPANS) * extent[axis]):
+        own = stretches == stretch
+        spans = np.ptp(pieces.points[own], axis=0)
+        thin, radius, thick = np.percentile(pieces.radii[own], [10, 50, 90])
+        joints = np.count_nonzero((own != own[pieces.parents]) & (pieces.parents >= 0))
+        is_tube[own] = (
+            spans[axis] >= np.interp(radius, _TUBE_RADII_MM, _TUBE_SPANS) * extent[axis]
+            and spans[across].max() <= _TUBE_SWAY * spans[axis]
+            and thick - thin <= _TUBE_SPREAD * radius
+            and joints <= 2 + spans[axis] / 50
+            and np.median(offsets[own]) > max(least_offset, np.median(offsets[~own]) if not own.all() else 0)
         )
     return is_tube
 
 
-def downward(nodes: Nodes, links: Sequence[Link], tree: np.ndarray) -> int:
-    """Return 1 if the shoot of the `tree` is at the first slice, or else -1. Roots thin out and point away from it."""
-    heights, radii = nodes.points[tree, 0], nodes.radii[tree]
-    first, last = (
-        np.percentile(radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)], 95)
-        for end in (heights.min(), heights.max())
-    )
-    bases = [link.first for link in links if link.kind is Kind.BRANCH and tree[link.first]]
-    ends = nodes.ends.reshape(-1, 2)[nodes.strand_of[bases]]
-    falls = nodes.points[ends.sum(1) - np.array(bases, int), 0] - nodes.points[bases, 0]
-    slope = falls.sum() / (nodes.lengths[nodes.strand_of[bases]].sum() + _SHOOT_ZONE_MM)
-    return 1 if np.log(first / last) + 0.5 * slope > -0.05 else -1
+def _shoot(pieces: Tracing, own: np.ndarray, depths: np.ndarray) -> tuple[int, float]:
+    """Return the upper end of the stretch that is thickest near the top of one piece, and its radius."""
+    nodes = np.flatnonzero(own)
+    below = (depths[nodes] - depths[nodes].min()) / max(_SHOOT_ZONE_MM, 0.3 * np.ptp(depths[nodes]))
+    best = nodes[(pieces.radii[nodes] / pieces.radii[nodes].max() - below).argmax()]
+    radius = float(pieces.radii[best])
+    stretches = _stretches(pieces, pieces.radii >= _SAME_THICKNESS * radius)
+    stretch = np.flatnonzero(stretches == stretches[best])
+    # The stretch may bend over at the top. If it ends there, that end is the shoot.
+    slack = np.where(pieces.is_end[stretch], 2 * radius + 1, 0)
+    return int(stretch[(depths[stretch] - slack).argmin()]), radius
 
 
-def find_shoots(nodes: Nodes, trees: np.ndarray, main: int, down: int, free_ends: np.ndarray) -> list[int]:
-    """Return the shoot of the `main` tree, then those of other plants. `trees` is -1 for nodes that are no root."""
-    depths, sizes = nodes.points[:, 0] * down, np.bincount(trees[trees >= 0])
-    first = _shoot(nodes, np.flatnonzero(trees == main), depths)
-    shoots, radius = [first], _radius_near(nodes, first)
-    others = [
-        _shoot(nodes, np.flatnonzero(trees == tree), depths)
-        for tree in np.flatnonzero(sizes >= 0.15 * sizes[main])
-        if tree != main
-    ]
-    shoots += [
-        node
-        for node in others
-        if depths[node] < depths[first] + _SHOOT_ZONE_MM and _radius_near(nodes, node) > 0.5 * radius
-    ]
-    # A plant that touches another still has a thick end of its own that points up.
-    for end in free_ends[nodes.directions[free_ends, 0] * down < -0.8].tolist():
-        node, strand = int(nodes.ends[end]), end // 2
-        if (
-            trees[node] in trees[shoots]
-            and abs(depths[node] - depths[first]) < _SHOOT_ZONE_MM / 3
-            and nodes.end_radii[end] > 0.7 * radius
-            and nodes.lengths[strand] > 0.5 * nodes.lengths[nodes.strand_of[first]]
-            and strand not in nodes.strand_of[shoots]
-        ):
-            shoots.append(node)
-    return shoots
-
-
-def _shoot(nodes: Nodes, tree: np.ndarray, depths: np.ndarray) -> int:
-    """Return the upper end of the stretch that is thickest near the top of the `tree`."""
-    below = (depths[tree] - depths[tree].min()) / max(_SHOOT_ZONE_MM, 0.3 * np.ptp(depths[tree]))
-    best = int(tree[(nodes.radii[tree] / nodes.radii[tree].max() - below).argmax()])
-    ends = first, last = nodes.ends[2 * nodes.strand_of[best] :][:2].tolist()
-    # The strand may run on into a lateral at the top.
-    thin = first + np.flatnonzero(nodes.radii[first : last + 1] < 0.8 * nodes.radii[best])
-    first, last = thin[thin < best].max(initial=first - 1) + 1, thin[thin > best].min(initial=last + 1) - 1
-    top, slack = int(first + depths[first : last + 1].argmin()), 2 * nodes.radii[best] + 2 * nodes.step
-    near = [end for end in ends if first - slack / nodes.step <= end <= last + slack / nodes.step]
-    near = [end for end in near if depths[end] - depths[top] <= slack]
-    return max(near, key=lambda end: nodes.radii[end] - depths[end], default=top)
-
-
-def _radius_near(nodes: Nodes, node: int) -> float:
-    around = slice(max(0, node - 10), node + 10)
-    return float(np.median(nodes.radii[around][nodes.strand_of[around] == nodes.strand_of[node]]))
+def _stretches(pieces: Tracing, is_thick: np.ndarray) -> np.ndarray:
+    """Number the nodes alike that are thick and hang together."""
+    return last_reached(np.where(is_thick & is_thick[pieces.parents], pieces.parents, -1))

@@ -1,33 +1,32 @@
-"""Tracing the plants in a mask."""
+"""Tracing plants: the cheapest paths from each shoot through the evidence, and the branches that pay for themselves."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from napari_rootseg.errors import RootsegError
-from napari_rootseg.progress import Progress, silent
-from napari_rootseg.roots.trace import plants
-from napari_rootseg.roots.trace.centrelines import refine
-from napari_rootseg.roots.trace.faint import fullness
-from napari_rootseg.roots.trace.links import Link, Nodes, Support, branch_links, near_links, onward_links, reach_links
+from napari_rootseg.progress import Progress, portion, silent
+from napari_rootseg.roots.pot import Pot, thickest_axis
+from napari_rootseg.roots.trace import plants, shaping
+from napari_rootseg.roots.trace.evidence import Evidence
+from napari_rootseg.roots.trace.forest import Forest, Paths
+from napari_rootseg.roots.trace.links import links_of
+from napari_rootseg.roots.trace.masks.evidence import check_count, mask_evidence
 from napari_rootseg.roots.trace.options import ShootEnd, TraceOptions
-from napari_rootseg.roots.trace.rooting import rooted, without_spurs
-from napari_rootseg.roots.trace.skeleton import skeletonise
-from napari_rootseg.roots.trace.strands import Strand, strands_of
-from napari_rootseg.roots.trace.voxels import Voxels
+from napari_rootseg.roots.trace.pruning import Pruning
 from napari_rootseg.roots.tracings.alignment import frame_of
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame, Tracing, last_reached
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Triple, Volume
-
-_MOST_VOXELS, _MOST_PIECES = 10_000_000, 100_000
-_SPECK_STEPS, _SPECK_RADII = 2.5, 4.5  # A piece whose longest strand is shorter than either is a speck.
-_FULL_SUPPORT_PERCENT = 20
-_FEWEST_PLANT_STEPS, _SHORTEST_FOUND_PLANT_MM = 16, 25
+from napari_rootseg.unet.model import HIGHEST_THRESHOLD, LOWEST_PERCENT
 
 Box = tuple[Triple, Triple]
+
+_NEUTRAL = np.array([0.5])
+_THRESHOLDS = np.arange(LOWEST_PERCENT, round(100 * HIGHEST_THRESHOLD) + 1) / 100
+_PIECE_EVIDENCE, _PLANT_EVIDENCE = 20.0, 60.0  # Soil has streaks that earn less.
+_SMALL_SCAN_EVIDENCE_PER_MM = 1.2  # A plant needs no more than this for each mm of the scan's longest side.
 
 
 def trace_roots(
@@ -51,127 +50,141 @@ def trace_roots(
     **options
         `max_gap` and `min_branch` in mm, `shoot` ("auto", "first" or "last") and `keep_tube`.
     """
-    voxels, support = _nonzero(mask), None if percent is None else SparseMap.of(percent)
-    return trace_voxels(replace(voxels, values=100 * voxels.values), mask, support, exclude, progress, **options)
-
-
-def trace_voxels(
-    voxels: SparseMap,
-    mask: Volume,
-    percent: SparseMap | None,
-    exclude: Sequence[Box] = (),
-    progress: Progress = silent,
-    **options: Any,
-) -> Tracing:
-    """Like `trace_roots`, where the `voxels` to trace are known already, each with its percent."""
-    chosen, spacing = TraceOptions.checked(**options), np.array(mask.spacing_mm)
-    _check_count(len(voxels.flat), mask)
-    voxels = _outside(voxels, mask, exclude)
-    indices, weights = voxels.voxels, fullness(voxels.values)
-    down = -1 if chosen.shoot is ShootEnd.LAST else 1
-    strands = (
-        _strands(Voxels.at(indices, mask.shape, spacing, weights), chosen, mask.source, progress)
-        if len(indices)
-        else []
-    )
-    if not strands:
-        return Tracing(frame=frame_of(mask, down))
-    progress(0.8)
-    nodes, support = Nodes(strands, spacing.max()), _support(percent, spacing)
-    branches = branch_links(nodes)
-    onward = onward_links(nodes, branches, chosen.max_gap, support)
-    free_ends = np.setdiff1d(np.arange(len(nodes.ends)), [*branches, *np.ravel(list(onward))]).astype(int)
-    crossings = {pair: link for pair, link in onward.items() if not branches.keys().isdisjoint(pair)}
-    links = [*branches.values(), *(link for pair, link in onward.items() if pair not in crossings)]
-    is_tube = plants.tube_nodes(nodes, links, spacing * mask.shape) & (not chosen.keep_tube)
-    links += reach_links(nodes, free_ends.tolist(), chosen.max_gap, support) + near_links(nodes, chosen.max_gap)
-    links = _with_crossings(nodes, links, branches, crossings)
-    links = [link for link in links if is_tube[link.first] == is_tube[link.second]]
-    trees = np.where(is_tube, -1, plants.groups_of(nodes, links))
-    bulks, shoots = np.bincount(trees[~is_tube], nodes.radii[~is_tube], 1), []
-    if _is_plant(nodes, is_main := trees == bulks.argmax(), mask, is_uncertain=percent is not None):
-        down = plants.downward(nodes, links, is_main) if chosen.shoot is ShootEnd.AUTO else down
-        shoots = plants.find_shoots(nodes, trees, int(bulks.argmax()), down, free_ends)
-    tracing = without_spurs(
-        rooted(nodes, plants.chosen_links(nodes, links, shoots), shoots, is_tube, down), chosen.min_branch
-    )
+    chosen, voxels = TraceOptions.checked(**options), _nonzero(mask, exclude)
+    guide = None if percent is None else SparseMap.of(percent)
+    sure = replace(voxels, values=100 * voxels.values)
+    evidence = mask_evidence(sure, mask, chosen.min_branch, portion(progress, 0, 0.8), guide)
+    tracing = shaping.at_threshold(trace_evidence(evidence, mask, None, chosen), 0.5)
     progress(1)
-    return replace(tracing.moved(np.array(mask.origin_mm)), frame=frame_of(mask, down))
+    return tracing
+
+
+def trace_evidence(evidence: Evidence, scan: Volume, pot: Pot | None, options: TraceOptions) -> Tracing:
+    """Return all that stays at the lowest threshold, each node with its confidence. A mask has no `pot`."""
+    evidence = evidence.without_buried()
+    is_outside = ~pot.holds(evidence.points) if pot and not options.keep_tube else np.zeros(len(evidence.points), bool)
+    tracer = _Tracer(evidence.where(~is_outside), scan, options)
+    axis = pot.axis if pot and pot.axis is not None else thickest_axis(scan)
+    if axis is None:
+        axis = plants.main_axis(tracer.pieces)
+    if not (options.keep_tube or (pot and pot.is_shown)):
+        # In a scan that soil fills, only the corners could be outside a pot.
+        is_tube = plants.tube_nodes(tracer.pieces, axis, *_bounds(scan), least_offset=1 if pot else 0.5)
+        if is_tube.any():
+            is_outside = tracer.evidence_at(is_tube).holds(evidence.points)
+            tracer = _Tracer(evidence.where(~is_outside), scan, options)
+    frame, shoots = tracer.shoots(axis)
+    inside, outside = (
+        tracer.tracing(frame, shoots),
+        _Tracer(evidence.where(is_outside), scan, options).tracing(frame, []),
+    )
+    return inside.plus(replace(outside, plants=np.full(len(outside.parents), TUBE)))
+
+
+def outside_boxes(points: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
+    is_outside = np.ones(len(points), bool)
+    for corners in boxes:
+        is_outside &= ((points < np.min(corners, 0)) | (points > np.max(corners, 0))).any(1)
+    return is_outside
 
 
 def root_voxels(mask: Volume, exclude: Sequence[Box]) -> np.ndarray:
-    return _outside(_nonzero(mask), mask, exclude).voxels
+    return _nonzero(mask, exclude).voxels
 
 
-def _nonzero(mask: Volume) -> SparseMap:
-    return SparseMap.nonzero(mask.at(mask.frame_count - 1), lambda count: _check_count(count, mask))
+@dataclass
+class _Tracer:
+    """`pieces` are the trees that pay at a neutral threshold, each from its thickest point, before any is a plant."""
 
+    evidence: Evidence
+    scan: Volume
+    options: TraceOptions
 
-def _check_count(count: int, mask: Volume) -> None:
-    if count > _MOST_VOXELS or count > max(0.5 * np.prod(mask.shape), 100_000):
-        raise RootsegError(
-            f"{mask.source}: {count:,} or more of its voxels are not 0, too many for a mask of roots. "
-            "Give a mask, not a scan, with 0 for soil; or raise the threshold."
+    def __post_init__(self) -> None:
+        evidence = self.evidence
+        self._links = links_of(evidence, self.options.max_gap)
+        self._paths = Paths(evidence, self._links)
+        longest_side = np.multiply(self.scan.shape, self.scan.spacing_mm).max()
+        self._plant_evidence = min(_PLANT_EVIDENCE, _SMALL_SCAN_EVIDENCE_PER_MM * longest_side)
+        self._piece_evidence = min(_PIECE_EVIDENCE, self._plant_evidence)
+        # A tree's likeliest part is found from any base, and is then weighed from inside.
+        forest = self._paths.forest(np.argsort(-evidence.radii * evidence.log_odds, kind="stable"))
+        worth = self._pruning(forest, _NEUTRAL).below[:, 0]
+        best_first = np.argsort(-worth, kind="stable")
+        forest = self._paths.forest(forest.nodes[best_first[worth[best_first] >= self._piece_evidence]])
+        pruning = self._pruning(forest, _NEUTRAL)
+        is_kept = pruning.kept(np.zeros(forest.generations[0].stop))[:, 0]
+        self._pieces, self._worth = forest.where(is_kept), pruning.below[is_kept, 0]
+        rough = shaping.with_one_way_on(self._as_tracing(self._pieces))
+        smooth = shaping.smoothed(rough)
+        # The roots may be ordered wrongly as yet, and must not be thinned by that.
+        self.pieces = replace(smooth, radii=np.maximum(rough.radii, smooth.radii))
+
+    def evidence_at(self, nodes: np.ndarray) -> Evidence:
+        """Return the evidence at those `nodes` of `pieces`."""
+        return self.evidence.where(self._pieces.nodes[nodes])
+
+    def shoots(self, axis: int) -> tuple[Frame, list[int]]:
+        """Return how the pot lies, and the shoots among the nodes of `pieces`."""
+        pieces, chosen = self.pieces, self.options.shoot
+        candidates = np.flatnonzero((pieces.parents < 0) & (self._worth >= self._plant_evidence))
+        down = -1 if chosen is ShootEnd.LAST else 1
+        if len(candidates) and chosen is ShootEnd.AUTO:
+            down = plants.downward(pieces.taken(np.flatnonzero(pieces.below(candidates[0]))), axis)
+        frame = frame_of(self.scan, down, axis)
+        depths = replace(pieces, frame=frame).depths
+        return frame, plants.find_shoots(pieces, depths, candidates, self.evidence.cell[axis]) if len(
+            candidates
+        ) else []
+
+    def tracing(self, frame: Frame, shoots: Sequence[int]) -> Tracing:
+        """Pieces without a shoot are left out, and start from their highest end."""
+        pieces, nodes = self.pieces, self._pieces.nodes
+        ends = np.flatnonzero(pieces.is_end)
+        ends = ends[np.argsort(replace(pieces, frame=frame).depths[ends], kind="stable")]
+        shoot_points = nodes[list(shoots)].tolist()
+        forest = self._paths.forest([*shoot_points, *nodes[ends]], apart=shoot_points)
+        is_plant = np.isin(forest.nodes[forest.generations[0]], shoot_points)
+        least = np.where(is_plant, 0, self._piece_evidence)
+        forest = forest.where(self._pruning(forest, _THRESHOLDS[:1]).kept(least)[:, 0])
+        levels = self._pruning(forest, _THRESHOLDS).kept(least).cumprod(1).sum(1)
+        numbers = np.full(len(self.evidence.points), LEFT_OUT)
+        numbers[shoot_points] = np.arange(len(shoots))
+        tracing = replace(
+            self._as_tracing(forest),
+            plants=numbers[forest.nodes[last_reached(forest.parents)]],
+            confidence=_THRESHOLDS[levels - 1],
+            frame=frame,
         )
-
-
-def _outside(voxels: SparseMap, mask: Volume, exclude: Sequence[Box]) -> SparseMap:
-    for corners in exclude:
-        places = voxels.voxels * mask.spacing_mm + mask.origin_mm
-        voxels = voxels.where(((places < np.min(corners, 0)) | (places > np.max(corners, 0))).any(1))
-    return voxels
-
-
-def _strands(voxels: Voxels, options: TraceOptions, source: str, progress: Progress) -> list[Strand]:
-    progress(0.25)
-    skeleton = skeletonise(voxels, options.min_branch)
-    if skeleton.voxel_pieces.max() > _MOST_PIECES:
-        raise RootsegError(
-            f"{source}: it falls into more than {_MOST_PIECES:,} pieces, like noise. Raise the threshold."
+        tracing = shaping.without_long_gaps(
+            tracing, self._gaps(forest), self.options.max_gap + self.evidence.cell.max() / 2
         )
-    progress(0.55)
-    strands = strands_of(skeleton, voxels.step)
-    pieces = {
-        strand.piece
-        for strand in strands
-        if np.linalg.norm(np.ptp(strand.points, axis=0))
-        >= max(_SPECK_STEPS * voxels.step, _SPECK_RADII * np.median(strand.radii))
-    }
-    strands = [strand for strand in strands if strand.piece in pieces]
-    if strands:
-        refine(strands, voxels, np.isin(skeleton.voxel_pieces, list(pieces)))
-    return strands
+        tracing = shaping.subdivided(shaping.with_one_way_on(tracing), self.evidence.cell.max())
+        return shaping.without_spurs(shaping.smoothed(tracing), self.options.min_branch)
+
+    def _pruning(self, forest: Forest, thresholds: np.ndarray) -> Pruning:
+        return Pruning(forest, self.evidence, self._links, thresholds)
+
+    def _gaps(self, forest: Forest) -> np.ndarray:
+        """How much of the segment to each node is more likely soil than root."""
+        has_link, gaps = forest.parents >= 0, np.zeros(len(forest.nodes))
+        links = self._links.where(forest.links[has_link])
+        gaps[has_link] = np.maximum(links.gaps, links.seen * (self.evidence.log_odds[forest.nodes[has_link]] < 0))
+        return gaps
+
+    def _as_tracing(self, forest: Forest) -> Tracing:
+        points, radii, count = self.evidence.points[forest.nodes], self.evidence.radii[forest.nodes], len(forest.nodes)
+        tracing = Tracing(
+            points, radii, forest.parents, np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, int)
+        )
+        return replace(tracing, bridged=self._gaps(forest) > tracing.lengths / 2)
 
 
-def _is_plant(nodes: Nodes, tree: np.ndarray, mask: Volume, is_uncertain: bool) -> bool:
-    """A network takes some streaks in soil for roots, so of its masks a longer piece is asked."""
-    longest = np.bincount(nodes.pieces[nodes.strand_of[tree]], minlength=1).max() * nodes.step
-    wanted = _SHORTEST_FOUND_PLANT_MM if is_uncertain else _FEWEST_PLANT_STEPS * nodes.step
-    return bool(longest >= min(wanted, np.multiply(mask.shape, mask.spacing_mm).max() / (2 if is_uncertain else 8)))
+def _bounds(scan: Volume) -> tuple[np.ndarray, np.ndarray]:
+    low = scan.origin_mm - np.divide(scan.spacing_mm, 2)
+    return low, low + np.multiply(scan.shape, scan.spacing_mm)
 
 
-def _with_crossings(
-    nodes: Nodes, links: list[Link], branches: dict[int, Link], crossings: dict[tuple[int, int], Link]
-) -> list[Link]:
-    """Where a root arrives at another and one leaves in line with it, they are one root, which only touches the other.
-
-    Two opposite laterals look the same, but there both need the root between them to reach the shoot.
-    """
-    needed, spare = set(plants.chosen_links(nodes, links)), set()
-    for pair, link in crossings.items():
-        own = [branches[end] for end in pair if end in branches]
-        if len(own) == 1 or not needed.issuperset(own):
-            links.append(link)
-            spare.update(own)
-    return [replace(link, cost=link.cost + 4) if link in spare else link for link in links]
-
-
-def _support(percent: SparseMap | None, spacing: np.ndarray) -> Support:
-    def support(start: np.ndarray, end: np.ndarray) -> float:
-        if percent is None:
-            return 0
-        line = np.linspace(start, end, 9)[1:-1, None] / spacing + np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
-        values = percent.at(line.round().astype(int))
-        return float(np.minimum(values.max(1) / _FULL_SUPPORT_PERCENT, 1).mean())
-
-    return support
+def _nonzero(mask: Volume, exclude: Sequence[Box]) -> SparseMap:
+    voxels = SparseMap.nonzero(mask.at(mask.frame_count - 1), lambda count: check_count(count, mask))
+    return voxels.where(outside_boxes(voxels.voxels * mask.spacing_mm + mask.origin_mm, exclude)) if exclude else voxels

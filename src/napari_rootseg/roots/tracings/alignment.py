@@ -8,7 +8,8 @@ import scipy
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.roots.normalise import soil_statistics
+from napari_rootseg.roots.normalise import Scale
+from napari_rootseg.roots.pot import find_pot
 from napari_rootseg.roots.tracings.scores import sample_points
 from napari_rootseg.roots.tracings.tree import Frame, Tracing
 from napari_rootseg.stacks.volume import Triple, Volume, triple
@@ -32,11 +33,11 @@ class Fit:
         return replace(tracing, points=self.points(tracing.points), frame=frame_of(scan, -1 if self.flips[0] else 1))
 
 
-def frame_of(volume: Volume, down: int) -> Frame:
+def frame_of(volume: Volume, down: int, axis: int = 0) -> Frame:
     """A mask at twice the resolution starts half a voxel off the grid. Its frame is that of its scan."""
-    first, step = volume.origin_mm[0], volume.spacing_mm[0]
+    first, step = volume.origin_mm[axis], volume.spacing_mm[axis]
     inset = step / 2 * bool(np.isclose(first / step % 1, 0.5))
-    return Frame(round(first + inset if down > 0 else first + (volume.shape[0] - 1) * step - inset, 9), down)
+    return Frame(round(first + inset if down > 0 else first + (volume.shape[axis] - 1) * step - inset, 9), down, axis)
 
 
 def placed_on(tracing: Tracing, scan: Volume) -> Tracing:
@@ -57,8 +58,8 @@ def fit_to(tracing: Tracing, scan: Volume) -> tuple[Fit, float]:
     if tracing.unit != "mm" or tracing.is_flat or not tracing.attached().lengths.any():
         raise RootsegError(f"{scan.source}: only a 3D tracing with physical lengths can be placed on a scan.")
     spacing, origin, frame = np.array(scan.spacing_mm), np.array(scan.origin_mm), scan.frame(scan.frame_count - 1)
-    level, noise = soil_statistics(frame)
-    bright = np.clip((frame - level) / noise - 2, 0, 4, out=frame) / 4
+    soil = Scale.of(frame, find_pot(scan, frame)[1])
+    bright = np.clip((frame - soil.level) / soil.noise - 2, 0, 4, out=frame) / 4
     cell = max((spacing * scan.shape).max() / _COARSE_CELLS, spacing.max())
     block, coarse = np.maximum(1, (cell / spacing).round().astype(int)), bright
     for axis, size in enumerate(block):

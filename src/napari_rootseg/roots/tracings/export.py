@@ -12,7 +12,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import write_text
 from napari_rootseg.roots.tracings.rsml import FORMAT_VERSION, LOOSE_TAGS
 from napari_rootseg.roots.tracings.traits import traits_csv
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tracings.tree import Frame, Tracing
 
 _DEEPEST_ORDER = 200  # XML libraries nest by recursion.
 
@@ -64,6 +64,9 @@ def rsml_text(
         if not np.isnan(tracing.radii[nodes]).any():
             _add_function(functions, "diameter", [f"{value:.7f}" for value in 2 * tracing.radii[nodes] / per_unit])
         _add_function(functions, "bridged", tracing.bridged[nodes].astype(int).astype(str).tolist())
+        if not np.isnan(confidence := tracing.confidence[nodes]).all():
+            # What the user added to a root is as sure as can be.
+            _add_function(functions, "confidence", [f"{value:.2f}" for value in np.nan_to_num(confidence, nan=1)])
     indent(document, " ")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(document, "unicode")}\n'
 
@@ -142,14 +145,13 @@ def _add_metadata(metadata: Element, tracing: Tracing, image: str, modified: dat
     for tag, text in stated.items():
         SubElement(metadata, tag).text = text
     # The schema has no other place in the metadata for values of our own.
-    own = [("rootseg-format", "integer", "none", FORMAT_VERSION)]
-    frame = (
-        [("rootseg-top", "float", "mm", tracing.frame.top), ("rootseg-down", "integer", "none", tracing.frame.down)]
-        if tracing.frame
-        else []
-    )
+    own: list[tuple[str, str, str, float]] = [("rootseg-format", "integer", "none", FORMAT_VERSION)]
+    if frame := tracing.frame:
+        own.append(("rootseg-top", "float", "mm", frame.top))
+        own.append(("rootseg-down", "integer", "none", frame.down))
+        own.append(("rootseg-axis", "integer", "none", frame.axis))
     definitions = SubElement(metadata, "property-definitions")
-    for values in (*own, *frame):
+    for values in own:
         definition = SubElement(definitions, "property-definition")
         for tag, value in zip(("label", "type", "unit", "default"), values, strict=True):
             SubElement(definition, tag).text = str(value)
@@ -163,7 +165,8 @@ def _add_function(functions: Element, name: str, values: list[str]) -> None:
 
 def _xyz(tracing: Tracing) -> np.ndarray:
     heights = 0 - (tracing.points[:, 0] if tracing.is_flat else tracing.depths)
-    return np.column_stack([tracing.points[:, 2], tracing.points[:, 1], heights])
+    _, y, x = tracing.points[:, (tracing.frame or Frame()).order].T
+    return np.column_stack([x, y, heights])
 
 
 def _physical(tracing: Tracing, kind: str) -> Tracing:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -13,7 +14,7 @@ from napari_rootseg.polylines import arc_lengths
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame, Tracing
 from napari_rootseg.sheets import number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 had no confidence, and its pots all lay along z.
 UNITS_MM = {"um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1000.0, "inch": 25.4}
 LOOSE_TAGS = {LEFT_OUT: "left-out", TUBE: "calibration-tube"}
 
@@ -55,12 +56,13 @@ def read_rsml(path: Path | str, *, unit: str | None = None, pixel_size: float | 
         tracing, frame = _forest(document), _frame(document, path)
     largest = np.nanmax(np.abs(np.r_[1, tracing.points.ravel(), tracing.radii]))
     if not float(largest) * (scale or 1) < _LARGEST_MM or (
-        frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1)
+        frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1 and frame.axis in range(3))
     ):
         raise RootsegError(f"{path}: some of its coordinates or radii are far too large. Check them, and their unit.")
     points = tracing.points * (scale or 1) * [-1, 1, 1] + 0.0
     if frame:
         points[:, 0] = frame.top + frame.down * points[:, 0]
+        points = points[:, frame.order]
     return replace(
         tracing, points=points, radii=tracing.radii * (scale or 1), frame=frame, unit="mm" if scale else "px"
     )
@@ -87,7 +89,9 @@ def _frame(document: Element, path: Path) -> Frame | None:
     stated = {each.findtext("label"): each.findtext("default", "") for each in document.iter("property-definition")}
     if int(stated.get("rootseg-format", 0)) > FORMAT_VERSION:
         raise RootsegError(f"{path}: a newer release saved this tracing. Update napari-rootseg to open it.")
-    return Frame(float(stated["rootseg-top"]), int(stated["rootseg-down"])) if "rootseg-top" in stated else None
+    if "rootseg-top" not in stated:
+        return None
+    return Frame(float(stated["rootseg-top"]), int(stated["rootseg-down"]), int(stated.get("rootseg-axis", 0)))
 
 
 def _forest(document: Element) -> Tracing:
@@ -100,7 +104,8 @@ def _forest(document: Element) -> Tracing:
         for kind, tag in LOOSE_TAGS.items()
         for each in document.iterfind(f"scene//properties/{tag}")
     ]
-    parts, count = [], 0
+    parts: list[dict[str, np.ndarray]] = []
+    count = 0
     for holder, plant, tag in trees:
         waiting: list[tuple[Element, int, np.ndarray | None]] = [(each, -1, None) for each in holder.findall(tag)[::-1]]
         while waiting:
@@ -108,13 +113,23 @@ def _forest(document: Element) -> Tracing:
             if len(points := np.reshape(list(_points(root)), (-1, 3))):
                 parents = count + np.arange(len(points)) - 1
                 parents[0] = -1 if line is None else first + _joint(root, line, points[0], trusts_nodes)
-                bridged = np.nan_to_num(_along(root, "bridged", points)) > 0.5
                 parts.append(
-                    (points, _radii(root, points), parents, np.arange(len(points)) > 0, bridged, [plant] * len(points))
+                    {
+                        "points": points,
+                        "radii": _radii(root, points),
+                        "parents": parents,
+                        "continues": np.arange(len(points)) > 0,
+                        "bridged": np.nan_to_num(_along(root, "bridged", points)) > 0.5,
+                        "plants": np.full(len(points), plant),
+                        "confidence": _along(root, "confidence", points),
+                    }
                 )
                 first, line, count = count, points, count + len(points)
             waiting += [(child, first, line) for child in root.findall(tag)[::-1]]
-    return Tracing(*map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[arg-type]
+    if not parts:
+        return Tracing()
+    fields: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Tracing(**fields)
 
 
 def _points(root: Element) -> Iterator[list[float]]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.polylines import subdivisions
 from napari_rootseg.roots.tracings.tree import Tracing
 from napari_rootseg.scoring import Row, rates
 
@@ -25,8 +26,7 @@ class Samples:
 def sample_points(tracing: Tracing, step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return points at most `step` apart along all segments, with the length and the node of each."""
     counts = np.ceil(tracing.lengths / step).astype(int)
-    nodes = np.repeat(np.arange(len(counts)), counts)
-    shares = (np.arange(len(nodes)) - np.repeat(counts.cumsum() - counts, counts) + 0.5) / counts[nodes]
+    nodes, shares = subdivisions(counts)
     points = tracing.starts[nodes] + shares[:, None] * (tracing.points - tracing.starts)[nodes]
     return points, tracing.lengths[nodes] / counts[nodes], nodes
 

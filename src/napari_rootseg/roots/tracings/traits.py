@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from napari_rootseg.files import csv_text, rows_csv
 from napari_rootseg.polylines import arc_lengths, points_at
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tracings.tree import Frame, Tracing
 from napari_rootseg.scoring import Row, rounded
 
 _ANGLE_REACH = {"mm": 3.0, "px": 30.0}  # Directions at a branch are taken over this, beyond the parent's surface.
@@ -83,7 +83,7 @@ class _Measures:
         self._plant, self._depths = plant, _below_shoot(plant)
         self._angles = np.array([_branching_angle(plant, root) for root in range(len(plant.first_nodes))])
         self._laterals = np.bincount(plant.parent_roots[plant.parent_roots >= 0], minlength=len(self._angles))
-        self._is_tip = np.bincount(plant.parents[plant.parents >= 0], minlength=len(plant.parents)) == 0
+        self._is_tip = plant.child_counts == 0
 
     def row(self, roots: np.ndarray) -> Row:
         plant, unit = self._plant, self._plant.unit
@@ -93,6 +93,9 @@ class _Measures:
         lengths, radii = plant.lengths[nodes_with_length], plant.radii[nodes_with_length]
         length, angles = lengths.sum(), self._angles[roots][~np.isnan(self._angles[roots])]
         points = np.vstack([plant.points[nodes], plant.starts[plant.first_nodes[roots]]])
+        points = points[:, (plant.frame or Frame()).order]
+        confidence = np.nan_to_num(plant.confidence[nodes_with_length], nan=1)
+        is_rated = not np.isnan(plant.confidence[nodes]).all()
         per_length = 1 / length if length else math.nan
         row = {
             f"total_length_{unit}": length,
@@ -107,6 +110,8 @@ class _Measures:
             f"width_{unit}": _width(points[:, 2:] if plant.is_flat else points[:, 1:]),
             f"convex_hull_{unit}{3 - plant.is_flat}": _hull_size(points[:, plant.is_flat :]),
             "bridged_share": lengths @ plant.bridged[nodes_with_length] * per_length,
+            "confidence": lengths @ confidence * per_length if is_rated else math.nan,
+            f"doubtful_length_{unit}": lengths @ plant.is_doubtful[nodes_with_length],
         }
         return {name: rounded(value) for name, value in row.items()}
 

@@ -10,17 +10,31 @@ import numpy as np
 from napari_rootseg.polylines import Root
 
 LEFT_OUT, TUBE = -1, -2
-"""The `plants` of nodes that belong to none, and count in no trait."""
+"""The `plants` of nodes that belong to none, and count in no trait. All that lies outside the pot is `TUBE`."""
 
-_NODE_FIELDS = ("points", "radii", "parents", "continues", "bridged", "plants")
+SURE = 0.75
+"""The confidence from which a root is not doubtful."""
+
+_NODE_FIELDS = ("points", "radii", "parents", "continues", "bridged", "plants", "confidence")
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`top` is the z of the scan's slice at the shoot's end, and `down` is 1 if z grows from there, or else -1."""
+    """How the pot lies in its scan: along `axis`, with the scan's end at the shoot at the coordinate `top`.
+
+    `down` is 1 if that coordinate grows from there, or else -1.
+    """
 
     top: float = 0.0
     down: int = 1
+    axis: int = 0
+
+    @property
+    def order(self) -> list[int]:
+        """The scan's axes with the pot's first. Applied twice, it changes nothing."""
+        order = [0, 1, 2]
+        order[0], order[self.axis] = self.axis, 0
+        return order
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +52,13 @@ class Tracing:
     continues : (n,) array
         Whether the node lies on the same root as its parent. If not, a root starts with it.
     bridged : (n,) array
-        Whether the segment crosses a gap in the mask.
+        Whether the segment crosses a gap, in which no root was seen.
     plants : (n,) array
         Counted from 0, or `LEFT_OUT` or `TUBE`.
     frame : Frame or None
         None for another program's tracing that has not been placed on a scan.
+    confidence : (n,) array
+        The highest threshold at which the node stays in the tree. NaN where the tracer did not make it.
     """
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
@@ -53,6 +69,11 @@ class Tracing:
     plants: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     frame: Frame | None = Frame()
     unit: Literal["mm", "px"] = "mm"
+    confidence: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.confidence):
+            object.__setattr__(self, "confidence", np.full(len(self.parents), np.nan))
 
     @classmethod
     def of_polylines(cls, roots: Sequence[Root]) -> Self:
@@ -77,6 +98,15 @@ class Tracing:
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.linalg.norm(self.points - self.starts, axis=1)
+
+    @cached_property
+    def child_counts(self) -> np.ndarray:
+        return np.bincount(self.parents[self.parents >= 0], minlength=len(self.parents))
+
+    @cached_property
+    def is_end(self) -> np.ndarray:
+        """Which nodes have one neighbour: the tips, and each base that is not also a fork."""
+        return self.child_counts + (self.parents >= 0) == 1
 
     @cached_property
     def first_nodes(self) -> np.ndarray:
@@ -116,7 +146,12 @@ class Tracing:
     def depths(self) -> np.ndarray:
         """Below the scan's end at the shoot."""
         frame = self.frame or Frame()
-        return self.points[:, 1] if self.is_flat else (self.points[:, 0] - frame.top) * frame.down
+        return self.points[:, 1] if self.is_flat else (self.points[:, frame.axis] - frame.top) * frame.down
+
+    @property
+    def is_doubtful(self) -> np.ndarray:
+        """Which segments cross a gap, or would go at a somewhat higher threshold."""
+        return (self.confidence < SURE) | (self.bridged & ~np.isnan(self.confidence))
 
     def polylines(self) -> list[Root]:
         """Return the plants' roots, each lateral starting on its parent. An unknown radius is the usual one."""

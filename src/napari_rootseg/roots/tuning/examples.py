@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from napari_rootseg.roots.examples import RootExamples
-from napari_rootseg.roots.loss import MASK, WEIGHTS
+from napari_rootseg.roots.inputs import Survey, network_input
+from napari_rootseg.roots.normalise import noise_units
+from napari_rootseg.roots.training.examples import RootExample, RootExamples
+from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN, painted_targets
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN, border_band
-from napari_rootseg.stacks.volume import Shape
-from napari_rootseg.textures import chance, log_uniform, random_turn
+from napari_rootseg.roots.tuning.truth import border_band
+from napari_rootseg.stacks.volume import Shape, Triple, Volume
+from napari_rootseg.textures import Turn, chance, log_uniform
 from napari_rootseg.unet.augment import exposed
 from napari_rootseg.unet.sampling import CropSampler
 
@@ -22,10 +24,20 @@ _MOST_SPARSE_GAIN = 20
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """The network's (channel, z, y, x) input, and the truth at twice its resolution."""
+    """The network's (channel, z, y, x) input with its `spacing` in mm, and the truth at twice its resolution."""
 
     image: np.ndarray
     truth: np.ndarray
+    spacing: Triple
+
+    @classmethod
+    def of(
+        cls, scan: Volume, t: int, truth: np.ndarray, extra_inputs: Sequence[str] = (), later: Volume | None = None
+    ) -> "Scene":
+        frame = scan.view(t)
+        survey = Survey.of(scan, frame)
+        image = network_input(scan, t, frame, survey, extra_inputs, later)
+        return cls(image, survey.grid.from_scan(truth), survey.grid.spacing)
 
     def cut(self, box: tuple[slice, ...]) -> "Scene":
         fine = tuple(slice(2 * side.start, 2 * side.stop) for side in box)
@@ -60,23 +72,22 @@ class ScanExamples:
             [each.coarse(ROOT) for each in scenes], [each.marked() for each in scenes], crop, options
         )
 
-    def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        image, targets = (self._virtual if chance(rng, self._virtual_share) else self._real)(rng, shape)
+    def __call__(self, rng: Generator, shape: Shape) -> RootExample:
+        example = (self._virtual if chance(rng, self._virtual_share) else self._real)(rng, shape)
         if self._options.dont_care:
-            targets[WEIGHTS][border_band(targets[MASK] > 0, self._options.dont_care)] = 0
-        return image, targets
+            example.truth[border_band(example.truth == ROOT, self._options.dont_care)] = UNKNOWN
+        return example
 
-    def _real(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    def _real(self, rng: Generator, shape: Shape) -> RootExample:
         index, start, weight = self._sampler.draw(rng)
         crop = self._scenes[index].cut(tuple(map(slice, start, start + shape)))
         missing = np.c_[np.zeros(3, int), np.subtract(shape, crop.image.shape[1:])]
         channels = [*(np.pad(channel, missing) for channel in crop.image), np.pad(crop.truth, 2 * missing)]
-        *channels, truth = map(random_turn(rng, shape[1] == shape[2]), channels) if self._options.flips else channels
-        signal = 2 * np.sinh(channels[0]) / _ROOT_LEVEL * log_uniform(rng, 0.8, 1.25)
+        *channels, truth = map(Turn.random(rng, shape[1] == shape[2]), channels) if self._options.flips else channels
+        signal = noise_units(channels[0]) / _ROOT_LEVEL * log_uniform(rng, 0.8, 1.25)
         channels[0] = np.arcsinh(exposed(rng, signal, self._options) * _ROOT_LEVEL / 2)
-        known = truth != UNKNOWN
+        known = np.mean(truth != UNKNOWN)
         # A few strokes would otherwise count for nothing beside a virtual crop, in which every voxel is known.
-        gain = min(_MOST_SPARSE_GAIN, 1 / max(known.mean(), 1e-9)) if known.mean() < 0.5 else 1
-        return np.stack(channels), np.stack(
-            [truth == ROOT, known * weight * gain, np.zeros_like(known)], dtype=np.float32
-        )
+        gain = min(_MOST_SPARSE_GAIN, 1 / max(known, 1e-9)) if known < 0.5 else 1
+        truth = np.ascontiguousarray(truth)
+        return RootExample(np.stack(channels), truth, painted_targets(truth), np.array(weight * gain, np.float32))

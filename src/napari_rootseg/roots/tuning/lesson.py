@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_rootseg.roots.examples import RootExamples
-from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Grid
-from napari_rootseg.roots.loss import MASK, root_loss_for
-from napari_rootseg.roots.refining import refined
+from napari_rootseg.roots.grid import Grid
+from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER
+from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
-from napari_rootseg.roots.segment import check_size, to_percent
+from napari_rootseg.roots.segment import check_size, finding_from, predicted
+from napari_rootseg.roots.training.examples import RootExamples
+from napari_rootseg.roots.training.loss import root_loss_for
+from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, Scene
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.roots.tuning.truth import ROOT, SOIL, UNKNOWN
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Triple, Volume
+from napari_rootseg.stacks.lazy import whole_box
+from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.architecture import ZHAO
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.holdout import HELD_OUT_SHARE, Part, cut_between, held_out_parts, within_budget
 from napari_rootseg.unet.lesson import Lesson, Yardstick
-from napari_rootseg.unet.model import LOWEST_PERCENT, THRESHOLDS
+from napari_rootseg.unet.model import THRESHOLDS
 from napari_rootseg.unet.options import Start
 from napari_rootseg.unet.sampling import crop_sums
 from napari_rootseg.unet.training import TrainingSettings
@@ -28,6 +29,7 @@ from napari_rootseg.unet.training import TrainingSettings
 _ENOUGH_ROOT_VOXELS = 500
 _LARGEST_CHECKED = (64, 128, 128)
 _VIRTUAL_CHECKS, _VIRTUAL_SHAPE = 24, (24, 56, 56)
+_VIRTUAL_SPACING = (1.0, 0.27, 0.27)
 _NOISE = 0.005
 
 
@@ -58,38 +60,40 @@ def root_lesson(
         for t, truth in enumerate(teaching.truths or ())
     ]
 
-    def scene_of(part: Part) -> tuple[tuple[Scene, Triple], int]:
+    def scene_of(part: Part) -> tuple[Scene, int]:
         check()
-        teaching, grid = annotated[part.file], Grid(annotated[part.file].scan)
-        scene = Scene(grid.image(part.t, extra_inputs), grid.from_scan((teaching.truths or ())[part.t]))
-        return (scene, grid.spacing), scene.image.size
+        teaching = annotated[part.file]
+        scene = Scene.of(teaching.scan, part.t, (teaching.truths or ())[part.t], extra_inputs)
+        return scene, scene.image.size
 
     set_aside, where = held_out_parts(parts, _ENOUGH_ROOT_VOXELS)
-    training, checked, remarks = within_budget(parts, set_aside, scene_of, options)
-    scenes, held_out = [scene for scene, _ in training], [scene for scene, _ in checked]
-    soils = [Grid(each.scan).frame(t) for each in root_free for t in range(each.scan.frame_count)]
+    scenes, held_out, remarks = within_budget(parts, set_aside, scene_of, options)
+    soils = [_on_grid(each.scan, t) for each in root_free for t in range(each.scan.frame_count)]
     if scenes and not held_out and len(places := np.argwhere(scenes[0].marked())) > 1:
         # A score needs roots, however far the strokes on the soil reach.
         places = roots if len(roots := np.argwhere(scenes[0].coarse(ROOT))) > 1 else places
-        scenes[0], rest = _split(scenes[0], *cut_between(places, training[0][1]))
+        scenes[0], rest = _split(scenes[0], *cut_between(places, scenes[0].spacing))
         held_out = [rest]
     if not scenes:
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
         virtual, rng = RootExamples(_VIRTUAL_SHAPE, spare, extra_inputs=extra_inputs), np.random.default_rng(1000)
         crops = (virtual(rng, _VIRTUAL_SHAPE) for _ in range(_VIRTUAL_CHECKS))
-        held_out = [Scene(image, SOIL - targets[MASK].astype(np.uint8)) for image, targets in crops]
+        held_out = [Scene(crop.image, crop.truth, _VIRTUAL_SPACING) for crop in crops]
 
     return Lesson(
         ScanExamples(scenes, soils, options, extra_inputs),
         root_loss_for(options),
         TrainingSettings(*CROP[:2], batch_size=4),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
-        _yardstick(
-            [_fullest_window(scene) for scene in held_out], Grid(data[0].scan).spacing, where, is_virtual=not scenes
-        ),
+        _yardstick([_fullest_window(scene) for scene in held_out], where, is_virtual=not scenes),
         extra_inputs,
         remarks=remarks,
     )
+
+
+def _on_grid(scan: Volume, t: int) -> np.ndarray:
+    frame = scan.view(t)
+    return np.ascontiguousarray(Grid.of(scan, frame).view(frame))
 
 
 def _split(scene: Scene, axis: int, cut: int) -> tuple[Scene, Scene]:
@@ -116,14 +120,14 @@ def _fullest_window(scene: Scene) -> Scene:
     return scene.cut(tuple(map(slice, start, start + _LARGEST_CHECKED)))
 
 
-def _yardstick(held_out: Sequence[Scene], spacing: Triple, where: str, is_virtual: bool) -> Yardstick:
+def _yardstick(held_out: Sequence[Scene], where: str, is_virtual: bool) -> Yardstick:
     def score(engine: Engine) -> np.ndarray:
         counts = np.zeros((4, len(THRESHOLDS)))
         for scene in held_out:
             image = np.ascontiguousarray(scene.image[: engine.architecture.in_channels])
-            percent = np.asarray(
-                refined(SparseMap.of(engine.predict(image, to_percent)[0], LOWEST_PERCENT), spacing).lazy()
-            )
+            grid = Grid.as_it_is(image.shape[1:], scene.spacing)
+            finding = finding_from(predicted(engine, image), grid, Pot.everything(grid.scan), engine.architecture)
+            percent = np.asarray(finding.percent.lazy()[whole_box(scene.truth.shape)])
             counts += tolerant_counts(percent, scene.truth == ROOT, THRESHOLDS, known=scene.truth != UNKNOWN)
         return f1_from(counts)
 

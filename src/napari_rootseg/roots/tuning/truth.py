@@ -4,13 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.lazy import slabs, whole_box
 from napari_rootseg.stacks.resample import resampled
 from napari_rootseg.stacks.volume import Shape, whole
-
-UNKNOWN, ROOT, SOIL = 0, 1, 2
-"""The values of a truth, which are also those that scribbles are painted with."""
 
 # A coarse mask is interpolated. A lone voxel reaches 0.42, so it survives.
 _SURELY_ROOT, _SURELY_SOIL = 0.4, 0.15

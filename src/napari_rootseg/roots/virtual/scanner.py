@@ -11,12 +11,23 @@ from napari_rootseg.textures import chance, log_uniform, smooth_noise, white_noi
 def embed_roots(rng: Generator, share: np.ndarray, ground: np.ndarray, soil: np.ndarray, contrast: float) -> np.ndarray:
     """Mix roots that stand `contrast` above `soil` into `ground`, by the `share` of each voxel that they fill."""
     if chance(rng, 0.5):
-        share = ndimage.gaussian_filter(share, rng.uniform(0.2, [0.45, 0.7, 0.7]), mode="nearest", truncate=2.5)
+        share = blurred(rng, share)
+    water = np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, share.shape, (3, 10, 10)))
+    return mixed(share, ground, soil, contrast * water, rng.uniform(0.2, 1) * white_noise(rng, share.shape))
+
+
+def blurred(rng: Generator, share: np.ndarray) -> np.ndarray:
+    return ndimage.gaussian_filter(share, rng.uniform(0.2, [0.45, 0.7, 0.7]), mode="nearest", truncate=2.5)
+
+
+def mixed(
+    share: np.ndarray, ground: np.ndarray, soil: np.ndarray, contrast: np.ndarray, noise: np.ndarray
+) -> np.ndarray:
+    """Like `embed_roots`, with the roots' contrast and noise given for each voxel."""
     # Where real soil dims at a seam, so do the roots in it.
     signal = np.clip((soil.mean((1, 2), keepdims=True) + 1) / (soil.mean() + 1), 0.3, 1.1)
-    water = np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, share.shape, (3, 10, 10)))
-    root = signal * (float(np.median(soil[:, ::3, ::3])) + contrast * water)
-    return ground + share * (root + rng.uniform(0.2, 1) * white_noise(rng, share.shape) - ground)
+    root = signal * (float(np.median(soil[:, ::3, ::3])) + contrast)
+    return ground + share * (root + noise - ground)
 
 
 def wall_distance(rng: Generator, y: np.ndarray, x: np.ndarray, radius: float) -> np.ndarray:
@@ -53,8 +64,10 @@ def shading(rng: Generator, shape: Shape) -> np.ndarray:
     return np.exp(rng.uniform(0, 0.15) * smooth_noise(rng, shape, (10, 30, 30)))
 
 
-def add_bright_plane(rng: Generator, scan: np.ndarray) -> None:
+def add_bright_plane(rng: Generator, scan: np.ndarray, brightest: float = 6) -> None:
     """Brighten one plane, as where slabs overlap or a stray frequency is picked up."""
     plane = np.moveaxis(scan, rng.choice([0, 0, 1, 2]), 0)
     plane = plane[rng.integers(len(plane))]
-    plane += log_uniform(rng, 1, 6) * (1 + rng.uniform(0, 0.3) * smooth_noise(rng, plane.shape, log_uniform(rng, 1, 8)))
+    plane += log_uniform(rng, 1, brightest) * (
+        1 + rng.uniform(0, 0.3) * smooth_noise(rng, plane.shape, log_uniform(rng, 1, 8))
+    )

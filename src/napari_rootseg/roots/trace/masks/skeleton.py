@@ -2,13 +2,15 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial import KDTree
 
-from napari_rootseg.roots.trace.voxels import Voxels
+from napari_rootseg.roots.trace.masks.voxels import Voxels
 
 _CENTRING = 3  # A step costs its length over its depth to this power.
 _CELL_RADII = 2.5
@@ -45,7 +47,7 @@ def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
     child_counts = dict.fromkeys(parents, 0)
     traced = _Traced(points, depths, pieces, depths.max() + min_branch + voxels.step)
     traced.add(sources.tolist())
-    for end in ends[np.argsort(-far[ends], kind="stable")].tolist():
+    for end in itertools.chain(ends[np.argsort(-far[ends], kind="stable")].tolist(), traced.missed(far, min_branch)):
         path = [end]
         while path[-1] not in parents:
             path.append(towards[path[-1]])
@@ -75,6 +77,16 @@ class _Traced:
     def add(self, voxels: list[int]) -> None:
         for voxel, cell in zip(voxels, self._keys[voxels].tolist(), strict=True):
             self._cells[tuple(cell)].append(voxel)
+
+    def missed(self, far: np.ndarray, min_branch: float) -> Iterator[int]:
+        """Yield the voxels that lie clear of all that is traced by then, the farthest first.
+
+        The second arm of a loop has no end of its own, because it runs into the first.
+        """
+        traced = list(itertools.chain.from_iterable(self._cells.values()))
+        distances, nearest = KDTree(self._points[traced]).query(self._points)
+        clear = np.flatnonzero(distances - self._depths[traced][nearest] >= min_branch + self._depths[traced][nearest])
+        yield from clear[np.argsort(-far[clear], kind="stable")].tolist()
 
     def clearance(self, voxel: int) -> float:
         """How far `voxel` lies outside the roots that are traced."""

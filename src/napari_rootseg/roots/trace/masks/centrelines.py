@@ -5,8 +5,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_rootseg.polylines import arc_lengths, evenly_spaced, points_at, unit
-from napari_rootseg.roots.trace.strands import Strand
-from napari_rootseg.roots.trace.voxels import Voxels
+from napari_rootseg.roots.trace.balls import best_balls
+from napari_rootseg.roots.trace.masks.strands import Strand
+from napari_rootseg.roots.trace.masks.voxels import Voxels
 
 _PASSES = 2
 _SMOOTHING_STEPS, _SMOOTHING_RADII, _RADIUS_STEPS = 1.3, 0.8, 3
@@ -57,9 +58,7 @@ def _fit(
 ) -> None:
     nodes, radii = np.vstack([each.points for each in strands]), np.concatenate([each.radii for each in strands])
     tangents = unit(np.vstack([np.gradient(each.points, axis=0) for each in strands]))
-    # With this fourth coordinate a voxel goes to the ball that holds it best, so a thick root keeps its own.
-    lifted = np.column_stack([nodes, np.sqrt((radii**2).max() - radii**2)])
-    owners = KDTree(lifted).query(np.column_stack([points, np.zeros(len(points))]), workers=-1)[1]
+    owners = best_balls(points, nodes, radii)
     offsets = points - nodes[owners]
     along = (offsets * tangents[owners]).sum(1)
     offsets -= along[:, None] * tangents[owners]

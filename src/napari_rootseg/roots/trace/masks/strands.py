@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_rootseg.polylines import angle_between, arc_lengths
-from napari_rootseg.roots.trace.skeleton import Skeleton
+from napari_rootseg.roots.trace.masks.skeleton import Skeleton
 
 _ARM_STEPS, _ARM_DEPTHS = 5, 3  # An arm's direction is taken over so many voxel sides, plus radii of the junction.
 _THICKNESS_WEIGHT, _SHORTNESS_WEIGHT = 1.5, 0.6  # In radians, for each factor of e.

@@ -1,0 +1,157 @@
+"""The grid on which the root network sees a scan."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from napari_rootseg.stacks.intensity import sampled_rows
+from napari_rootseg.stacks.labels import resample_labels
+from napari_rootseg.stacks.lazy import boxes, flipped, rearranged, slabs, whole_box
+from napari_rootseg.stacks.resample import resampled
+from napari_rootseg.stacks.sparse import SparseMap
+from napari_rootseg.stacks.volume import Shape, Triple, Volume, triple, whole
+
+_FINEST_MM, _USUAL_MM = (
+    0.22,
+    0.27,
+)  # A finer scan is averaged to the usual voxel, in which its roots are as in training.
+_USUAL_SLICE_MM = 1.0
+_SAMPLE, _LAGS, _ROUGH = 64, (1, 2, 3, 4, 6, 9), 0.7
+_INTERPOLATED = 1.4  # Noise is so much wider between interpolated slices than a voxel, and than within them.
+_SQUARE = 1.15  # The sides of a voxel count as equal up to this ratio.
+_SLAB_VOXELS = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The `scan` is resampled to the shape `resized`, its axes `flips` are mirrored, and all are put in `order`.
+
+    The thickest side of a voxel comes first, as the network knows thick slices only there. The rest of the orientation
+    follows from the scan's content, so the network sees the same array however the scan was flipped or transposed.
+    """
+
+    scan: Volume
+    resized: Shape
+    flips: tuple[int, ...]
+    order: tuple[int, ...]
+
+    @classmethod
+    def of(cls, scan: Volume, frame: Any) -> Self:
+        """`frame` is the time point that the grid is for."""
+        spacing, leans = _working_spacing(_native_spacing(frame, np.array(scan.spacing_mm))), _leans(frame)
+        is_thickest = spacing * _SQUARE >= spacing.max()
+        order = np.lexsort((-np.abs(leans), ~is_thickest))
+        # The geometry alone is kept, so that a grid is light to send to a cluster.
+        bare = Volume(np.broadcast_to(False, scan.shape), scan.spacing, scan.unit, scan.origin, scan.source)
+        return cls(bare, _shape_at(scan, spacing), tuple(np.flatnonzero(leans < 0).tolist()), tuple(order.tolist()))
+
+    @classmethod
+    def as_it_is(cls, shape: Shape, spacing: Triple) -> Self:
+        """The grid of an image that is on a grid already."""
+        # A Volume needs two voxels along each axis.
+        bare = Volume(np.broadcast_to(False, np.maximum(shape, 2)), spacing, "mm")
+        return cls(bare, bare.shape, (), (0, 1, 2))
+
+    @property
+    def shape(self) -> Shape:
+        return whole(np.take(self.resized, self.order))
+
+    @property
+    def spacing(self) -> Triple:
+        return triple(np.abs(self.steps).sum(1))
+
+    @property
+    def steps(self) -> np.ndarray:
+        """Each row is the step from a voxel to the next along one of the grid's axes, in mm in the scan."""
+        sides = np.multiply(self.scan.spacing_mm, self.scan.shape) / self.resized
+        sides[list(self.flips)] *= -1
+        return np.diag(sides)[list(self.order)]
+
+    @property
+    def origin(self) -> np.ndarray:
+        """The centre of the grid's first voxel, in mm in the scan."""
+        middle = self.scan.origin_mm + np.subtract(self.scan.shape, 1) / 2 * self.scan.spacing_mm
+        return middle - np.subtract(self.shape, 1) / 2 @ self.steps
+
+    def view(self, frame: Any) -> Any:
+        """Return an array that covers the scan on the grid, to be read a part at a time."""
+        return self.oriented(frame if frame.shape == self.resized else resampled(frame, self.resized))
+
+    def from_scan(self, fine: np.ndarray) -> np.ndarray:
+        """Bring labels at twice the scan's resolution to twice the grid's."""
+        shape = whole(np.multiply(self.resized, 2))
+        return np.ascontiguousarray(self.oriented(fine if fine.shape == shape else resample_labels(fine, shape)))
+
+    def to_scan(self, voxels: np.ndarray, values: np.ndarray, lowest: int) -> SparseMap:
+        """Bring the `values` of (n, 3) `voxels` at twice the grid's resolution to twice the scan's."""
+        shape, wanted = (whole(np.multiply(each, 2)) for each in (self.resized, self.scan.shape))
+        voxels, flips = voxels[:, np.argsort(self.order)], list(self.flips)
+        voxels[:, flips] = np.take(shape, flips) - 1 - voxels[:, flips]
+        found = SparseMap.of_voxels(shape, voxels, values)
+        if shape == wanted:
+            return found
+        enlarged, parts = resampled(found.lazy(), wanted), []
+        for slab in slabs(whole_box(wanted), _SLAB_VOXELS):
+            part = SparseMap.of(enlarged[slab], lowest - 0.5)
+            flat = part.flat + slab[0].start * wanted[1] * wanted[2]
+            parts.append(SparseMap(wanted, flat, part.values.round().astype(np.uint8)))
+        return SparseMap.joined(wanted, parts)
+
+    def oriented(self, array: Any) -> Any:
+        """Mirror and transpose an array of any shape that covers the scan."""
+        return rearranged(flipped(array, self.flips), self.order)
+
+
+def most_voxels(scan: Volume) -> int:
+    """No time point of `scan` has more on its grid."""
+    return math.prod(_shape_at(scan, _working_spacing(np.array(scan.spacing_mm))))
+
+
+def _shape_at(scan: Volume, spacing: np.ndarray) -> Shape:
+    return whole(np.maximum(np.multiply(scan.shape, scan.spacing_mm) / spacing, 2))
+
+
+def _native_spacing(frame: Any, spacing: np.ndarray) -> np.ndarray:
+    """Undo an interpolation between slices, which draws each speck out into a line. It shows as smooth noise."""
+    margins = np.maximum(np.subtract(frame.shape, _SAMPLE) // 2, 0)
+    sample = np.asarray(frame[tuple(map(slice, margins, frame.shape - margins))])
+    widths = np.array([_grain_width(np.moveaxis(sample, axis, 0)) for axis in range(3)])
+    _, second, axis = np.argsort(resolutions := widths * spacing)
+    if widths[axis] < _INTERPOLATED or resolutions[axis] < _INTERPOLATED * resolutions[second]:
+        return spacing
+    return np.where(np.arange(3) == axis, np.maximum(spacing, min(resolutions[axis], _USUAL_SLICE_MM)), spacing)
+
+
+def _grain_width(sample: np.ndarray) -> float:
+    """Return over how many voxels of the first axis the noise becomes about as rough as it is over many."""
+    if len(sample) <= 2 * _LAGS[-1]:
+        return 1
+    roughness = [
+        np.abs(sample[2 * lag :] - 2 * sample[lag:-lag] + sample[: -2 * lag]).mean(dtype=float) for lag in _LAGS
+    ]
+    return float(np.interp(_ROUGH * max(roughness), np.maximum.accumulate(roughness), _LAGS)) if max(roughness) else 1
+
+
+def _working_spacing(spacing: np.ndarray) -> np.ndarray:
+    spacing = np.where(spacing < _FINEST_MM, _USUAL_MM, spacing)
+    finest, middle, _ = np.argsort(spacing)
+    if spacing[middle] > _SQUARE * spacing[finest]:
+        spacing[middle] = spacing[finest]
+    return spacing
+
+
+def _leans(frame: Any) -> np.ndarray:
+    """Return how the brightness leans along each axis. Mirroring one changes its sign, and nothing else."""
+    low, high = np.percentile(sampled_rows(frame), [0.5, 99.5]).tolist()
+    profiles = [np.zeros(size) for size in frame.shape]
+    for box in boxes(frame.shape):
+        part = np.clip(frame[box], low, high)
+        rows = part.sum(2, dtype=float)
+        profiles[0][box[0]] += rows.sum(1)
+        profiles[1][box[1]] += rows.sum(0)
+        profiles[2] += part.sum(0).sum(0, dtype=float)
+    # A ramp that is not straight, so that a pot or a root which lies evenly about the middle still leans.
+    ramps = (np.linspace(-1, 1, len(profile)) for profile in profiles)
+    return np.array([profile @ (ramp + np.sin(7 * ramp) / 3) for profile, ramp in zip(profiles, ramps, strict=True)])

@@ -1,0 +1,104 @@
+"""How far a result can be trusted: the scan's contrast, the thinnest root that shows in it, and what is unusual."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from napari_rootseg.polylines import unit
+from napari_rootseg.roots.inputs import Survey
+from napari_rootseg.roots.tracings.tree import LEFT_OUT, SURE, Tracing
+from napari_rootseg.stacks.intensity import sampled_rows
+from napari_rootseg.stacks.lazy import values_at
+from napari_rootseg.stacks.volume import Triple, Volume
+
+_VOXEL_NOISE = 0.85  # The spread of the voxels of untouched real soil, over the noise that a scan is scaled by.
+_FEWEST_NODES, _FULLEST_SHARE = 8, 0.15
+# A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
+# The factor is measured by benchmarks/root_visibility.py.
+_VISIBLE = 2.0
+_WIDEST_MM, _THICKEST_MM = 1.2, 3.0
+_LEAST_CONTRAST, _PLAIN_CONTRAST = 3.5, 6
+_FINEST_MRI_MM, _COARSEST_CT_MM = 0.1, 0.35
+_HOUNSFIELD_AIR = (-1100, -800)
+_LEAST_BRIGHTWARD = 0.3
+_MOST_DOUBTFUL, _MOST_LOOSE_MM = 0.5, 100
+
+_UNLIKE = "This scan is unlike those that the model knows"
+
+
+@dataclass(frozen=True)
+class Quality:
+    """`contrast` and `smallest_diameter_mm` are None where no sure root gives them.
+
+    Attributes
+    ----------
+    contrast
+        How far a voxel that is all root stands above the soil, in units of the soil's noise.
+    smallest_diameter_mm
+        Of roots this thick, half of the length is found at that contrast.
+    flags
+        A sentence for each reason not to trust the result.
+    """
+
+    contrast: float | None
+    smallest_diameter_mm: float | None
+    flags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> Self:
+        contrast = root_contrast(scan, frame, survey, tracing)
+        smallest = contrast and _VISIBLE * math.prod(survey.grid.spacing) ** 0.25 / math.sqrt(contrast)
+        flags = tuple(_flags(scan, frame, survey, tracing, contrast))
+        return cls(contrast and round(contrast, 1), smallest and round(smallest, 2), flags)
+
+
+def root_contrast(scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> float | None:
+    """Measure it on the axes of the sure roots that fill their voxels best."""
+    nodes = np.flatnonzero(
+        (tracing.plants >= 0) & (tracing.confidence >= SURE) & ~tracing.bridged & (tracing.lengths > 0)
+    )
+    if len(nodes) < _FEWEST_NODES:
+        return None
+    fills = _fills(tracing, nodes, np.maximum(scan.spacing_mm, np.abs(survey.grid.steps).sum(0)))
+    fullest = np.argsort(-fills * tracing.radii[nodes])[: max(_FEWEST_NODES, int(_FULLEST_SHARE * len(nodes)))]
+    voxels = np.rint((tracing.points[nodes[fullest]] - scan.origin_mm) / scan.spacing_mm).astype(int)
+    excess = values_at(frame, voxels.clip(0, np.subtract(scan.shape, 1))) - survey.scale.level
+    return max(float(np.median(excess / fills[fullest])) / (_VOXEL_NOISE * survey.scale.noise), 0.1)
+
+
+def _fills(tracing: Tracing, nodes: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Return about how much of the voxel at each node its root fills."""
+    directions = unit(tracing.points[nodes] - tracing.starts[nodes])
+    # Seen along the root, the voxel has this area, and this longest side.
+    area = np.abs(directions) @ (spacing.prod() / spacing)
+    longest = (spacing * np.sqrt(1 - np.minimum(directions**2, 1))).max(1)
+    radii = tracing.radii[nodes]
+    return np.minimum(np.minimum(np.pi * radii**2 / area, 2 * radii / longest), 1)
+
+
+def _flags(scan: Volume, frame: Any, survey: Survey, tracing: Tracing, contrast: float | None) -> list[str]:
+    flags = []
+    if min(scan.spacing_mm) > _WIDEST_MM or max(scan.spacing_mm) > _THICKEST_MM:
+        flags.append(f"{_UNLIKE}: its voxels are coarser. Check the voxel size.")
+    if _looks_like_ct(frame, survey, scan.spacing_mm, contrast):
+        flags.append(f"{_UNLIKE}: it looks like X-ray CT. The model is for MRI, in which roots are brighter than soil.")
+    if contrast is not None and contrast < _LEAST_CONTRAST:
+        flags.append(f"{_UNLIKE}: what was traced is hardly brighter than the soil. Check that it is root.")
+    is_traced = tracing.plants >= 0
+    loose = tracing.lengths @ (tracing.plants == LEFT_OUT)
+    unsure = loose + tracing.lengths @ (is_traced & tracing.is_doubtful)
+    if unsure > max(_MOST_DOUBTFUL * (loose + tracing.lengths @ is_traced), _MOST_LOOSE_MM):
+        flags.append("Most of what looks like root is doubtful, or joins no plant. Check the tree before you use it.")
+    return flags
+
+
+def _looks_like_ct(frame: Any, survey: Survey, spacing: Triple, contrast: float | None) -> bool:
+    """CT has small cubes for voxels, air at -1000 if it is calibrated, and dark pores among bright grains."""
+    darkest = np.percentile(sampled_rows(frame), 1)
+    if max(spacing) < _FINEST_MRI_MM or _HOUNSFIELD_AIR[0] < darkest < _HOUNSFIELD_AIR[1]:
+        return True
+    if contrast and contrast >= _PLAIN_CONTRAST:
+        return False
+    return max(survey.grid.spacing) <= _COARSEST_CT_MM or survey.scale.brightward < _LEAST_BRIGHTWARD

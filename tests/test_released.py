@@ -1,0 +1,65 @@
+"""What earlier releases stored. The files in `released` were written by release 0.2.0, and must never be changed."""
+
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from napari_rootseg import load_result, read_rsml, read_volume, root_traits, save_result, segment_roots, train_model
+from napari_rootseg.batch.training.api import run_to_end
+from napari_rootseg.batch.training.folder import JobFolder, Status
+from napari_rootseg.progress import silent
+from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.building import new_network
+from napari_rootseg.unet.model import load_model
+
+VERSION_1 = Path(__file__).parent / "released" / "version_1"
+ROD_MM, ROD_MM3 = 20, np.pi * 20
+
+
+def test_a_root_model_without_axes_still_finds_and_traces_roots():
+    result = segment_roots(read_volume(VERSION_1 / "rod.tif"), model=VERSION_1 / "root_model").traced()
+    assert result.volumes_mm3 == [pytest.approx(ROD_MM3, rel=0.2)]
+    assert root_traits(result.tracing)["total_length_mm"] == pytest.approx(ROD_MM, abs=1)
+
+
+def test_a_tracing_has_the_traits_that_it_was_saved_with():
+    traits = root_traits(read_rsml(VERSION_1 / "rod" / "roots.rsml"))
+    assert (traits["total_length_mm"], traits["depth_mm"]) == pytest.approx((19.9608, 19.9598), abs=1e-3)
+    assert traits["confidence"] is None
+
+
+def test_a_root_result_opens_whole_and_can_be_saved_and_traced_again(tmp_path):
+    result = load_result(VERSION_1 / "rod")
+    again = load_result(save_result(result, tmp_path))
+    for each in (result, again):
+        assert each.volumes_mm3 == [pytest.approx(65.364, abs=0.01)]
+        assert root_traits(each.tracing)["total_length_mm"] == pytest.approx(19.9608, abs=1e-3)
+    assert root_traits(result.traced().tracing)["total_length_mm"] == pytest.approx(ROD_MM, abs=1)
+
+
+@pytest.fixture
+def annotated(tmp_path):
+    shutil.copy(VERSION_1 / "rod" / "mask.tif", tmp_path / "rod.mask.tif")
+    return Path(shutil.copy(VERSION_1 / "rod.tif", tmp_path))
+
+
+def test_a_root_model_without_axes_is_fine_tuned_as_it_is(annotated, tmp_path):
+    outcome = train_model("roots", [annotated], tmp_path / "model", model=VERSION_1 / "root_model", steps=2)
+    assert outcome.after > 0.9
+    assert load_model("roots", tmp_path / "model").description.network.line_channels == 0
+
+
+def test_a_stopped_job_of_the_earlier_bundled_network_goes_on_with_that(annotated, tmp_path):
+    train_model("roots", [annotated], tmp_path / "job", steps=1)
+    job, earlier = JobFolder(tmp_path / "job"), Architecture(1, 2)
+    state = new_network(earlier, 1).weights() | {name: np.array(0) for name in ("step_count", "seconds", "done")}
+    safetensors.numpy.save_file(state, job.checkpoint)
+    job.write_status(Status(state="stopped"))
+    run_to_end(job, time.time(), silent)
+    model = load_model("roots", job.path)
+    assert model.description.network == earlier
+    np.testing.assert_allclose(model.weights["head.weight"], state["head.weight"], atol=0.01)
