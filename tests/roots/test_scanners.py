@@ -99,7 +99,7 @@ def test_the_mask_and_the_tree_agree_at_every_threshold(found):
         points = np.vstack([tree.points, sample_points(tree, min(mask.spacing))[0]])
         voxels = np.rint((points - mask.origin) / mask.spacing).astype(int).clip(0, np.subtract(mask.shape, 1))
         assert mask.data[*voxels.T].all()
-        assert result.volumes_mm3[0] == pytest.approx(root_traits(tree)["volume_mm3"], rel=0.25)
+    assert found.volumes_mm3[0] == pytest.approx(root_traits(found.tracing)["volume_mm3"], rel=0.1)
 
 
 @pytest.mark.parametrize("contrast", [6, 12, 40])

@@ -86,14 +86,20 @@ class Overlay(Followers):
             is_pot, outline = isinstance(self.result, RootSegmentation), outline_of(self.result)
             colours = DirectLabelColormap(color_dict={None: "#009e73" if is_pot else "#56b4e9", 0: "transparent"})
             self._applied = outline.data.astype(np.uint8)
-            look = {"name": "pot" if is_pot else "tissue", "colormap": colours, "opacity": 0.2}
-            if is_pot:  # In 3D it must not hide the roots inside it.
-                look |= {"opacity": 0.5, "blending": "additive"}
+            look = {"name": "pot" if is_pot else "tissue", "colormap": colours, "opacity": 0.5 if is_pot else 0.2}
+            look["visible"] = not is_pot or self._viewer.dims.ndisplay == 2
             upscale = np.divide(outline.shape, self.result.source.shape)
             self.outline = self.add(self._applied.copy(), look, "labels", upscale, editable=True)
             self.outline.n_edit_dimensions, self.outline.brush_size = 2 if is_pot else 3, 5
-            self.outline.contour = int(is_pot)
+            if is_pot:
+                self.outline.contour = 1
+                self._viewer.dims.events.ndisplay.connect(self._show_pot_in_slices_only, position="first")
         return self.outline
+
+    def _show_pot_in_slices_only(self, _event: Any) -> None:
+        """In 3D it would hide the roots inside it."""
+        if self.outline is not None and self.shows(self.outline):
+            self.outline.visible = self._viewer.dims.ndisplay == 2
 
     def edited_outline(self) -> np.ndarray | None:
         """Return the outline if it has been edited since this was last asked."""

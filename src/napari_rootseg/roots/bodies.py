@@ -20,7 +20,7 @@ _POOLED = (1, 2, 2)  # Thick roots need no finer voxels than these blocks of the
 
 
 def with_thick_roots(evidence: Evidence, mask_voxels: np.ndarray, grid: Grid) -> Evidence:
-    """Replace the `evidence` inside thick roots by the skeleton of their (n, 3) voxels at twice the grid's resolution."""
+    """Replace the `evidence` inside thick roots by their skeleton. `mask_voxels` are at twice the resolution."""
     voxels = _around_full_cells(mask_voxels) // _POOLED
     if not len(voxels):
         return evidence

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_rootseg.roots.grain import native_spacing, sample_of
 from napari_rootseg.stacks.intensity import sampled_rows
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.lazy import boxes, flipped, rearranged, slabs, whole_box
@@ -17,9 +18,6 @@ _FINEST_MM, _USUAL_MM = (
     0.22,
     0.27,
 )  # A finer scan is averaged to the usual voxel, in which its roots are as in training.
-_USUAL_SLICE_MM = 1.0
-_SAMPLE, _LAGS, _ROUGH = 64, (1, 2, 3, 4, 6, 9), 0.7
-_INTERPOLATED = 1.4  # Noise is so much wider between interpolated slices than a voxel, and than within them.
 _SQUARE = 1.15  # The sides of a voxel count as equal up to this ratio.
 _SLAB_VOXELS = 1 << 22
 
@@ -40,7 +38,7 @@ class Grid:
     @classmethod
     def of(cls, scan: Volume, frame: Any) -> Self:
         """`frame` is the time point that the grid is for."""
-        spacing, leans = _working_spacing(_native_spacing(frame, np.array(scan.spacing_mm))), _leans(frame)
+        spacing, leans = _working_spacing(native_spacing(sample_of(frame), np.array(scan.spacing_mm))), _leans(frame)
         is_thickest = spacing * _SQUARE >= spacing.max()
         order = np.lexsort((-np.abs(leans), ~is_thickest))
         # The geometry alone is kept, so that a grid is light to send to a cluster.
@@ -111,27 +109,6 @@ def most_voxels(scan: Volume) -> int:
 
 def _shape_at(scan: Volume, spacing: np.ndarray) -> Shape:
     return whole(np.maximum(np.multiply(scan.shape, scan.spacing_mm) / spacing, 2))
-
-
-def _native_spacing(frame: Any, spacing: np.ndarray) -> np.ndarray:
-    """Undo an interpolation between slices, which draws each speck out into a line. It shows as smooth noise."""
-    margins = np.maximum(np.subtract(frame.shape, _SAMPLE) // 2, 0)
-    sample = np.asarray(frame[tuple(map(slice, margins, frame.shape - margins))])
-    widths = np.array([_grain_width(np.moveaxis(sample, axis, 0)) for axis in range(3)])
-    _, second, axis = np.argsort(resolutions := widths * spacing)
-    if widths[axis] < _INTERPOLATED or resolutions[axis] < _INTERPOLATED * resolutions[second]:
-        return spacing
-    return np.where(np.arange(3) == axis, np.maximum(spacing, min(resolutions[axis], _USUAL_SLICE_MM)), spacing)
-
-
-def _grain_width(sample: np.ndarray) -> float:
-    """Return over how many voxels of the first axis the noise becomes about as rough as it is over many."""
-    if len(sample) <= 2 * _LAGS[-1]:
-        return 1
-    roughness = [
-        np.abs(sample[2 * lag :] - 2 * sample[lag:-lag] + sample[: -2 * lag]).mean(dtype=float) for lag in _LAGS
-    ]
-    return float(np.interp(_ROUGH * max(roughness), np.maximum.accumulate(roughness), _LAGS)) if max(roughness) else 1
 
 
 def _working_spacing(spacing: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.roots.grain import sample_of, sharpened, sharpening_kernels
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.normalise import Scale
 from napari_rootseg.roots.pot import Pot, find_pot
@@ -33,12 +34,20 @@ class Survey:
     grid: Grid
     pot: Pot
     scale: Scale
+    kernels: tuple[np.ndarray | None, ...]
 
     @classmethod
     def of(cls, scan: Volume, frame: Any) -> Self:
         grid = Grid.of(scan, frame)
         pot, soil = find_pot(scan, frame)
-        return cls(grid, pot, Scale.of(grid.view(frame), None if soil is None else grid.oriented(soil)))
+        on_grid = grid.view(frame)
+        kernels = sharpening_kernels(sample_of(on_grid), np.less(grid.shape, np.take(scan.shape, grid.order)))
+        scale = Scale.of(sharpened(on_grid, kernels), None if soil is None else grid.oriented(soil))
+        return cls(grid, pot, scale, kernels)
+
+    def view(self, frame: Any) -> Any:
+        """Return the time point on the grid, with any smoothing undone, to be read a part at a time."""
+        return sharpened(self.grid.view(frame), self.kernels)
 
 
 def network_input(
@@ -46,13 +55,13 @@ def network_input(
 ) -> np.ndarray:
     """Return the network's input as (channel, z, y, x), for the time point `t`, which is `frame`."""
     grid = survey.grid
-    image = survey.scale.applied(grid.view(frame))
+    image = survey.scale.applied(survey.view(frame))
     if not extra_inputs:
         return image[None]
     extras = {name: grid.oriented(np.broadcast_to(values, grid.resized)) for name, values in _places(survey).items()}
     if LATER in extra_inputs:
         later_frame = _later_frame(scan, t, later)
-        extras[LATER] = Survey.of(scan, later_frame).scale.applied(grid.view(later_frame))
+        extras[LATER] = Survey.of(scan, later_frame).scale.applied(survey.view(later_frame))
     return np.stack([image, *(extras[name] for name in extra_inputs)])
 
 

@@ -56,7 +56,7 @@ class Pot:
 def find_pot(scan: Volume, frame: Any) -> tuple[Pot, np.ndarray | None]:
     """Return the pot in one time point, and a coarse mask of where its soil shows, if that stands out at all."""
     coarse = scan.covered_by(resample(frame, _coarse_shape(scan)))
-    values, spacing = coarse.data, np.array(coarse.spacing_mm)
+    values, spacing = np.minimum(coarse.data, np.percentile(coarse.data, 99.5)), np.array(coarse.spacing_mm)
     plans = [_Plan.of(values, spacing, axis) for axis in range(3)]
     if not (found := [plan for plan in plans if plan]):
         return Pot.everything(scan), None

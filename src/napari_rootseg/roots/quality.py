@@ -14,7 +14,7 @@ from napari_rootseg.stacks.lazy import values_at
 from napari_rootseg.stacks.volume import Triple, Volume
 
 _VOXEL_NOISE = 0.85  # The spread of the voxels of untouched real soil, over the noise that a scan is scaled by.
-_FEWEST_NODES, _FULLEST_SHARE = 8, 0.15
+_FEWEST_NODES, _FULLEST_SHARE = 8, 0.04
 # A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
 # The factor is measured by benchmarks/root_visibility.py.
 _VISIBLE = 2.0

@@ -145,7 +145,7 @@ def _survey(scan: Volume, _engine: "Engine", t: int, _progress: Progress) -> Sur
 
 
 def _segment_block(scan: Volume, engine: "Engine", block: Block, progress: Progress, survey: Survey) -> SparseOutput:
-    image = survey.scale.applied(survey.grid.view(scan.view(block.t))[block.window])
+    image = survey.scale.applied(survey.view(scan.view(block.t))[block.window])
     start = box_start(block.window)
     return predicted(engine, image, progress, within(block.core, block.window)).moved(2 * start, start // CELL)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,11 @@ def holds(box: Box, voxels: np.ndarray) -> np.ndarray:
     """Which of the (n, axis) `voxels` lie in `box`."""
     offsets = voxels - box_start(box)
     return ((offsets >= 0) & (offsets < box_shape(box))).all(1)
+
+
+def grown(box: Box, margins: Iterable[int], shape: Sequence[int]) -> Box:
+    sides = zip(box, margins, shape, strict=True)
+    return tuple(slice(max(side.start - margin, 0), min(side.stop + margin, size)) for side, margin, size in sides)
 
 
 def scaled_box(box: Box, shape: Sequence[int], other: Sequence[int]) -> Box:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_rootseg.stacks.lazy import Box, box_shape, whole_box, within
+from napari_rootseg.stacks.lazy import Box, box_shape, grown, whole_box, within
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
 
@@ -57,11 +57,6 @@ def blocks_of(t: int, shape: Shape, architecture: Architecture, margin: Iterable
         around = grown(tile.core, margins.tolist(), shape)
         blocks.append(Block(t, tile.core, around, grown(around, architecture.halo, shape)))
     return blocks
-
-
-def grown(box: Box, margins: Iterable[int], shape: Shape) -> Box:
-    sides = zip(box, margins, shape, strict=True)
-    return tuple(slice(max(side.start - margin, 0), min(side.stop + margin, size)) for side, margin, size in sides)
 
 
 def tiles_of(box: Box, core_shape: Shape, shape: Shape, architecture: Architecture) -> list[Tile]:

@@ -50,7 +50,7 @@ class Paths:
         self._count, self._links = len(evidence.points), links
         first, second, likely = links.first, links.second, np.flatnonzero(evidence.log_odds > 0)
         graph = sparse.csr_array((links.costs, (first, second)), (self._count,) * 2)
-        costs, towards, nearest = csgraph.dijkstra(graph, False, likely, True, limit=LOOSE_COST, min_only=True)
+        costs, towards, nearest = csgraph.dijkstra(graph, False, likely, True, min_only=True)
         is_on_path = (towards[first] == second) | (towards[second] == first)
         whole_costs = costs[first] + links.costs + costs[second]
         is_between = (nearest[first] != nearest[second]) & (whole_costs < LOOSE_COST)

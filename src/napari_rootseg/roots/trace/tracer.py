@@ -26,6 +26,7 @@ Box = tuple[Triple, Triple]
 _NEUTRAL = np.array([0.5])
 _THRESHOLDS = np.arange(LOWEST_PERCENT, round(100 * HIGHEST_THRESHOLD) + 1) / 100
 _PIECE_EVIDENCE, _PLANT_EVIDENCE = 20.0, 60.0  # Soil has streaks that earn less.
+_BRIDGED_SHARE = 0.45  # Of a segment. It is not a half, which its samples often give exactly.
 _SMALL_SCAN_EVIDENCE_PER_MM = 1.2  # A plant needs no more than this for each mm of the scan's longest side.
 
 
@@ -177,7 +178,7 @@ class _Tracer:
         tracing = Tracing(
             points, radii, forest.parents, np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, int)
         )
-        return replace(tracing, bridged=self._gaps(forest) > tracing.lengths / 2)
+        return replace(tracing, bridged=self._gaps(forest) > _BRIDGED_SHARE * tracing.lengths)
 
 
 def _bounds(scan: Volume) -> tuple[np.ndarray, np.ndarray]:

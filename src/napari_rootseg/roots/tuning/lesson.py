@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_rootseg.roots.grid import Grid
-from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER
+from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey
 from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.segment import check_size, finding_from, predicted
@@ -93,7 +93,7 @@ def root_lesson(
 
 def _on_grid(scan: Volume, t: int) -> np.ndarray:
     frame = scan.view(t)
-    return np.ascontiguousarray(Grid.of(scan, frame).view(frame))
+    return np.ascontiguousarray(Survey.of(scan, frame).view(frame))
 
 
 def _split(scene: Scene, axis: int, cut: int) -> tuple[Scene, Scene]:
