@@ -114,6 +114,7 @@ def test_a_stroke_on_the_pot_goes_through_all_slices_and_reaches_every_number(do
     dock.result_panel.outline_button.click()
     layer = viewer.layers.selection.active
     half = layer.data.shape[2] // 2
+    found_pot = dock.result_panel.result().pot.data
     layer.data_setitem(tuple(np.indices((1, layer.data.shape[1], half)).reshape(3, -1)), 0)
     qtbot.waitUntil(lambda: dock.tree_keeper.tracing is not whole and not dock.worker.is_busy, timeout=30_000)
     traits, edge = root_traits(dock.tree_keeper.tracing), layer.data_to_world((0, 0, half - 0.5))[2]
@@ -122,3 +123,19 @@ def test_a_stroke_on_the_pot_goes_through_all_slices_and_reaches_every_number(do
     assert traits["total_length_mm"] < 0.9 * root_traits(whole)["total_length_mm"]
     batch = run_batch("roots", [pot], pot.parent / "out").results[0].record.figures
     assert batch["total_length_mm"] == traits["total_length_mm"]
+    layer.undo()
+    np.testing.assert_array_equal(dock.result_panel.result().pot.data, found_pot)
+    np.testing.assert_array_equal(read_stack(pot.with_name("pot.pot.tif")).data, found_pot)
+
+
+def test_the_pot_of_a_time_lapse_is_shown_and_edited_for_all_time_points(dock, viewer, finish, plant, tmp_path):
+    write_tiff(tmp_path / "a.tif", replace(plant.scan, data=np.stack([plant.scan.data] * 2)))
+    dock.open_file(tmp_path / "a.tif")
+    finish(dock)
+    dock.find_panel.roots_button.click()
+    finish(dock)
+    before = dock.result_panel.result().volumes_mm3
+    layer = viewer.layers["a: pot"]
+    layer.data_setitem(tuple(np.indices((1, 1, layer.data.shape[2], 9)).reshape(4, -1)), 0)
+    first, second = dock.result_panel.result().volumes_mm3
+    assert first == second < before[0]

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,11 @@ import pytest
 from drawn import MRI, distances
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from napari_rootseg import RootsegError, Volume, load_result, measure_growth, root_traits, run_batch, segment_roots
-from napari_rootseg.roots.pot import find_pot
+from napari_rootseg.cli import app
+from napari_rootseg.roots.pot import find_pot, read_pot
 from napari_rootseg.roots.tracings.tree import TUBE
 from napari_rootseg.stacks.writing import write_tiff
 
@@ -96,3 +99,25 @@ def test_the_users_pot_holds_in_batches_in_saved_results_and_in_growth(tmp_path)
     assert [row["day"] for row in rows] == [1, 2, 2]
     with pytest.raises(RootsegError, match="3D mask"):
         again.with_pot(np.ones((9, 9)))
+
+
+@pytest.mark.parametrize(
+    ("data", "spacing", "cause"),
+    [
+        (np.zeros((4, 13, 16), np.uint8), (10, 2.7, 2.7), "is empty"),
+        (np.arange(832, dtype=np.uint16).reshape(4, 13, 16), (10, 2.7, 2.7), "3D mask"),
+        (np.ones((13, 13, 4), np.uint8), (10, 2.7, 2.7), "other proportions"),
+    ],
+)
+def test_a_file_that_is_no_pot_of_this_scan_is_refused(tmp_path, data, spacing, cause):
+    write_tiff(tmp_path / "pot.tif", Volume(data, spacing, "mm"))
+    with pytest.raises(RootsegError, match=cause):
+        read_pot(tmp_path / "pot.tif", pot_with())
+
+
+def test_the_mask_alone_follows_the_same_settings(tmp_path):
+    write_tiff(tmp_path / "a.tif", pot_with(ROOT))
+    flags = ["--mask-only", "--exclude", "19.5,0,0:99,99,99", "--json"]
+    printed = CliRunner().invoke(app, ["roots", str(tmp_path / "a.tif"), "-o", str(tmp_path / "out"), *flags]).stdout
+    assert json.loads(printed)["results"][0]["mask_volume_mm3"] == pytest.approx(np.pi * 0.8**2 * 20, rel=0.15)
+    assert not (tmp_path / "out/a/roots.rsml").exists()

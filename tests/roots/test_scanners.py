@@ -134,5 +134,25 @@ def test_x_ray_ct_is_flagged(potted, tmp_path, side):
     assert "X-ray CT" in read_rows(tmp_path / "summary.csv")[0]["flags"]
 
 
-def test_a_wrong_voxel_size_is_flagged(potted):
-    assert "Check the voxel size" in segment_roots(replace(potted.scan, spacing=(10, 2.7, 2.7))).quality.flags[0]
+@pytest.mark.parametrize("spacing", [(10, 2.7, 2.7), (1, 1.35, 1.35), (0.09, 0.027, 0.027)])
+def test_a_wrong_voxel_size_is_flagged(potted, spacing):
+    assert "heck the voxel size" in segment_roots(replace(potted.scan, spacing=spacing)).quality.flags[0]
+
+
+@pytest.mark.parametrize("is_filtered", [False, True])
+def test_smoothing_is_undone_but_soil_that_is_smooth_by_itself_is_left_alone(is_filtered):
+    noise = np.random.default_rng(0).normal(size=(32, 96, 96))
+    soil = ndimage.gaussian_filter(noise, (0, 0.7, 0.7) if is_filtered else (0, 1.25, 1.25))
+    sharp = soil / soil.std()
+    sharp[:, 40:44, 50:54] += 10
+    scan = Volume(ndimage.gaussian_filter(sharp, (0, 1, 1)) if is_filtered else sharp, MRI, "mm")
+    survey = Survey.of(scan, frame := scan.frame(0))
+    error = np.asarray(survey.view(frame)) - survey.grid.view(sharp)
+    assert error.std() < (0.4 * (frame - sharp).std() if is_filtered else 1e-5)
+
+
+def test_the_flag_for_a_doubtful_tree_follows_the_tree(found):
+    tracing = found.tracing.attached()
+    doubtful = replace(tracing, confidence=np.full(len(tracing.parents), 0.6))
+    assert found.quality.flags == ()
+    assert "doubtful" in replace(found, tracing=doubtful).quality.flags[0]

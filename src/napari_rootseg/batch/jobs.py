@@ -38,6 +38,7 @@ class Format(StrEnum):
 @dataclass(frozen=True)
 class Settings:
     """None chooses automatically. Roots are traced if `tracing` is given; with `is_mask` that is all that is done.
+    With `mask_only` the tree shapes the mask, but is not kept.
 
     `detecting` and `linking` hold the options for nuclei. `learn_from` names annotated stacks for a classical method,
     and `outline` a mask of the tissue or of the pot.
@@ -51,6 +52,7 @@ class Settings:
     tile: Shape | None = None
     tracing: dict[str, Any] | None = None
     is_mask: bool = False
+    mask_only: bool = False
     detecting: dict[str, Any] = field(default_factory=dict)
     linking: dict[str, Any] = field(default_factory=dict)
     learn_from: tuple[Path, ...] = ()
@@ -86,16 +88,17 @@ def with_stored_edits(settings: Settings, stack: Stack) -> Settings:
 
 def stored_pot(stack: Stack) -> Any:
     """Return the mask of the pot that the user has painted for this scan, if any."""
-    from napari_rootseg.stacks.reading import read_stack
+    from napari_rootseg.roots.pot import EDITED_POT, read_pot
 
-    path = with_stored_edits(Settings(Job.ROOTS), stack).outline
-    return path and read_stack(path).data
+    path = latest_companion(stack, EDITED_POT)
+    return path and read_pot(path, Job.ROOTS.with_unit(stack).volume())
 
 
 def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extras = Extras()) -> Result:
     # These load scipy and then torch, which takes seconds, so nothing imports them sooner.
     from napari_rootseg.nuclei.detect import detect_with
     from napari_rootseg.nuclei.options import DetectOptions
+    from napari_rootseg.roots.pot import read_pot
     from napari_rootseg.roots.result import trace_mask
     from napari_rootseg.roots.segment import segment_with
     from napari_rootseg.stacks.reading import read_stack
@@ -104,13 +107,13 @@ def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extr
         return trace_mask(volume, progress, **settings.tracing or {})
     runner = extras.make_runner(load_model(settings.job, settings.model), settings.device, settings.tile)
     watching = extras.first, extras.preview
-    outline = settings.outline and read_stack(settings.outline)
     if settings.job is Job.ROOTS:
-        share = 1 if settings.tracing is None else 0.95
-        roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, share), *watching)
-        if outline:
-            roots = roots.with_pot(outline.data) if settings.tracing is None else roots.cut_to(outline.data)
-        return roots if settings.tracing is None else roots.traced(portion(progress, share, 1), **settings.tracing)
+        roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, 0.95), *watching)
+        if settings.outline:
+            roots = roots.cut_to(read_pot(settings.outline, volume))
+        roots = roots.traced(portion(progress, 0.95, 1), **settings.tracing or {})
+        return replace(roots, tracing=None) if settings.tracing is None or settings.mask_only else roots
+    outline = settings.outline and read_stack(settings.outline)
     options = DetectOptions.checked(**settings.detecting)
     found = detect_with(
         runner, volume, settings.diameter, settings.threshold, options, extras.examples, progress, *watching

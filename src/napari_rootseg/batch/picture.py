@@ -14,7 +14,7 @@ from napari_rootseg.stacks.lazy import boxes
 from napari_rootseg.stacks.volume import Volume
 
 ORANGE, BLUE, GREY = "#e69f00", "#56b4e9", "#999999"
-GREEN, PINK, RED = "#009e73", "#cc79a7", "#ff4020"
+GREEN, PINK, RED = "#009e73", "#cc79a7", "#ff1030"
 
 _WIDEST, _TALLEST, _MARGIN, _TEXT, _LETTER = 700, 1100, 10, 24, 7.6
 _VIEWS = ([2, 1], [2, 0])  # The axes that run across and down each view.
@@ -46,16 +46,15 @@ class Picture:
             shadow[voxels[:, down], voxels[:, across]] = 130
             view.paste(ORANGE, mask=Image.fromarray(shadow).resize(view.size, Image.Resampling.BILINEAR))
 
-    def outline(self, region: np.ndarray, colour: str) -> None:
-        """Draw the edge of the shadow of a `region` that covers the stack."""
-        for axis, view in enumerate(self._views):
-            shadow = Image.fromarray(255 * region.any(axis).astype(np.uint8)).resize(
-                view.size, Image.Resampling.BILINEAR
-            )
-            inside = np.asarray(shadow) > 127
-            view.paste(
-                colour, mask=Image.fromarray(inside ^ ndimage.binary_erosion(inside, iterations=2, border_value=1))
-            )
+    def outline(self, region: np.ndarray, colour: str) -> bool:
+        """Draw the edge of the shadow of a `region` that covers the stack, and return whether any shows."""
+        shadows = [region.any(axis) for axis in range(len(self._views))]
+        for shadow, view in zip(shadows, self._views, strict=True):
+            enlarged = Image.fromarray(255 * shadow.astype(np.uint8)).resize(view.size, Image.Resampling.BILINEAR)
+            inside = np.asarray(enlarged) > 127
+            edge = inside ^ ndimage.binary_erosion(inside, iterations=2, border_value=1)
+            view.paste(colour, mask=Image.fromarray(edge))
+        return not all(shadow.all() for shadow in shadows)
 
     def rings(self, places: np.ndarray, radius: float, colour: str) -> None:
         for pen, pixels in self._pens(places):

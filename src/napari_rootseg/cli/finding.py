@@ -83,8 +83,8 @@ def roots(
     opening: Opening,
 ) -> None:
     """Segment the roots in MRI scans at twice the resolution, trace them and measure them."""
-    settings = None if mask_only else tracing | {"exclude": exclude}
-    run(Settings(Job.ROOTS, tracing=settings, outline=pot, **network), opening)
+    settings = Settings(Job.ROOTS, tracing=tracing | {"exclude": exclude}, mask_only=mask_only, outline=pot, **network)
+    run(settings, opening)
 
 
 @command(run=batch_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)

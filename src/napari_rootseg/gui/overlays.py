@@ -9,6 +9,7 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
+from napari_rootseg.gui.pot_plan import PotPlan
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.stacks.lazy import LazyArray, mapped
@@ -73,6 +74,7 @@ class Overlay(Followers):
         self._layers = [self.add(*each, upscale) for each in _layer_data(result)]
         self.outline: Labels | None = None
         self._applied = np.empty(0)
+        self._plan: PotPlan | None = None
 
     def show(self, result: Result) -> None:
         """Show another result of the same kind."""
@@ -83,38 +85,36 @@ class Overlay(Followers):
 
     def show_outline(self) -> Labels:
         if self.outline is None or not self.shows(self.outline):
-            is_pot, outline = isinstance(self.result, RootSegmentation), outline_of(self.result)
-            colours = DirectLabelColormap(color_dict={None: "#009e73" if is_pot else "#56b4e9", 0: "transparent"})
-            self._applied = outline.data.astype(np.uint8)
-            look = {"name": "pot" if is_pot else "tissue", "colormap": colours, "opacity": 0.5 if is_pot else 0.2}
-            look["visible"] = not is_pot or self._viewer.dims.ndisplay == 2
-            upscale = np.divide(outline.shape, self.result.source.shape)
+            self._plan = PotPlan(self.result) if isinstance(self.result, RootSegmentation) else None
+            self._applied = self._plan.data if self._plan else outline_of(self.result).data.astype(np.uint8)
+            name, colour, opacity = ("pot", "#009e73", 0.5) if self._plan else ("tissue", "#56b4e9", 0.2)
+            colours = DirectLabelColormap(color_dict={None: colour, 0: "transparent"})
+            look = {"name": name, "colormap": colours, "opacity": opacity, "visible": not (self._plan and self._is_3d)}
+            upscale = np.divide(self._applied.shape[-3:], self.result.source.shape)
             self.outline = self.add(self._applied.copy(), look, "labels", upscale, editable=True)
-            self.outline.n_edit_dimensions, self.outline.brush_size = 2 if is_pot else 3, 5
-            if is_pot:
+            self.outline.n_edit_dimensions, self.outline.brush_size = 2 if self._plan else 3, 5
+            if self._plan:
                 self.outline.contour = 1
                 self._viewer.dims.events.ndisplay.connect(self._show_pot_in_slices_only, position="first")
         return self.outline
-
-    def _show_pot_in_slices_only(self, _event: Any) -> None:
-        """In 3D it would hide the roots inside it."""
-        if self.outline is not None and self.shows(self.outline):
-            self.outline.visible = self._viewer.dims.ndisplay == 2
 
     def edited_outline(self) -> np.ndarray | None:
         """Return the outline if it has been edited since this was last asked."""
         if self.outline is None or np.array_equal(self.outline.data, self._applied):
             return None
-        edited = np.array(self.outline.data)
-        if isinstance(self.result, RootSegmentation):
-            # A pot has hundreds of slices, so a stroke goes through all of them.
-            sight = self._viewer.dims.order[-3] - self._viewer.dims.ndim + 3
-            is_changed = edited != self._applied
-            added, erased = ((is_changed & now).any(max(sight, 0), keepdims=True) for now in (edited != 0, edited == 0))
-            edited = (((self._applied != 0) | added) & ~erased).astype(np.uint8)
-            self.outline.data[...] = edited
-        self._applied = edited
-        return edited
+        if self._plan:
+            self._plan.repeat_edit(self.outline.data, self._applied)
+        self._applied = np.array(self.outline.data)
+        return self._plan.pot(self._applied) if self._plan else self._applied
+
+    @property
+    def _is_3d(self) -> bool:
+        return bool(self._viewer.dims.ndisplay == 3)
+
+    def _show_pot_in_slices_only(self, _event: Any) -> None:
+        """In 3D it would hide the roots inside it."""
+        if self.outline is not None and self.shows(self.outline):
+            self.outline.visible = not self._is_3d
 
 
 def outline_of(result: Result) -> Volume:

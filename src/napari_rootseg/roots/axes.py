@@ -16,12 +16,13 @@ from napari_rootseg.unet.sparse import SparseOutput
 
 LOWEST_LOGIT = -3.5
 
-_NEUTRAL_LOGIT = -1.4  # Where the network is this sure of a cell, the best path through it is as likely root as not.
+_NEUTRAL_LOGIT = -1.9  # Where the network is this sure of a cell, the best path through it is as likely root as not.
 _HIGHEST_LOG_ODDS = 3.0  # Neighbouring cells see the same voxels, so their certainty doesn't add up.
 _EMPTY_LOG_ODDS = -2.5
 _CODES_PER_LOGIT = 20
 _SAME_PLACE, _SAME_PLACE_RADII = 0.9, 0.7
 _THICK = 1.0
+_LOG_RADII = (-3, 1.2)
 
 
 def axis_evidence(output: SparseOutput, grid: Grid) -> Evidence:
@@ -31,7 +32,7 @@ def axis_evidence(output: SparseOutput, grid: Grid) -> Evidence:
     order = np.lexsort(output.cells.T[::-1])  # Whatever the tiles were.
     logits, descriptions = output.line_logits[order], output.descriptions[order].reshape(-1, LINE_CHANNELS)
     votes = output.cells[order] + descriptions[:, OFFSET].astype(float)
-    radii = np.exp(descriptions[:, LOG_RADIUS].clip(-4, 4))
+    radii = np.exp(descriptions[:, LOG_RADIUS].clip(*_LOG_RADII))
     leaders, members = _clusters(votes, radii, logits, np.linalg.norm(cell_steps, axis=1))
     width = np.linalg.norm(cell_steps[2])
     evidence = Evidence(

@@ -10,6 +10,7 @@ from napari_rootseg.roots.cells import CELL
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.trace.evidence import Evidence
 from napari_rootseg.roots.trace.masks.evidence import mask_evidence
+from napari_rootseg.stacks.lazy import blank
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Volume, whole
 
@@ -27,9 +28,7 @@ def with_thick_roots(evidence: Evidence, mask_voxels: np.ndarray, grid: Grid) ->
     shape = whole(2 * np.divide(grid.shape, _POOLED))
     flat, counts = np.unique(np.ravel_multi_index(tuple(voxels.T), shape), return_counts=True)
     percent = SparseMap(shape, flat, (100 * counts // np.prod(_POOLED)).astype(np.uint8))
-    pooled = Volume(np.broadcast_to(False, grid.shape), grid.spacing, "mm", name=grid.scan.name).covered_by(
-        percent.lazy()
-    )
+    pooled = Volume(blank(grid.shape), grid.spacing, "mm", name=grid.scan.name).covered_by(percent.lazy())
     least_radius = _THICK_VOXELS * grid.spacing[2]
     skeleton = mask_evidence(percent, pooled, 2 * least_radius, silent)
     thick = skeleton.where(skeleton.radii >= least_radius)

@@ -14,6 +14,7 @@ from napari_rootseg.roots.trace.masks.evidence import mask_evidence
 from napari_rootseg.roots.trace.options import TraceOptions
 from napari_rootseg.roots.trace.tracer import Box, outside_boxes, trace_evidence
 from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.stacks.lazy import blank
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Volume, triple
 
@@ -50,7 +51,7 @@ class Finding:
 
     @classmethod
     def of(cls, scan: Volume, answer: SparseMap, evidence: Evidence | None, pot: Pot) -> Self:
-        return cls(scan.covered_by(answer.lazy()), answer, evidence, pot, answer)
+        return cls(scan.covered_by(blank(answer.shape)), answer, evidence, pot, answer)
 
     def with_pot(self, mask: Any) -> Self:
         """Take what lies outside from the map. What has come inside is added only by tracing again."""

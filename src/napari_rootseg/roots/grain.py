@@ -15,12 +15,13 @@ _USUAL_SLICE_MM = 1.0
 # Noise in untouched scans of soil is like white noise under a Gaussian of this variance, across and within slices.
 _USUAL_VARIANCES, _LEAST_SMOOTHING = (0.2, 0.55, 0.55), 0.3
 _SEGMENT, _LOW, _MIDDLE = 16, 2, slice(4, 6)  # The length of a spectrum's lines, and its frequencies that are compared.
+_WIDE_SAMPLE, _SHARPEST = (32, 256, 256), 0.9995
 _REACH, _MOST_GAIN = 8, 25
 
 
-def sample_of(frame: Any) -> np.ndarray:
+def sample_of(frame: Any, size: int | Sequence[int] = _SAMPLE) -> np.ndarray:
     """Return the middle of a (z, y, x) array."""
-    margins = np.maximum(np.subtract(frame.shape, _SAMPLE) // 2, 0)
+    margins = np.maximum(np.subtract(frame.shape, size) // 2, 0)
     return np.asarray(frame[tuple(map(slice, margins, frame.shape - margins))])
 
 
@@ -33,14 +34,22 @@ def native_spacing(sample: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     return np.where(np.arange(3) == axis, np.maximum(spacing, min(resolutions[axis], _USUAL_SLICE_MM)), spacing)
 
 
-def sharpening_kernels(sample: np.ndarray, is_averaged: np.ndarray) -> tuple[np.ndarray | None, ...]:
+def sharpening_kernels(image: Any, is_averaged: np.ndarray) -> tuple[np.ndarray | None, ...]:
     """Return for each axis the filter that gives smoothed noise its usual spectrum, or None if it has that.
 
     Smoothing weakens roots and noise alike, so this brings back thin roots as they were before. An axis that
     `is_averaged` to coarser voxels is known to have been smoothed a little.
     """
-    margins = np.where(is_averaged, 0, _LEAST_SMOOTHING)
-    return tuple(_kernel(np.moveaxis(sample, axis, 0), _USUAL_VARIANCES[axis], margins[axis]) for axis in range(3))
+    sample, kernels = sample_of(image), []
+    for axis, usual in enumerate(_USUAL_VARIANCES):
+        least = usual + (0 if is_averaged[axis] else _LEAST_SMOOTHING)
+        noise = _spectrum(np.moveaxis(sample, axis, 0), 0.5)
+        if (variance := _variance(noise)) > least:
+            # Soil may be smooth by itself. Only a filter also blunts the sharpest edges, such as those of roots.
+            edges = _spectrum(np.moveaxis(sample_of(image, _WIDE_SAMPLE), axis, 0), _SHARPEST)
+            variance = min(variance, _variance(edges))
+        kernels.append(_kernel(noise, variance, usual) if variance > least else None)
+    return tuple(kernels)
 
 
 def sharpened(image: Any, kernels: Sequence[np.ndarray | None]) -> Any:
@@ -69,13 +78,16 @@ def _width(lines: np.ndarray) -> float:
     return float(np.interp(_ROUGH * roughness[-1], roughness, _LAGS)) if roughness[0] else 1
 
 
-def _kernel(lines: np.ndarray, usual_variance: float, margin: float) -> np.ndarray | None:
-    if not (spectrum := _spectrum(lines)).all():
-        return None
+def _variance(spectrum: np.ndarray) -> float:
+    """Return that of the Gaussian under which white noise would fall off like `spectrum`."""
+    if not spectrum.all():
+        return 0
     falls = _falls(fft.rfftfreq(_SEGMENT))
-    variance = np.max(np.log(spectrum[_LOW] / spectrum[_MIDDLE]) / (falls[_MIDDLE] - falls[_LOW]))
-    if variance < usual_variance + margin:
-        return None
+    return float(np.max(np.log(spectrum[_LOW] / spectrum[_MIDDLE]) / (falls[_MIDDLE] - falls[_LOW])))
+
+
+def _kernel(spectrum: np.ndarray, variance: float, usual_variance: float) -> np.ndarray:
+    falls = _falls(fft.rfftfreq(_SEGMENT))
     # What was added after the smoothing, such as rounding, must not be raised above the usual noise.
     usual_finest = spectrum[_LOW] * np.exp(usual_variance * (falls[_LOW] - falls[-1]))
     most_gain = np.clip(2 * usual_finest / spectrum[-1], 1, _MOST_GAIN)
@@ -89,11 +101,12 @@ def _falls(frequencies: np.ndarray) -> np.ndarray:
     return 2 * (np.pi * frequencies) ** 2
 
 
-def _spectrum(lines: np.ndarray) -> np.ndarray:
-    """Return the amplitudes along the first axis. The median is that of the noise, and is 0 if there is none."""
+def _spectrum(lines: np.ndarray, quantile: float) -> np.ndarray:
+    """Return that `quantile` of the amplitudes along the first axis. They are 0 where the lines are even."""
     if not (count := len(lines) // _SEGMENT):
         return np.zeros(1)
     segments = lines[: count * _SEGMENT].reshape(count, _SEGMENT, -1)
-    window = np.hanning(_SEGMENT + 2)[1:-1, None]
+    window = np.hanning(_SEGMENT + 2)[1:-1, None].astype(np.float32)
     amplitudes = np.abs(fft.rfft((segments - segments.mean(1, keepdims=True)) * window, axis=1))
-    return np.median(amplitudes, (0, 2)) * (np.median(np.ptp(segments, axis=1)) > 1e-5 * np.median(np.abs(lines)))
+    is_varied = np.ptp(segments, axis=1, keepdims=True) > 1e-5 * np.abs(segments[:, :1])
+    return np.quantile(amplitudes * is_varied, quantile, (0, 2))

@@ -9,7 +9,7 @@ import numpy as np
 from napari_rootseg.roots.grain import native_spacing, sample_of
 from napari_rootseg.stacks.intensity import sampled_rows
 from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.lazy import boxes, flipped, rearranged, slabs, whole_box
+from napari_rootseg.stacks.lazy import blank, boxes, flipped, rearranged, slabs, whole_box
 from napari_rootseg.stacks.resample import resampled
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Shape, Triple, Volume, triple, whole
@@ -42,14 +42,14 @@ class Grid:
         is_thickest = spacing * _SQUARE >= spacing.max()
         order = np.lexsort((-np.abs(leans), ~is_thickest))
         # The geometry alone is kept, so that a grid is light to send to a cluster.
-        bare = Volume(np.broadcast_to(False, scan.shape), scan.spacing, scan.unit, scan.origin, scan.source)
+        bare = Volume(blank(scan.shape), scan.spacing, scan.unit, scan.origin, scan.source)
         return cls(bare, _shape_at(scan, spacing), tuple(np.flatnonzero(leans < 0).tolist()), tuple(order.tolist()))
 
     @classmethod
     def as_it_is(cls, shape: Shape, spacing: Triple) -> Self:
         """The grid of an image that is on a grid already."""
         # A Volume needs two voxels along each axis.
-        bare = Volume(np.broadcast_to(False, np.maximum(shape, 2)), spacing, "mm")
+        bare = Volume(blank(np.maximum(shape, 2).tolist()), spacing, "mm")
         return cls(bare, bare.shape, (), (0, 1, 2))
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.roots.grain import sample_of, sharpened, sharpening_kernels
+from napari_rootseg.roots.grain import sharpened, sharpening_kernels
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.normalise import Scale
 from napari_rootseg.roots.pot import Pot, find_pot
@@ -41,7 +41,7 @@ class Survey:
         grid = Grid.of(scan, frame)
         pot, soil = find_pot(scan, frame)
         on_grid = grid.view(frame)
-        kernels = sharpening_kernels(sample_of(on_grid), np.less(grid.shape, np.take(scan.shape, grid.order)))
+        kernels = sharpening_kernels(on_grid, np.less(grid.shape, np.take(scan.shape, grid.order)))
         scale = Scale.of(sharpened(on_grid, kernels), None if soil is None else grid.oriented(soil))
         return cls(grid, pot, scale, kernels)
 

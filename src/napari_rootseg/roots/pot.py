@@ -1,6 +1,7 @@
 """Finding the pot: the soil that stands out from the air around it. Lengths are in mm."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,15 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from skimage.morphology import convex_hull_image
 
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.stacks.reading import read_stack
 from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Volume, whole
 
 EDITED_POT = ".pot.tif"
 """The ending of the file, beside a scan, in which the user's own pot is kept."""
 
+_MOST_LABELS, _MOST_DISTORTION = 16, 1.25
 _VOXEL_MM, _MOST_VOXELS = 1.0, 4e6
 _WIDEST_TUBE_MM = 13  # Whatever is narrower is a tube or a root, and no pot.
 _MARGIN_MM = 1.0  # A root that runs along the wall is inside.
@@ -67,6 +71,24 @@ def find_pot(scan: Volume, frame: Any) -> tuple[Pot, np.ndarray | None]:
     # Dry layers, and the air above the soil, are inside too.
     soil = ndimage.minimum_filter(inside, 5) & (ndimage.uniform_filter(values, 5) > plan.edge)
     return Pot(coarse.covered_by(inside.copy()), plan.axis) if walled else Pot.everything(scan), soil
+
+
+def read_pot(path: Path, scan: Volume) -> np.ndarray:
+    """Read a mask of where roots count, which covers `scan` with any number of voxels."""
+    stack = read_stack(path)
+    mask, layout = np.asarray(stack.data), stack.layout
+    if mask.ndim != 3 or min(mask.shape) < 2 or len(np.unique(mask)) > _MOST_LABELS:
+        raise RootsegError(f"{path}: a pot must be a 3D mask, with 0 outside it and 1 inside. Choose another file.")
+    if not mask.any():
+        raise RootsegError(f"{path}: this pot is empty. Delete the file to have the pot found, or choose another.")
+    if layout.spacing:
+        # Only the proportions are compared, since the scan's voxel size may have been corrected since.
+        ratios = np.multiply(mask.shape, layout.spacing) / np.multiply(scan.shape, scan.spacing)
+        if ratios.max() > _MOST_DISTORTION * ratios.min():
+            raise RootsegError(
+                f"{path}: this pot has other proportions than {scan.source}. Delete it, or choose another."
+            )
+    return mask
 
 
 def thickest_axis(volume: Volume) -> int | None:

@@ -1,7 +1,7 @@
 """How far a result can be trusted: the scan's contrast, the thinnest root that shows in it, and what is unusual."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -50,8 +50,17 @@ class Quality:
     def of(cls, scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> Self:
         contrast = root_contrast(scan, frame, survey, tracing)
         smallest = contrast and _VISIBLE * math.prod(survey.grid.spacing) ** 0.25 / math.sqrt(contrast)
-        flags = tuple(_flags(scan, frame, survey, tracing, contrast))
+        flags = tuple(_flags(scan, frame, survey, contrast))
         return cls(contrast and round(contrast, 1), smallest and round(smallest, 2), flags)
+
+    def with_tree(self, tracing: Tracing) -> Self:
+        """Add what depends on the threshold and the pot."""
+        is_traced, loose = tracing.plants >= 0, tracing.lengths @ (tracing.plants == LEFT_OUT)
+        unsure = loose + tracing.lengths @ (is_traced & tracing.is_doubtful)
+        if unsure <= max(_MOST_DOUBTFUL * (loose + tracing.lengths @ is_traced), _MOST_LOOSE_MM):
+            return self
+        flag = "Most of what looks like root is doubtful, or joins no plant. Check the tree before you use it."
+        return replace(self, flags=tuple(dict.fromkeys([*self.flags, flag])))
 
 
 def root_contrast(scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> float | None:
@@ -78,19 +87,17 @@ def _fills(tracing: Tracing, nodes: np.ndarray, spacing: np.ndarray) -> np.ndarr
     return np.minimum(np.minimum(np.pi * radii**2 / area, 2 * radii / longest), 1)
 
 
-def _flags(scan: Volume, frame: Any, survey: Survey, tracing: Tracing, contrast: float | None) -> list[str]:
+def _flags(scan: Volume, frame: Any, survey: Survey, contrast: float | None) -> list[str]:
     flags = []
-    if min(scan.spacing_mm) > _WIDEST_MM or max(scan.spacing_mm) > _THICKEST_MM:
+    if np.median(scan.spacing_mm) > _WIDEST_MM or max(scan.spacing_mm) > _THICKEST_MM:
         flags.append(f"{_UNLIKE}: its voxels are coarser. Check the voxel size.")
     if _looks_like_ct(frame, survey, scan.spacing_mm, contrast):
-        flags.append(f"{_UNLIKE}: it looks like X-ray CT. The model is for MRI, in which roots are brighter than soil.")
+        flags.append(
+            f"{_UNLIKE}: it looks like X-ray CT. The model is for MRI, in which roots are brighter than soil. "
+            "If it is MRI, check the voxel size."
+        )
     if contrast is not None and contrast < _LEAST_CONTRAST:
         flags.append(f"{_UNLIKE}: what was traced is hardly brighter than the soil. Check that it is root.")
-    is_traced = tracing.plants >= 0
-    loose = tracing.lengths @ (tracing.plants == LEFT_OUT)
-    unsure = loose + tracing.lengths @ (is_traced & tracing.is_doubtful)
-    if unsure > max(_MOST_DOUBTFUL * (loose + tracing.lengths @ is_traced), _MOST_LOOSE_MM):
-        flags.append("Most of what looks like root is doubtful, or joins no plant. Check the tree before you use it.")
     return flags
 
 

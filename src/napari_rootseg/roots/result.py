@@ -64,7 +64,8 @@ class RootSegmentation(Result):
     @property
     def quality(self) -> Quality | None:
         """How far the last time point can be trusted."""
-        return self.qualities[-1]
+        quality = self.qualities[-1]
+        return quality and quality.with_tree(self.tracing or at_threshold(self.findings[-1].candidates, self.threshold))
 
     @property
     def maps(self) -> list[SparseMap]:

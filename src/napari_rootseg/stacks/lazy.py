@@ -141,6 +141,15 @@ def mapped(data: Any, change: Callable[[np.ndarray], np.ndarray], dtype: Any = N
     return LazyArray(data.shape, dtype or data.dtype, lambda box: change(np.asarray(data[box])))
 
 
+def blank(shape: Sequence[int]) -> LazyArray:
+    """Return an empty mask that takes no memory, even when it is sent to another process."""
+    return LazyArray(shape, bool, _zeros)
+
+
+def _zeros(box: Box) -> np.ndarray:
+    return np.zeros(box_shape(box), bool)
+
+
 def placed(part: np.ndarray, box: Box, shape: Sequence[int]) -> LazyArray:
     """Return an array of `shape` that can be read only inside `box`, where it is `part`."""
     return LazyArray(shape, part.dtype, lambda inner: part[within(inner, box)])

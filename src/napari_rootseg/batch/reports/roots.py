@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_rootseg.batch.picture import BLUE, GREEN, GREY, PINK, RED, Picture
+from napari_rootseg.batch.picture import BLUE, GREEN, GREY, ORANGE, PINK, RED, Picture
 from napari_rootseg.batch.plots import draw_growth
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
 from napari_rootseg.files import rows_csv
@@ -44,7 +44,7 @@ def _mask(result: RootSegmentation, ending: str = ".tif") -> Report:
         writers[POT_FILE] = partial(write_volume, volume=pot.region, brightest=1)
     return Report(
         "roots",
-        f"{sentence(result)} {tree.sentence * bool(volume)}".strip(),
+        f"{sentence(result)} {tree.sentence if volume else _outside_sentence(result.tracing)}".strip(),
         {
             "last_" * result.source.has_time + "mask_volume_mm3": round(volume, 3),
             **tree.figures,
@@ -138,9 +138,13 @@ def tree_sentence(tracing: Tracing) -> str:
             said += f", of which {doubtful:,.1f} {unit} ({doubtful / max(length, 1e-9):.0%}) are doubtful."
     if left_out := tracing.lengths[tracing.plants == LEFT_OUT].sum():
         said += f" Pieces of {left_out:,.1f} {unit} in all don't join a plant, and are left out."
-    if outside := tracing.lengths[tracing.plants == TUBE].sum():
-        said += f" A calibration tube, or other lines of {outside:,.1f} {unit} outside the pot, are left out."
-    return said
+    return f"{said} {_outside_sentence(tracing)}".strip()
+
+
+def _outside_sentence(tracing: Tracing | None) -> str:
+    if tracing is None or not (length := tracing.lengths[tracing.plants == TUBE].sum()):
+        return ""
+    return f"A calibration tube, or other lines of {length:,.1f} {tracing.unit} outside the pot, are left out."
 
 
 def _draw(result: RootSegmentation | TracedMask, path: Path) -> None:
@@ -148,8 +152,8 @@ def _draw(result: RootSegmentation | TracedMask, path: Path) -> None:
     picture = Picture(scan, scan.frame_count - 1)
     if isinstance(result, RootSegmentation):
         picture.tint(scan.covered_by(result.lazy()), result.voxels_at(-1).voxels)
-        if result.findings[-1].pot.is_shown:
-            picture.outline(result.pot.data, GREEN)
+        picture.legend["mask"] = ORANGE
+        if picture.outline(result.pot.data, GREEN):
             picture.legend["pot"] = GREEN
         picture.notes += _quality_sentences(result.quality)
     if tracing := result.tracing:

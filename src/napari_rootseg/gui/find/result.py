@@ -33,7 +33,7 @@ class _OutlineWords(NamedTuple):
 _POT = _OutlineWords(
     "Edit the pot",
     "Only roots inside the pot count.",
-    "Paint to add to the pot, and erase to leave something out. A stroke goes through all slices.",
+    "Paint to add to the pot, and erase to leave something out. A stroke goes along the whole pot.",
     EDITED_POT,
 )
 _TISSUE = _OutlineWords(

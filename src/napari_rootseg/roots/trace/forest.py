@@ -12,7 +12,6 @@ from napari_rootseg.roots.trace.evidence import Evidence
 from napari_rootseg.roots.trace.links import LOOSE_COST, Links
 
 _FREE = 1e-9  # scipy takes a weight of 0 for no link.
-_THICKNESS_POWER = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ class Paths:
         self._usable = np.flatnonzero(is_on_path | is_between)
         # A thick root is not fed through a thin one, so a loop rather opens where it is thin.
         thinnest = evidence.radii[np.maximum(nearest, 0)][[first, second]].min(0)
-        self._weights = np.where(is_on_path, 2 * _FREE, whole_costs / thinnest**_THICKNESS_POWER)[self._usable]
+        self._weights = np.where(is_on_path, 2 * _FREE, whole_costs / thinnest)[self._usable]
 
     def forest(self, bases: Sequence[int] | np.ndarray, apart: Sequence[int] = ()) -> Forest:
         """Each tree grows from the first of `bases` that it holds. No tree holds two points of `apart`."""

@@ -16,12 +16,13 @@ from napari_rootseg.roots.trace.evidence import Evidence
 LOOSE_COST = 28.0
 """That a piece of root lies in the pot with no visible way to its plant. No dearer link is better than none."""
 
-_NEAR_CELLS, _FAR_CELLS, _FAR_NEIGHBOURS = 4.0, 25.0, 150
+_NEAR_CELLS, _NEAR_NEIGHBOURS = 4.0, 16
+_FAR_CELLS, _FAR_NEIGHBOURS, _FAR_LINKS = 25.0, 100, 12
+_WIDEST_VIEW = 0.6  # The cosine of the angle within which an end looks ahead.
 _SPAN_CELLS = 1.9  # Neighbours on one root lie no further apart.
 _SCATTER_CELLS, _SCATTER_RADII = 0.45, 0.3  # How far a point may lie beside its root's axis.
 _CURVE = 0.4  # How far a root strays from its direction, for each mm that it goes.
 _BEND_WEIGHT = 2.0
-_MOST_FAR_BEND = 4.0
 _BRANCH_COST, _THICKNESS_WEIGHT = 2.0, 1.0  # A root more likely branches from a thicker one.
 _PIERCING_COST, _MUCH_THICKER = 4.0, 1.4
 # A path should take every point on its way. So a link costs for each square cell, and for each mm of root it skips.
@@ -64,24 +65,35 @@ def links_of(evidence: Evidence, max_gap: float) -> Links:
     places = evidence.points / evidence.cell
     near = _near_pairs(evidence, places)
     links = _measured(evidence, *near.T)
-    far = _far_pairs(evidence, places, links)
-    count = len(places)
-    far = np.setdiff1d(far.min(1) * count + far.max(1), near.min(1) * count + near.max(1))
-    first, second = np.divmod(far, count)
-    is_ahead = _bends(evidence, first, second)[0] < _MOST_FAR_BEND + _BRANCH_COST
-    links = links.plus(_measured(evidence, first[is_ahead], second[is_ahead]))
+    far = _distinct(_far_pairs(evidence, places, links), len(places), near)
+    links = links.plus(_measured(evidence, *far.T))
     return links.where((links.costs < LOOSE_COST) & (links.gaps <= max_gap + evidence.cell.max() / 2))
 
 
 def _near_pairs(evidence: Evidence, places: np.ndarray) -> np.ndarray:
-    pairs = KDTree(places).query_pairs(_NEAR_CELLS, output_type="ndarray")
+    pairs = np.column_stack(_nearest(places, places, _NEAR_NEIGHBOURS, _NEAR_CELLS))
     # A lateral shows only from the surface of its parent on.
     thick = np.flatnonzero(evidence.radii > evidence.cell.min())
     reach = evidence.radii[thick] + _NEAR_CELLS * evidence.cell.min()
     hosts, near = held_by_balls(evidence.points, evidence.points[thick], reach)
     more = np.column_stack([thick[hosts], near])
-    codes = np.sort(np.vstack([pairs, more[more[:, 0] != more[:, 1]]]), axis=1) @ [len(places), 1]
-    return np.column_stack(np.divmod(np.unique(codes), len(places)))
+    return _distinct(np.vstack([pairs, more]), len(places))
+
+
+def _nearest(places: np.ndarray, others: np.ndarray, most: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each of `places` with its nearest `others`. The limit on them keeps the work linear in the densest mat."""
+    found = KDTree(others).query(places, most, distance_upper_bound=reach, workers=-1)[1]
+    rows, columns = np.nonzero(found < len(others))
+    return rows, found[rows, columns]
+
+
+def _distinct(pairs: np.ndarray, count: int, known: np.ndarray | None = None) -> np.ndarray:
+    """Return each pair of two points once, unless it is `known`."""
+    codes = np.sort(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1) @ [count, 1])
+    codes = codes[np.diff(codes, prepend=-1) > 0]
+    if known is not None:
+        codes = codes[~np.isin(codes, known @ [count, 1], assume_unique=True)]
+    return np.column_stack(np.divmod(codes, max(count, 1)))
 
 
 def _far_pairs(evidence: Evidence, places: np.ndarray, near: Links) -> np.ndarray:
@@ -92,13 +104,18 @@ def _far_pairs(evidence: Evidence, places: np.ndarray, near: Links) -> np.ndarra
     for points, sign in ((onward.first, 1), (onward.second, -1)):
         goes_on[points, (sign * _dot(ways, evidence.directions[points]) > 0).view(np.uint8)] = True
     ends, likely = np.flatnonzero(goes_on.sum(1) == 1), np.flatnonzero(goes_on.any(1))
-    if not len(ends):
-        return np.empty((0, 2), int)
-    found = KDTree(places[likely]).query(places[ends], _FAR_NEIGHBOURS, distance_upper_bound=_FAR_CELLS)[1]
-    rows, columns = np.nonzero(found < len(likely))
-    ends, others = ends[rows], likely[found[rows, columns]]
-    is_forward = _dot(evidence.points[others] - evidence.points[ends], evidence.directions[ends]) > 0
-    return np.column_stack([ends, others])[(is_forward == goes_on[ends, 0]) & (ends != others)]
+    rows, found = _nearest(places[ends], places[likely], _FAR_NEIGHBOURS, _FAR_CELLS)
+    ends, others = ends[rows], likely[found]
+    ways = evidence.points[others] - evidence.points[ends]
+    lengths = np.linalg.norm(ways, axis=1)
+    ahead = _dot(ways, evidence.directions[ends]) * np.where(goes_on[ends, 0], 1, -1)
+    in_view = np.flatnonzero((ahead > _WIDEST_VIEW * lengths) & (lengths > _NEAR_CELLS * evidence.cell.min() / 2))
+    ends, others = ends[in_view], others[in_view]
+    # Measuring a long link is slow, so each end keeps only its most promising ones.
+    best_first = np.lexsort((_bends(evidence, ends, others)[0] + lengths[in_view], ends))
+    ends, others = ends[best_first], others[best_first]
+    ranks = np.arange(len(ends)) - np.searchsorted(ends, ends)
+    return np.column_stack([ends, others])[ranks < _FAR_LINKS]
 
 
 def _measured(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> Links:

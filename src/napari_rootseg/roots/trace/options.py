@@ -15,12 +15,12 @@ class TraceOptions(CheckedOptions, frozen=True):
     max_gap: float = option(
         50,
         "Longest gap, mm",
-        "A gap is bridged if the root beyond it is sure enough, but never a longer one.",
+        "In mm. A gap is bridged if the root beyond it is sure enough, but never a longer one.",
         ge=0,
         le=50,
     )
     min_branch: float = option(
-        0.8, "Shortest branch, mm", "What stands out less far from its parent is a spur.", ge=0, le=50
+        0.8, "Shortest branch, mm", "In mm. What stands out less far from its parent is a spur.", ge=0, le=50
     )
     shoot: ShootEnd = option(ShootEnd.AUTO, "Shoot at", "The first or the last slice.")
     keep_tube: bool = option(

@@ -10,21 +10,24 @@ from napari_rootseg.roots.tracings.tree import Tracing, last_reached
 _SHOOT_ZONE_MM = 10
 _LEAST_BULK, _LEAST_THICKNESS = 0.15, 0.5  # Of another plant, beside the largest.
 _SAME_THICKNESS = 0.7
+_THICKEST_NODES = 10
+_PLAINLY = 1.5
 _TUBE_RADII_MM, _TUBE_SPANS = (0.7, 1.2), (0.95, 0.7)  # The thinner a tube, the more of the scan it must span.
 _TUBE_SPREAD, _TUBE_SWAY = 0.5, 0.15
 _NARROWEST_POT_MM = 20
 
 
 def main_axis(pieces: Tracing) -> int:
-    """Return the axis along which thick roots mostly run."""
-    return int((pieces.radii**2 @ np.abs(pieces.points - pieces.starts)).argmax())
+    """Return z, unless the thickest roots plainly run along another axis."""
+    runs = pieces.radii**4 @ np.abs(pieces.points - pieces.starts)
+    return int((runs * (_PLAINLY, 1, 1)).argmax())
 
 
 def downward(plant: Tracing, axis: int) -> int:
     """Return 1 if the shoot is at the start of `axis`, or else -1. Roots thin out and point away from it."""
     heights = plant.points[:, axis]
     first, last = (
-        np.percentile(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)], 95)
+        np.sort(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)])[-_THICKEST_NODES:].mean()
         for end in (heights.min(), heights.max())
     )
     is_lateral = plant.orders[plant.root_of] > 0

@@ -150,8 +150,8 @@ class Tracing:
 
     @property
     def is_doubtful(self) -> np.ndarray:
-        """Which segments cross a gap, or would go at a somewhat higher threshold."""
-        return (self.confidence < SURE) | (self.bridged & ~np.isnan(self.confidence))
+        """Which segments cross a gap, or would go at a somewhat higher threshold. What a user added is neither."""
+        return (self.confidence < SURE) | (self.bridged & (self.confidence < 1))
 
     def polylines(self) -> list[Root]:
         """Return the plants' roots, each lateral starting on its parent. An unknown radius is the usual one."""
