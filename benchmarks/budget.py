@@ -5,9 +5,10 @@ import time
 import torch
 
 from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.batches import Examples
 from napari_rootseg.unet.building import new_network
 from napari_rootseg.unet.model import Model, load_model
-from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
+from napari_rootseg.unet.training import Loss, Trainer, TrainingSettings
 
 
 def trained(

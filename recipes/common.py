@@ -11,9 +11,10 @@ import numpy as np
 import safetensors.numpy
 
 from napari_rootseg.files import csv_text, write_bytes, write_text
+from napari_rootseg.unet.batches import Examples
 from napari_rootseg.unet.building import build_network, new_network
 from napari_rootseg.unet.model import Description, Model, load_model
-from napari_rootseg.unet.training import Examples, Loss, Trainer, TrainingSettings
+from napari_rootseg.unet.training import Loss, Trainer, TrainingSettings
 
 LOG_EVERY = 1000
 
@@ -27,6 +28,7 @@ def parse_options(parser: argparse.ArgumentParser, steps: int, rate: float = 3e-
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", help="leave out the files whose names start with this, to make a test model")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--workers", type=int, default=0, help="processes that draw examples; a GPU needs many")
     parser.add_argument("--calibrate-only", action="store_true", help="pick the threshold of the model in --out again")
     return parser.parse_args()
 
@@ -52,7 +54,7 @@ def train(
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
     parent = load_model(description.job, options.start) if options.start else None
     network = build_network(parent, description.network) if parent else new_network(description.network, options.seed)
-    settings = replace(settings, seed=options.seed, learning_rate=options.rate)
+    settings = replace(settings, seed=options.seed, learning_rate=options.rate, workers=options.workers)
     update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
     description = description.model_copy(update=update)
     trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else norm_share)

@@ -16,15 +16,17 @@ from napari_rootseg.unet.training import TrainingSettings
 
 NETWORK = Architecture(1, 2, widths=(16, 48, 96), decoder_depths=(1, 1), line_channels=LINE_CHANNELS)
 SPACING = (1.0, 0.2734, 0.2734)
-NORM_SHARE = 0.005  # BatchNorm only sets the scale of each layer at the start. Four unlike crops are too few for more.
+NORM_SHARE = 0.01  # BatchNorm only sets the scale of each layer at the start.
+MOST_SLICES = 104  # The rest of a deep scan of soil stays unseen, for choosing the tracer's settings.
 
 
 def main() -> None:
-    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=54_000, rate=1.2e-3)
+    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=20_000, rate=2e-3)
     soil_files, air_files = (
         usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )
     soils, airs = ([np.array(read_stack(path).data, np.float32) for path in files] for files in (soil_files, air_files))
+    soils = [soil[:MOST_SLICES] for soil in soils]
     description = Description(
         job="roots",
         network=NETWORK,
@@ -33,7 +35,7 @@ def main() -> None:
         normalisation=NORMALISATION,
         training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
     )
-    settings = TrainingSettings(16, 64, muon=True, bfloat16=True)
+    settings = TrainingSettings(16, 64, batch_size=32, muon=True, bfloat16=True)
     train(description, RootExamples(settings.crop, soils, airs), root_loss, settings, options, NORM_SHARE)
 
 

@@ -12,6 +12,7 @@ from napari_rootseg import Volume, read_volume, root_traits, save_result, segmen
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import Survey
 from napari_rootseg.roots.tracings.scores import sample_points
+from napari_rootseg.unet.devices import available_gpus
 
 
 def zero_filled(data):
@@ -156,3 +157,10 @@ def test_the_flag_for_a_doubtful_tree_follows_the_tree(found):
     doubtful = replace(tracing, confidence=np.full(len(tracing.parents), 0.6))
     assert found.quality.flags == ()
     assert "doubtful" in replace(found, tracing=doubtful).quality.flags[0]
+
+
+@pytest.mark.skipif(not available_gpus(), reason="no GPU")
+def test_a_gpu_gives_the_tree_that_the_cpu_gives(plant):
+    on_gpu, on_cpu = (segment_roots(plant.scan, device=device).traced() for device in (available_gpus()[0], "cpu"))
+    assert on_gpu.tracing.lengths.sum() == pytest.approx(on_cpu.tracing.lengths.sum(), rel=0.01)
+    assert (on_gpu.mask != on_cpu.mask).sum() < 0.02 * on_cpu.mask.sum()

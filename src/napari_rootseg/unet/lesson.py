@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from napari_rootseg.unet.architecture import Architecture
+from napari_rootseg.unet.batches import Examples
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.model import THRESHOLDS
-from napari_rootseg.unet.training import Examples, Loss, TrainingSettings
+from napari_rootseg.unet.training import Loss, TrainingSettings
 
 Verdict = Literal["better", "same", "worse", "unknown"]
 

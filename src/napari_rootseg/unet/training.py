@@ -1,7 +1,7 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,24 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from napari_rootseg.stacks.volume import Shape, whole
+from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.unet.batches import THIN_CROP, Batches, Examples
 from napari_rootseg.unet.network import Network
 
-Example = tuple[np.ndarray, ...]
-"""A normalised ([channel,] z, y, x) image, and then its targets."""
-
-Examples = Callable[[np.random.Generator, Shape], Example]
 Loss = Callable[..., Tensor]
 """Takes the network's output for a batch, and then each of its targets."""
-
-_THIN_CROP = 8
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
     """`muon` trains the convolutions with that optimiser, which learns more from each step of a long run.
 
-    `bfloat16` computes in that type, which is quicker on a processor that has it.
+    `bfloat16` computes in that type, which is quicker where the processor has it. `workers` processes draw examples.
     """
 
     crop_depth: int
@@ -36,6 +31,7 @@ class TrainingSettings:
     seed: int = 0
     muon: bool = False
     bfloat16: bool = False
+    workers: int = 0
 
     @property
     def crop(self) -> Shape:
@@ -50,7 +46,8 @@ class Trainer:
     ) -> None:
         self.network, self.step_count = network.channels_last(), 0
         self._examples, self._loss, self._settings, self._norm_share = examples, loss, settings, norm_share
-        self._rng = np.random.default_rng(settings.seed)
+        self._device = next(network.parameters()).device
+        self._batches: Iterator[list[Tensor]] | None = None
         convolutions = [each.weight for each in network.modules() if isinstance(each, nn.Conv3d)]
         # Muon takes matrices. These share their memory with the kernels.
         self._matrices = {kernel: _as_matrix(kernel.data) for kernel in convolutions} if settings.muon else {}
@@ -70,15 +67,13 @@ class Trainer:
                 # A few unlike crops give noisy statistics, so the rest trains with those that inference will use.
                 norm.momentum = max(0.01, 1 / (self.step_count + 1))
                 norm.train(done < self._norm_share)
-        shape, device = _crop_shape(self._rng, settings), next(network.parameters()).device
-        batch = [self._examples(self._rng, shape) for _ in range(settings.batch_size)]
-        images, *targets = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*batch, strict=True))
+        images, *targets = self._next_batch()
         # Denormal numbers slow some processors badly. Left on, this makes scipy's k-d tree crash.
         torch.set_flush_denormal(True)
         try:
             # In bfloat16, oneDNN gives wrong gradients for a map of two slices, to which a thin crop is pooled.
-            with torch.autocast(device.type, torch.bfloat16, settings.bfloat16 and shape[0] > _THIN_CROP):
-                value = self._loss(network.for_loss(images.view(len(batch), -1, *shape)), *targets)
+            with torch.autocast(self._device.type, torch.bfloat16, settings.bfloat16 and images.shape[2] > THIN_CROP):
+                value = self._loss(network.for_loss(images), *targets)
             network.zero_grad()
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -111,7 +106,15 @@ class Trainer:
                 stored["state"].setdefault(int(index), {})[name] = torch.tensor(state[key])
             optimiser.load_state_dict(stored)
         self.step_count = int(state["step_count"])
-        self._rng = np.random.default_rng([self._settings.seed, self.step_count])
+        self._batches = None
+
+    def _next_batch(self) -> list[Tensor]:
+        settings = self._settings
+        if self._batches is None:
+            # A run that goes on from a checkpoint must not see its first examples again.
+            batches = Batches(self._examples, settings.crop, settings.batch_size, (settings.seed, self.step_count))
+            self._batches = batches.drawn_by(settings.workers, self._device)
+        return [part.to(self._device, non_blocking=True) for part in next(self._batches)]
 
 
 def _as_matrix(kernel: Any) -> Tensor:
@@ -122,13 +125,3 @@ def _as_matrix(kernel: Any) -> Tensor:
 def _rate_factor(done: float) -> float:
     """A short warm-up, then a cosine to zero."""
     return min(1, 0.02 + done / 0.02) * (1 + math.cos(math.pi * done)) / 2
-
-
-def _crop_shape(rng: np.random.Generator, settings: TrainingSettings) -> Shape:
-    """Mostly the full crop. Some are odd or thin, as stacks are, so that the network learns every kind of border."""
-    full = np.array(settings.crop)
-    kind = rng.random()
-    if kind < 0.05:
-        return whole([int(rng.integers(2, _THIN_CROP + 1)), *full[1:]])
-    # Each new shape has its kernels compiled, so y and x are short by the same.
-    return whole(full - rng.integers(0, [4, 8])[[0, 1, 1]] if kind < 0.35 else full)

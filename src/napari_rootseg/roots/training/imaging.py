@@ -29,9 +29,7 @@ class Imaging:
         self._airs = [soils.in_noise_units(np.minimum(scan, np.percentile(scan, 99))) for scan in airs]
         self._soils = Pool(self._new_soil, 4 * _POOL_SIZE, _USES // 3)
         self._white = Pool(functools.partial(white_noise, shape=box), _POOL_SIZE, _USES)
-        self._smooth = Pool(
-            lambda rng: smooth_noise(rng, box, np.multiply((3, 10, 10), log_uniform(rng, 0.7, 3))), _POOL_SIZE, _USES
-        )
+        self._smooth = Pool(self._new_shading, _POOL_SIZE, _USES)
 
     def __call__(self, rng: Generator, share: np.ndarray, crop: Crop) -> np.ndarray:
         """Return the network's input for roots that fill the `share` of each voxel of `crop`."""
@@ -57,17 +55,20 @@ class Imaging:
         noise = max(noise, contrast / 200) * rng.lognormal(0, 0.22)
         return normalise(scan, level + noise * rng.normal(0, 0.7), noise)
 
+    def _new_shading(self, rng: Generator) -> np.ndarray:
+        return smooth_noise(rng, self._box, np.multiply((3, 10, 10), log_uniform(rng, 0.7, 3)))
+
     def _new_soil(self, rng: Generator) -> np.ndarray:
         if not self._real_soils or chance(rng, 0.22):
             anisotropy = rng.uniform(3, 4.2) if chance(rng, 0.6) else log_uniform(rng, 1, 3)
             return soils.synthetic_soil(rng, self._box, anisotropy)
         soil = soils.cut_from(rng, self._real_soils, self._box)
-        if chance(rng, 0.25):  # Other grains, in the same slices.
+        if chance(rng, 0.35):  # Other grains, in the same slices.
             matrix = np.diag([1, *np.full(2, log_uniform(rng, 0.75, 1.3))])
             angle = rng.uniform(0, np.pi / 2)
             matrix[1:, 1:] = matrix[1:, 1:] @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
             soil = ndimage.affine_transform(soil, matrix, order=1, mode="reflect")
-        elif chance(rng, 0.15):  # The same spectrum, with no grain that could be learnt by heart.
+        elif chance(rng, 0.25):  # The same spectrum, with no grain that could be learnt by heart.
             spectrum = np.abs(fft.rfftn(soil - soil.mean(), norm="ortho"))
             soil = soil.mean() + fft.irfftn(spectrum * fft.rfftn(white_noise(rng, self._box)), self._box)
         return soils.in_noise_units(soil)
@@ -75,7 +76,7 @@ class Imaging:
     def _soil(self, rng: Generator, shape: Shape) -> np.ndarray:
         """Mixtures keep the network from learning a few scans by heart."""
         soil = _cut(rng, self._soils, shape)
-        if chance(rng, 0.35):
+        if chance(rng, 0.25):
             return soil
         other = _cut(rng, self._soils if chance(rng, 0.7) else self._white, shape)
         angle = rng.uniform(-0.5, 0.9)
