@@ -16,6 +16,7 @@ _USUAL_SLICE_MM = 1.0
 _USUAL_VARIANCES, _LEAST_SMOOTHING = (0.2, 0.55, 0.55), 0.3
 _SEGMENT, _LOW, _MIDDLE = 16, 2, slice(4, 6)  # The length of a spectrum's lines, and its frequencies that are compared.
 _WIDE_SAMPLE, _SHARPEST = (32, 256, 256), 0.9995
+_BLUNT = 11  # The fall of the sharpest edges from a low frequency to a high one. In untouched scans it is under 9.
 _REACH, _MOST_GAIN = 8, 25
 
 
@@ -47,7 +48,8 @@ def sharpening_kernels(image: Any, is_averaged: np.ndarray) -> tuple[np.ndarray 
         if (variance := _variance(noise)) > least:
             # Soil may be smooth by itself. Only a filter also blunts the sharpest edges, such as those of roots.
             edges = _spectrum(np.moveaxis(sample_of(image, _WIDE_SAMPLE), axis, 0), _SHARPEST)
-            variance = min(variance, _variance(edges))
+            is_blunt = is_averaged[axis] or edges[_LOW] > _BLUNT * edges[-2]
+            variance = min(variance, _variance(edges)) if is_blunt else 0
         kernels.append(_kernel(noise, variance, usual) if variance > least else None)
     return tuple(kernels)
 
