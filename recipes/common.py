@@ -19,10 +19,11 @@ from napari_rootseg.unet.training import Loss, Trainer, TrainingSettings
 LOG_EVERY = 1000
 
 
-def parse_options(parser: argparse.ArgumentParser, steps: int, rate: float = 3e-3) -> argparse.Namespace:
+def parse_options(parser: argparse.ArgumentParser, steps: int, batch: int, rate: float) -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds soil/ and nuclei/")
     parser.add_argument("--out", type=Path, required=True, help="the model folder to write")
     parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--batch", type=int, default=batch, help="crops in each step")
     parser.add_argument("--start", type=Path, help="a model to go on from; by default an untrained network")
     parser.add_argument("--rate", type=float, default=rate, help="the learning rate at its peak")
     parser.add_argument("--seed", type=int, default=0)
@@ -54,7 +55,9 @@ def train(
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
     parent = load_model(description.job, options.start) if options.start else None
     network = build_network(parent, description.network) if parent else new_network(description.network, options.seed)
-    settings = replace(settings, seed=options.seed, learning_rate=options.rate, workers=options.workers)
+    settings = replace(
+        settings, batch_size=options.batch, learning_rate=options.rate, seed=options.seed, workers=options.workers
+    )
     update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
     description = description.model_copy(update=update)
     trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else norm_share)

@@ -29,7 +29,7 @@ def labelled_stack(path: Path) -> LabelledStack:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
-    options = parse_options(parser, steps=18500)
+    options = parse_options(parser, steps=18500, batch=6, rate=3e-3)
     files = [
         path for path in usable((options.data / "nuclei" / "train").glob("*.tif"), options) if "." not in path.stem
     ]
@@ -46,7 +46,7 @@ def main() -> None:
         # There are few organoids, so each counts twice.
         stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
         examples = NucleiExamples(stacks, not options.real_only)
-        train(description, examples, nuclei_loss, TrainingSettings(20, 48, batch_size=6), options)
+        train(description, examples, nuclei_loss, TrainingSettings(20, 48), options)
     calibrate([path for path in files if path.stem in HELD_OUT], options)
 
 

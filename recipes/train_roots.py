@@ -21,7 +21,7 @@ MOST_SLICES = 104  # The rest of a deep scan of soil stays unseen, for choosing 
 
 
 def main() -> None:
-    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=20_000, rate=2e-3)
+    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=18_000, batch=32, rate=2e-3)
     soil_files, air_files = (
         usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )
@@ -35,7 +35,7 @@ def main() -> None:
         normalisation=NORMALISATION,
         training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
     )
-    settings = TrainingSettings(16, 64, batch_size=32, muon=True, bfloat16=True)
+    settings = TrainingSettings(16, 64, muon=True, bfloat16=True)
     train(description, RootExamples(settings.crop, soils, airs), root_loss, settings, options, NORM_SHARE)
 
 
