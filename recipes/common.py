@@ -29,6 +29,7 @@ def parse_options(parser: argparse.ArgumentParser, steps: int, batch: int, rate:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", help="leave out the files whose names start with this, to make a test model")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--float32", action="store_true", help="for a processor without bfloat16")
     parser.add_argument("--workers", type=int, default=0, help="processes that draw examples; a GPU needs many")
     parser.add_argument("--calibrate-only", action="store_true", help="pick the threshold of the model in --out again")
     return parser.parse_args()
@@ -58,6 +59,7 @@ def train(
     settings = replace(
         settings, batch_size=options.batch, learning_rate=options.rate, seed=options.seed, workers=options.workers
     )
+    settings = replace(settings, bfloat16=settings.bfloat16 and not options.float32)
     update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
     description = description.model_copy(update=update)
     trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else norm_share)
