@@ -1,6 +1,7 @@
 # Set-up that scripts/run and scripts/test share. It does nothing when all is in place.
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+python_version=$(tr -d '\r' <"$project/.python-version")
 bin=$project/.venv/bin
 [[ $OSTYPE == msys* || $OSTYPE == cygwin* ]] && bin=$project/.venv/Scripts
 
@@ -15,23 +16,33 @@ install_project() {
     local stamp=$project/.venv/installed-$1
     cmp -s "$project/pyproject.toml" "$stamp" && return
     echo "Installing into $project/.venv. This takes a few minutes, once." >&2
-    "$bin/python" -m pip --version &>/dev/null || make_environment
-    # The bundled models were checked with this torch. Where it has no build, the next line picks another.
-    "$bin/python" -m pip show torch &>/dev/null || "$bin/python" -m pip install --quiet --no-compile torch==2.13.0 >&2 || true
+    "$bin/python" -m pip --version 2>/dev/null | grep -qF "(python $python_version)" || make_environment
     "$bin/python" -m pip install --quiet --no-compile --editable "$project[$1]" >&2
+    install_czi_reader || echo "The reader of Zeiss CZI files could not be built. All else works." >&2
     cp "$project/pyproject.toml" "$stamp"
+}
+
+# pylibCZIrw has no wheel for this Python, so it is compiled.
+install_czi_reader() {
+    "$bin/python" -c 'import pylibCZIrw' 2>/dev/null && return
+    local toolchain=()
+    if command -v apt-get >/dev/null; then
+        install_system_packages cmake g++ make libcurl4-openssl-dev libeigen3-dev libzstd-dev rapidjson-dev || return
+        toolchain=("CMAKE_TOOLCHAIN_FILE=$project/scripts/czi/toolchain.cmake")
+    fi
+    env "${toolchain[@]}" "$bin/python" -m pip install --quiet --no-compile pylibCZIrw >&2
 }
 
 make_environment() {
     local python
-    for python in python3 python3.13 python3.12 python3.11 python; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            "$python" -c 'import ensurepip' 2>/dev/null || install_system_packages python3-venv
-            "$python" -m venv "$project/.venv"
+    for python in "python$python_version" python3 python; do
+        if [[ $("$python" --version 2>/dev/null) == "Python $python_version."* ]]; then
+            "$python" -c 'import ensurepip' 2>/dev/null || install_system_packages "python$python_version-venv"
+            "$python" -m venv --clear "$project/.venv"
             return
         fi
     done
-    echo "Python 3.11 or newer is needed, and none was found." >&2
+    echo "Python $python_version is needed, and was not found." >&2
     return 1
 }
 

@@ -4,13 +4,11 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
-
-Item = TypeVar("Item")
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -83,7 +81,7 @@ class Turn:
         return (vectors.reshape(-1, 3) @ matrix[:, self.order]).reshape(vectors.shape)
 
 
-class Pool(Generic[Item]):
+class Pool[Item]:
     """Keeps the last `size` things that `make` made, and makes another about once in so many `uses`."""
 
     def __init__(self, make: Callable[[Generator], Item], size: int, uses: int) -> None:

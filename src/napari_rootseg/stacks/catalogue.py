@@ -1,6 +1,7 @@
 """Which format a path has, and which stacks it holds."""
 
 import importlib
+import importlib.util
 import math
 import os
 from collections import Counter
@@ -48,6 +49,11 @@ def list_scenes(path: Path, raw: str | None = None) -> list[Scene]:
             raise RootsegError(
                 f"{path}: this is not a kind of stack that can be opened ({', '.join(FORMATS)}, or a folder of "
                 "slices). For one slice of many, open its folder."
+            )
+        if name == "czi" and not importlib.util.find_spec("pylibCZIrw"):
+            raise RootsegError(
+                f"{path}: CZI files need pylibCZIrw. With Python 3.13 it is installed along with napari-rootseg. "
+                "Or compile it, with: pip install pylibCZIrw. Or export the stack from ZEN as OME-TIFF."
             )
         module = importlib.import_module(f"napari_rootseg.stacks.formats.{name}")
         scenes: list[Scene] = module.scenes(path, raw) if raw else module.scenes(path)

@@ -14,7 +14,7 @@ from napari_rootseg.progress import Progress, silent
 from napari_rootseg.stacks.reading import Opening
 from napari_rootseg.stacks.volume import Shape, Volume
 from napari_rootseg.unet.model import Model
-from napari_rootseg.unet.runner import Item, Outcome, Runner, Work
+from napari_rootseg.unet.runner import Runner, Work
 
 _CONNECT_SECONDS, _POLL_SECONDS = 10, 0.2
 
@@ -33,7 +33,7 @@ class ClusterRunner(Runner):
         # A task, unlike scattered data, is made again when the worker that held it dies.
         self._client, self._shared_model = client, client.submit(_same, model, key=f"model-{time.time_ns()}")
 
-    def map(
+    def map[Item, Outcome](
         self, work: Work[Item, Outcome], volume: Volume, items: Sequence[Item], progress: Progress
     ) -> Iterator[tuple[int, Outcome]]:
         assert volume.path is not None

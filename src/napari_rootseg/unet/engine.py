@@ -5,7 +5,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -23,7 +22,6 @@ from napari_rootseg.unet.network import ConvBlock
 from napari_rootseg.unet.sparse import SparseOutput, lines_from, voxels_from
 from napari_rootseg.unet.tiling import Tile, cheapest_core, shrink, tiles_of
 
-Outcome = TypeVar("Outcome")
 Encoding = Callable[[Tensor], Tensor]
 """Turns logits, which it may overwrite, into the compact values that are kept. It treats each value alone."""
 
@@ -103,7 +101,7 @@ class Engine:
         found = SparseOutput.joined(self._each_tile(image, box or whole_box(shape), progress, find))
         return found.inside(np.multiply(shape, self.architecture.upscale))
 
-    def _each_tile(
+    def _each_tile[Outcome](
         self, image: np.ndarray, box: Box, progress: Progress, work: Callable[[Tile, Tensor], Outcome]
     ) -> list[Outcome]:
         """Give `work` each tile of `box` with its window of `image`. Tiles that exhaust the memory are split."""

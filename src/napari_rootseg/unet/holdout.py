@@ -3,13 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from napari_rootseg.unet.options import Options
-
-T = TypeVar("T")
 
 HELD_OUT_SHARE = 0.25
 _MOST_HELD_OUT = 0.5
@@ -55,7 +52,7 @@ def cut_between(places: np.ndarray, voxel: Sequence[float]) -> tuple[int, int]:
     return axis, int(np.ceil(ordered[max(kept - 1, 0) : kept + 1].mean()))
 
 
-def within_budget(
+def within_budget[T](
     parts: Sequence[Part], set_aside: Sequence[Part], prepare: Callable[[Part], tuple[T, int]], options: Options
 ) -> tuple[list[T], list[T], tuple[str, ...]]:
     """Prepare as many parts for training and for validation as the job has time and memory for, the fullest first.

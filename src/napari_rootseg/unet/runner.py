@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from napari_rootseg.progress import Progress, nth
 from napari_rootseg.stacks.volume import Shape, Volume
@@ -12,9 +12,7 @@ from napari_rootseg.unet.result import Result, Run
 if TYPE_CHECKING:
     from napari_rootseg.unet.engine import Engine
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-Work = Callable[[Volume, "Engine", Item, Progress], Outcome]
+type Work[Item, Outcome] = Callable[[Volume, Engine, Item, Progress], Outcome]
 Preview = Callable[[Result], None]
 """Called now and then with the part of a result that is finished."""
 
@@ -29,7 +27,7 @@ class Runner:
         self._started, self._used_device = time.perf_counter(), device
         self._engine: Engine | None = None
 
-    def map(
+    def map[Item, Outcome](
         self, work: Work[Item, Outcome], volume: Volume, items: Sequence[Item], progress: Progress
     ) -> Iterator[tuple[int, Outcome]]:
         """Yield the index of each item with its outcome, in any order."""
@@ -40,7 +38,7 @@ class Runner:
         for index, item in enumerate(items):
             yield index, work(volume, self._engine, item, nth(progress, index, len(items)))
 
-    def all(
+    def all[Item, Outcome](
         self, work: Work[Item, Outcome], volume: Volume, items: Sequence[Item], progress: Progress
     ) -> list[Outcome]:
         outcomes = dict(self.map(work, volume, items, progress))
@@ -52,7 +50,7 @@ class Runner:
         return Run(self.model.name, self.model.sha256, self._used_device, self._tile, seconds)
 
 
-def gathered(
+def gathered[Outcome](
     outcomes: Iterator[tuple[int, Outcome]],
     count: int,
     result: Callable[[dict[int, Outcome]], Any],
