@@ -30,7 +30,7 @@ def smooth_noise(rng: Generator, shape: Sequence[int], sigma: float | Sequence[f
     coarse = [size if step == 1 else int(size / step) + 6 for size, step in zip(shape, steps, strict=True)]
     field = ndimage.gaussian_filter(white_noise(rng, coarse), sigmas / steps, mode="wrap", truncate=2.5)
     field /= field.std()
-    for axis in np.flatnonzero(steps > 1)[::-1]:
+    for axis in np.flatnonzero(steps > 1)[::-1].tolist():
         share, index = np.modf(np.arange(shape[axis]) / steps[axis])
         weight = share.astype(np.float32).reshape(-1, *[1] * (len(shape) - 1 - axis))
         below = field.take(index.astype(int), axis)

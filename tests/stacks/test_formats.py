@@ -251,3 +251,10 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     lines = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True, check=True)
     causes = ("is beyond", "deep.rsml", "first 4 levels", "needs 16.0 GB of memory")
     assert [cause in line for cause, line in zip(causes, lines.stdout.splitlines(), strict=True)] == [True] * 4
+
+
+def test_a_czi_file_without_its_reader_names_the_remedy(tmp_path, monkeypatch):
+    zeiss(tmp_path / "a.czi")
+    monkeypatch.setitem(sys.modules, "pylibCZIrw", None)
+    with pytest.raises(RootsegError, match="pip install pylibCZIrw"):
+        read_volume(tmp_path / "a.czi")

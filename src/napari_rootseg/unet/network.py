@@ -113,7 +113,7 @@ class Network(nn.Module):
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
 
     def channels_last(self) -> Self:
-        return self.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        return self.to(memory_format=torch.channels_last_3d)
 
 
 def fold(image: Tensor, cell: Shape) -> Tensor:

@@ -44,7 +44,8 @@ def _strip(image: np.ndarray) -> np.ndarray:
 
     kinds = [total.astype(np.uint16) * LEVELS + gap for total, gap in zip(sums, gaps, strict=True)]
     present = np.flatnonzero(sum(np.bincount(each.ravel(), minlength=2 * LEVELS**2) for each in kinds))
-    energy, entropy, sum_entropy = np.zeros(variance.shape, np.uint32), *np.zeros((2, *variance.shape), np.float32)
+    energy = np.zeros(variance.shape, np.uint32)
+    entropy, sum_entropy = np.zeros((2, *variance.shape), np.float32)
     for total in np.unique(present // LEVELS):
         with_total = np.zeros(variance.shape, np.uint8)
         for kind in present[present // LEVELS == total].tolist():

@@ -61,13 +61,15 @@ class Timeline:
         """The event of each point, counted from 1 in the order of their starts."""
         events = self.linked.copy()
         for number, places in enumerate(self.edits.links, len(events)):
-            rows = [self.point_at(place) for place in places]
-            if None in rows:
+            rows = [row for place in places if (row := self.point_at(place)) is not None]
+            if len(rows) < len(places):
                 continue
             own = events == events[rows[0]]
             if len(rows) == 1:
                 events[own & (self.times >= self.times[rows[0]])] = number
-            elif not np.isin(self.times[own], self.times[events == events[rows[1]]]).any():
+                continue
+            other = events == events[rows[1]]
+            if not np.isin(self.times[own], self.times[other]).any():
                 events[own] = events[rows[1]]
         order = np.argsort(self.times, kind="stable")
         _, firsts, members = np.unique(events[order], return_index=True, return_inverse=True)

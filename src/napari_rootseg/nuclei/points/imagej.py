@@ -63,7 +63,7 @@ def _roi_places(roi: roifile.ImagejRoi, layout: Layout, path: Path) -> np.ndarra
     if roi.counter_positions is not None and roi.counter_positions.all():
         t, z = _time_and_depth(roi.counter_positions, layout)
     elif roi.z_position and (roi.t_position or layout.size("T") == 1):
-        t, z = np.array([max(roi.t_position - 1, 0), roi.z_position - 1])
+        t, z = np.array(max(roi.t_position - 1, 0)), np.array(roi.z_position - 1)
     elif roi.position:
         t, z = _time_and_depth(np.array(roi.position), layout)
     else:

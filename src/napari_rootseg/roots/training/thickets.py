@@ -25,7 +25,7 @@ def grow_thicket(rng: Generator, size: np.ndarray, voxel_width: float) -> list[R
             roots.append(_crossing_root(rng, size, radius))
     for parent, root in enumerate(list(roots)):
         is_thick = root.radii.mean() > 0.4 * scale
-        for node in rng.integers(len(root.points) - 1, size=rng.poisson(4 if is_thick else 0.5)):
+        for node in rng.integers(len(root.points) - 1, size=rng.poisson(4 if is_thick else 0.5)).tolist():
             radius = min(usual_radius * rng.lognormal(0, 0.22), root.radii[node])
             roots.append(replace(_lateral(rng, root, node, radius), parent=parent))
     return roots
