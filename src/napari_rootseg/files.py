@@ -28,9 +28,12 @@ def writing_to(path: Path) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """Yield a path beside `target` to write to, and rename it into place once that has worked."""
-    draft = target.with_name(f".{uuid.uuid4().hex[:8]}.part")
+def replacing(target: Path, ending: str = "") -> Iterator[Path]:
+    """Yield a path beside `target` to write to, and rename it into place once that has worked.
+
+    A writer that goes by the name can be given one with an `ending`.
+    """
+    draft = target.with_name(f".{uuid.uuid4().hex[:8]}.part{ending}")
     with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -46,7 +46,7 @@ def write_rois(path: Path, places: np.ndarray, layout: Layout) -> None:
                 roi.z_position, roi.t_position = depth + 1, frame + 1
             else:
                 roi.position = plane
-    with replacing(path) as draft:
+    with replacing(path, path.suffix) as draft:
         roifile.roiwrite(draft, rois[0] if path.suffix.lower() == ".roi" else rois, mode="w")
 
 

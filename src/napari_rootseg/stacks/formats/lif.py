@@ -29,7 +29,7 @@ def scenes(path: Path) -> list[Scene]:
 
 
 def _layout(image: Any) -> Layout:
-    steps = {axis: abs(float(at[1] - at[0])) for axis, at in image.coords.items() if len(at) > 1}
+    steps = {axis: abs(float(at[1] - at[0])) for axis, at in image.coords.items() if axis in "TZYX" and len(at) > 1}
     spacing, unit = calibration([1e6 * steps.get(axis, 0) for axis in "ZYX"], ["um"] * 3)
     names = tuple(
         channel.get("LUTName", "") for channel in image.xml_element.iterfind("./Data/Image//ChannelDescription")
