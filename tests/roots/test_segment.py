@@ -107,7 +107,9 @@ def test_blocks_of_a_lazy_scan_give_what_the_whole_does(plant, monkeypatch, spac
     monkeypatch.setattr(volume, "_LOADED_VOXELS", 1000)
     monkeypatch.setattr(lazy, "_BOX_VOXELS", 50_000)
     parts = segment_roots(Volume(lazy.LazyArray(data.shape, data.dtype, data.__getitem__), spacing, "mm"))
-    assert whole.mask.any()
+    answer, answer_in_parts = (np.asarray(each.findings[0].answer.lazy()) for each in (whole, parts))
+    assert (answer > 50).any()
+    assert np.mean(answer_in_parts != answer) < 1e-4
     assert np.mean(parts.percent != whole.percent) < 1e-4
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from napari_rootseg.roots.tracings.tree import Tracing, last_reached
 
-_SHOOT_ZONE_MM = 10
+_SHOOT_ZONE_MM, _LONG_BRIDGE_MM = 10, 3
+_AT_BORDER_MM, _ENTERING = 2, 0.25
 _LEAST_BULK, _LEAST_THICKNESS = 0.15, 0.5  # Of another plant, beside the largest.
 _SAME_THICKNESS = 0.7
 _THICKEST_NODES = 10
@@ -23,8 +24,11 @@ def main_axis(pieces: Tracing) -> int:
     return int((runs * (_PLAINLY, 1, 1)).argmax())
 
 
-def downward(plant: Tracing, axis: int) -> int:
-    """Return 1 if the shoot is at the start of `axis`, or else -1. Roots thin out and point away from it."""
+def downward(plant: Tracing, axis: int, low: np.ndarray, high: np.ndarray) -> int:
+    """Return 1 if the shoot is at the start of `axis`, or else -1, in a scan from `low` to `high`.
+
+    Roots thin out and point away from it, and it more often lies at the scan's border than a tip does.
+    """
     heights = plant.points[:, axis]
     first, last = (
         np.sort(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)])[-_THICKEST_NODES:].mean()
@@ -33,7 +37,8 @@ def downward(plant: Tracing, axis: int) -> int:
     is_lateral = plant.orders[plant.root_of] > 0
     falls = (heights - plant.starts[:, axis])[is_lateral]
     slope = falls.sum() / (plant.lengths[is_lateral].sum() + _SHOOT_ZONE_MM)
-    return 1 if np.log(first / last) + slope > -0.05 else -1
+    enters = int(heights.min() - low[axis] < _AT_BORDER_MM) - int(high[axis] - heights.max() < _AT_BORDER_MM)
+    return 1 if np.log(first / last) + slope + _ENTERING * enters > -0.05 else -1
 
 
 def find_shoots(pieces: Tracing, depths: np.ndarray, candidates: np.ndarray, step: float) -> list[int]:
@@ -61,7 +66,7 @@ def find_shoots(pieces: Tracing, depths: np.ndarray, candidates: np.ndarray, ste
     for end in np.flatnonzero(pieces.is_end & is_level & is_long & np.isin(bases, bases[shoots])).tolist():
         if stretches[end] not in stretches[shoots] and np.ptp(depths[stretches == stretches[end]]) > _SHOOT_ZONE_MM:
             shoots.append(end)
-    return shoots
+    return shoots + _entering(pieces, depths < 2 * step, shoots)
 
 
 def tube_nodes(pieces: Tracing, axis: int, low: np.ndarray, high: np.ndarray, least_offset: float) -> np.ndarray:
@@ -88,6 +93,16 @@ def tube_nodes(pieces: Tracing, axis: int, low: np.ndarray, high: np.ndarray, le
             and np.median(offsets[own]) > max(least_offset, np.median(offsets[~own]) if not own.all() else 0)
         )
     return is_tube
+
+
+def _entering(pieces: Tracing, is_at_top: np.ndarray, shoots: list[int]) -> list[int]:
+    """Return the top of each long root that enters the scan by itself. No bridge to a plant is needed to explain it."""
+    parts = last_reached(np.where(pieces.bridged & (pieces.lengths > _LONG_BRIDGE_MM), -1, pieces.parents))
+    bases, is_long = last_reached(pieces.parents), np.bincount(parts, pieces.lengths)[parts] > 2 * _SHOOT_ZONE_MM
+    is_other = np.isin(bases, bases[shoots]) & ~np.isin(parts, parts[shoots])
+    ends = np.flatnonzero(pieces.is_end & is_at_top & is_long & is_other)
+    ends = ends[np.argsort(-pieces.radii[ends], kind="stable")]
+    return list(ends[np.unique(parts[ends], return_index=True)[1]].tolist())
 
 
 def _shoot(pieces: Tracing, own: np.ndarray, depths: np.ndarray) -> tuple[int, float]:

@@ -8,7 +8,7 @@ from napari_rootseg.roots.trace.evidence import Evidence
 from napari_rootseg.roots.trace.forest import Forest
 from napari_rootseg.roots.trace.links import Links
 
-_FORK_COST = 2.0  # That a root has one more lateral.
+_FORK_COST = 3.5  # That a root has one more lateral.
 _HAIRPIN_COST, _HAIRPIN_ANGLE = 5.0, 2.4
 _PRICE_PER_LOGIT = 0.6  # What a threshold asks of each mm. At 0.5 it asks nothing.
 
@@ -46,11 +46,15 @@ class Pruning:
             forks = np.add.reduceat(np.maximum(worth - _FORK_COST, 0), firsts)
             self.below[parents] = forks + np.clip(best, 0, _FORK_COST)
 
-    def kept(self, least: np.ndarray) -> np.ndarray:
-        """Return which nodes stay at each threshold. The tree from each base needs the `least` evidence."""
-        forest = self._forest
-        is_kept = self._worth > np.where(self._worth >= self._best_child[forest.parents], 0, _FORK_COST)
-        bases = forest.generations[0]
+    def kept(self, least: np.ndarray, from_inside: bool = False) -> np.ndarray:
+        """Return which nodes stay at each threshold. The tree from each base needs the `least` evidence.
+
+        If trees grow `from_inside` a root, it goes on both ways from their base, which is no fork.
+        """
+        forest, bases = self._forest, self._forest.generations[0]
+        goes_on = self._worth >= self._best_child[forest.parents]
+        goes_on[forest.parents < bases.stop] |= from_inside
+        is_kept = self._worth > np.where(goes_on, 0, _FORK_COST)
         is_kept[bases] = self.below[bases] >= least[:, None]
         for generation in forest.generations[1:]:
             is_kept[generation] &= is_kept[forest.parents[generation]]

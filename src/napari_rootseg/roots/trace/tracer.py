@@ -114,7 +114,7 @@ class _Tracer:
         best_first = np.argsort(-worth, kind="stable")
         forest = self._paths.forest(forest.nodes[best_first[worth[best_first] >= self._piece_evidence]])
         pruning = self._pruning(forest, _NEUTRAL)
-        is_kept = pruning.kept(np.zeros(forest.generations[0].stop))[:, 0]
+        is_kept = pruning.kept(np.zeros(forest.generations[0].stop), from_inside=True)[:, 0]
         self._pieces, self._worth = forest.where(is_kept), pruning.below[is_kept, 0]
         rough = shaping.with_one_way_on(self._as_tracing(self._pieces))
         smooth = shaping.smoothed(rough)
@@ -131,7 +131,7 @@ class _Tracer:
         candidates = np.flatnonzero((pieces.parents < 0) & (self._worth >= self._plant_evidence))
         down = -1 if chosen is ShootEnd.LAST else 1
         if len(candidates) and chosen is ShootEnd.AUTO:
-            down = plants.downward(pieces.taken(np.flatnonzero(pieces.below(candidates[0]))), axis)
+            down = plants.downward(pieces.taken(np.flatnonzero(pieces.below(candidates[0]))), axis, *_bounds(self.scan))
         frame = frame_of(self.scan, down, axis)
         depths = replace(pieces, frame=frame).depths
         return frame, plants.find_shoots(pieces, depths, candidates, self.evidence.cell[axis]) if len(
