@@ -23,11 +23,12 @@ MOST_CLICKS = 50
 
 @dataclass(frozen=True)
 class Sample:
-    """One time point, with the (z, y, x) centre of every nucleus."""
+    """One time point, with the (z, y, x) centre of every nucleus. In the mask `unscored`, nothing is false."""
 
     stack: Volume
     centres: np.ndarray
     diameter: float
+    unscored: np.ndarray | None = None
 
     @classmethod
     def read(cls, path: Path, diameter: float) -> "Sample":
@@ -41,6 +42,14 @@ class Sample:
     def matched(self, result: NucleiDetection) -> Matching:
         spacing = self.stack.spacing
         return match_points(result.points[:, 1:] * spacing, self.centres * spacing, self.diameter / 2)
+
+    def counts(self, points: np.ndarray) -> np.ndarray:
+        """Return the numbers of true positives, false positives and false negatives among (z, y, x) `points`."""
+        spacing = self.stack.spacing
+        matching = match_points(points * spacing, self.centres * spacing, self.diameter / 2)
+        false = points[matching.false_positives].round().astype(int).clip(0, np.subtract(self.stack.shape, 1))
+        excused = 0 if self.unscored is None else np.count_nonzero(self.unscored[*false.T])
+        return np.array([len(matching.pairs), len(false) - excused, len(matching.false_negatives)])
 
 
 def root_with_plastids(seed: int, shape: tuple[int, int, int] = (18, 110, 130), plastids_each: float = 0.8) -> Sample:

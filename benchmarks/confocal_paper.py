@@ -8,6 +8,7 @@ import argparse
 import functools
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from skimage.feature import graycomatrix, graycoprops
 
 from napari_rootseg import detect_nuclei, read_volume
 from napari_rootseg.nuclei.classical.haralick import LEVELS, WINDOW, haralick_features
-from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples
-from napari_rootseg.nuclei.loss import nuclei_loss
+from napari_rootseg.nuclei.contrast import CHANNELS
 from napari_rootseg.nuclei.options import Method
 from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.training.examples import NucleiExamples
+from napari_rootseg.nuclei.training.loss import nuclei_loss
+from napari_rootseg.nuclei.training.stacks import LabelledStack
 from napari_rootseg.unet.architecture import KHAN, Architecture
 from napari_rootseg.unet.options import LossName, Options
 from napari_rootseg.unet.training import TrainingSettings
@@ -88,10 +91,9 @@ def main() -> None:
     examples = NucleiExamples(
         [LabelledStack.of(read_volume(path), read_volume(path.with_suffix(".labels.tif")).data) for path in paths]
     )
-    runs = [("Our network", Architecture(MAP_COUNT), loss) for loss in LossName]
-    runs.append(
-        ("The paper's network", Architecture(**vars(KHAN) | {"out_channels": MAP_COUNT}), LossName.GENERALISED_DICE)
-    )
+    ours, papers = (replace(each, in_channels=CHANNELS, out_channels=MAP_COUNT) for each in (Architecture(1), KHAN))
+    runs = [("Our network", ours, loss) for loss in LossName]
+    runs.append(("The paper's network", papers, LossName.GENERALISED_DICE))
     for name, network, loss in runs:
         objective = functools.partial(nuclei_loss, options=Options(loss=loss))
         model, steps = trained("nuclei", network, examples, objective, TrainingSettings(12, 32), chosen.seconds)

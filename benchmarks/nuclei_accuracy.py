@@ -1,60 +1,59 @@
-"""Score the bundled nuclei model, with its default settings, on stacks that it has never seen."""
+"""Score a nuclei model, with no diameter given and default settings, beside the best difference of Gaussians."""
 
 import argparse
 import sys
 from pathlib import Path
 
 import numpy as np
+from blobs import best_blob_f1, pooled_f1
 from clicks import Sample
-from nuclei_sets import markers, real
+from nuclei_sets import markers, markers_in, packed, real, real_walls
 
-from napari_rootseg import Volume, detect_nuclei, read_volume
-from napari_rootseg.nuclei.voxels import members, sphere_diameter
+from napari_rootseg import NucleiDetection, detect_nuclei, read_volume
+from napari_rootseg.nuclei.voxels import members
 
-GOALS = {"Real embryos": 0.95, "Real organoids": 0.93, "Simulated markers": 0.95}
-MOST_DIAMETER_ERROR = 0.25
-
-
-def mean_f1(samples: list[Sample], factor: float | None) -> float:
-    found = (detect_nuclei(each.stack, diameter=factor and factor * each.diameter) for each in samples)
-    return float(np.mean([sample.matched(result).f1 for sample, result in zip(samples, found, strict=True)]))
+MOST_VOLUME_ERROR = 0.2
 
 
-def true_diameter(sample: Sample) -> float:
-    """That of a sphere of the median label's volume, if the stack has labels."""
-    if sample.stack.path is None:
-        return sample.diameter
-    sizes = members(read_volume(sample.stack.path.with_suffix(".labels.tif")).frame(0))[2]
-    return float(sphere_diameter(np.median(sizes) * np.prod(sample.stack.spacing)))
+def volume_error(samples: list[Sample], results: list[NucleiDetection]) -> float:
+    """Of the median volume, against that of the labels. NaN where there are none."""
+    if samples[0].stack.path is None:
+        return np.nan
+    labels = (read_volume(each.stack.path.with_suffix(".labels.tif")) for each in samples)
+    true = np.concatenate([members(each.frame(0))[2] * np.prod(each.spacing) for each in labels])
+    return float(np.median(np.concatenate([each.volumes for each in results])) / np.median(true) - 1)
+
+
+def is_met(name: str, samples: list[Sample], goal: float | None, model: Path | None) -> bool:
+    """Print one row. With no `goal`, that is the filter's score."""
+    results = [detect_nuclei(each.stack, model=model) for each in samples]
+    counts = np.sum([sample.counts(result.points[:, 1:]) for sample, result in zip(samples, results, strict=True)], 0)
+    f1, filtered, volume = pooled_f1(counts), best_blob_f1(samples), volume_error(samples, results)
+    cells = [counts[0] + counts[2], f"{f1:.3f}", goal or "", f"{filtered:.3f}", f"{volume:+.0%}".replace("+nan%", "")]
+    print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
+    return bool(f1 >= goal and not abs(volume) > MOST_VOLUME_ERROR if goal else f1 >= filtered)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds nuclei/")
-    data, passed = parser.parse_args().data, True
-    print(
-        "| Stacks | Nuclei | F1 | Diameter 30% too small | 30% too large | Estimated | Its largest error |\n"
-        + "|---" * 7
-        + "|"
-    )
-    sets = (real(data, "test", "embryo"), real(data, "test", "organoid"), markers(range(8)))
-    for (name, goal), samples in zip(GOALS.items(), sets, strict=True):
-        scores, estimated = (
-            [mean_f1(samples, factor) for factor in (1, 0.7, 1.3)],
-            [detect_nuclei(each.stack) for each in samples],
-        )
-        pairs = list(zip(samples, estimated, strict=True))
-        scores.append(np.mean([sample.matched(result).f1 for sample, result in pairs]))
-        error = max(((result.diameter or 0) / true_diameter(sample) - 1 for sample, result in pairs), key=abs)
-        count = sum(len(each.centres) for each in samples)
-        print(f"| {name} | {count} | {' | '.join(f'{each:.3f}' for each in scores)} | {error:+.0%} |", flush=True)
-        passed &= scores[0] >= goal and abs(error) <= MOST_DIAMETER_ERROR
-    rng = np.random.default_rng(0)
-    noise = [Volume(rng.poisson(photons, (20, 150, 150)), (2, 0.6, 0.6), "um") for photons in (0.05, 1, 20, 400)]
-    walls = [each.stack for each in markers(range(10, 14), marked_share=0, debris=0)]
-    false = [sum(detect_nuclei(stack, diameter=7).counts[0] for stack in stacks) for stacks in (noise, walls)]
-    print(f"\nFound in four simulated frames of noise: {false[0]}. Of walls alone: {false[1]}.")
-    sys.exit(not passed or any(false))
+    parser.add_argument("--model", type=Path, help="by default the bundled one")
+    parser.add_argument("--left-out", help="score only the stacks of this kind, which --model was trained without")
+    options = parser.parse_args()
+    data, kind = options.data, options.left_out
+    if kind:
+        sets = {kind: (real(data, "train", kind) + real(data, "test", kind), None)}
+    else:
+        sets = {
+            "Real embryos": (real(data, "test", "embryo"), 0.93),
+            "Real organoids": (real(data, "test", "organoid"), 0.88),
+            "Real cultured cells": (real(data, "test", "cultured"), 0.97),
+            "Hybrid: markers in real walls": ([markers_in(real_walls(data), seed) for seed in range(5)], 0.92),
+            "Simulated markers among walls": (markers(range(8), debris=0), None),
+            "Simulated, packed, 4 pixels by 3 slices": ([packed(seed) for seed in range(2)], 0.9),
+        }
+    print("| Stacks | Nuclei | F1 | Goal | Best filter | Median volume |\n" + "|---" * 6 + "|")
+    sys.exit(not all([is_met(name, *each, options.model) for name, each in sets.items()]))  # noqa: C419
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from monai.inferers import sliding_window_inference
 
+from napari_rootseg.nuclei.contrast import CHANNELS
 from napari_rootseg.nuclei.decode import to_fixed_point
 from napari_rootseg.unet.building import build_network
 from napari_rootseg.unet.engine import Engine
@@ -49,13 +50,13 @@ def learned_peers(device: str) -> dict[str, float]:
 
 def engines(device: str) -> dict[str, float]:
     """MONAI's windows overlap by its default quarter, which is not enough for an exact result; ours is exact."""
-    model, image = load_model("nuclei"), np.random.default_rng(0).random(GRID, np.float32)
+    model, image = load_model("nuclei"), np.random.default_rng(0).random((CHANNELS, *GRID), np.float32)
     engine, trained = Engine(model, device), build_network(model).eval().to(device)
     optimised = trained.for_inference(engine.device.target, engine.device.dtype)
 
     def monai(network: torch.nn.Module) -> float:
         def run(window: tuple[int, ...]) -> None:
-            tensor = torch.from_numpy(image)[None, None].to(device, next(network.parameters()).dtype)
+            tensor = torch.from_numpy(image)[None].to(device, next(network.parameters()).dtype)
             sliding_window_inference(tensor, window, 1, network).cpu()
 
         return min(fastest(lambda window=window: run(window), 1) for window in WINDOWS)

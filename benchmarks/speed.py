@@ -48,9 +48,10 @@ def flop_share(device: str) -> dict[str, float]:
     from napari_rootseg.unet.engine import Engine
     from napari_rootseg.unet.model import load_model
 
-    model, image = load_model("nuclei"), np.zeros((40, 384, 768), np.float32)
+    model = load_model("nuclei")
+    image = np.zeros((model.description.network.in_channels, 40, 384, 768), np.float32)
     with FlopCounterMode(display=False) as counter:
-        build_network(model).to("meta")(torch.zeros(1, 1, *image.shape, device="meta"))
+        build_network(model).to("meta")(torch.zeros(1, *image.shape, device="meta"))
     engine = Engine(model, device)
     matrix = torch.randn(3000, 3000).to(engine.device.target, engine.device.dtype)
     product = min(seconds(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(3))

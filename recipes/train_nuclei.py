@@ -1,25 +1,26 @@
-"""Train the bundled nuclei model on labelled embryos and organoids, and on virtual tissue."""
+"""Train the bundled nuclei model from scratch, on labelled real stacks, real cell walls and virtual tissue."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from common import parse_options, save_calibrated, train, usable
+from common import parse_options, train, usable
 
-from napari_rootseg.nuclei.detect import detect_nuclei
-from napari_rootseg.nuclei.examples import LabelledStack, NucleiExamples, simulated_stack
-from napari_rootseg.nuclei.grid import NORMALISATION, VOXEL_SIZE
-from napari_rootseg.nuclei.loss import nuclei_loss
-from napari_rootseg.nuclei.scores import match_points
+from napari_rootseg.nuclei.contrast import CHANNELS, NORMALISATION
+from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.targets import MAP_COUNT
-from napari_rootseg.nuclei.voxels import centroids
+from napari_rootseg.nuclei.training.examples import NucleiExamples
+from napari_rootseg.nuclei.training.loss import nuclei_loss
+from napari_rootseg.nuclei.training.stacks import LabelledStack
 from napari_rootseg.stacks.reading import read_stack, read_volume
-from napari_rootseg.stacks.volume import Volume, triple
 from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import THRESHOLDS, Description, load_model
+from napari_rootseg.unet.model import Description
 from napari_rootseg.unet.training import TrainingSettings
 
+NETWORK = Architecture(MAP_COUNT, in_channels=CHANNELS)
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
+WALLS = ("lateral_root_walls.tif", "fly_membranes.tif")
+NORM_SHARE = 0.01  # BatchNorm only sets the scale of each layer at the start.
 
 
 def labelled_stack(path: Path) -> LabelledStack:
@@ -29,46 +30,25 @@ def labelled_stack(path: Path) -> LabelledStack:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
-    options = parse_options(parser, steps=18500, batch=6, rate=3e-3)
-    files = [
-        path for path in usable((options.data / "nuclei" / "train").glob("*.tif"), options) if "." not in path.stem
-    ]
+    options = parse_options(parser, steps=20_000, batch=24, rate=2e-3)
+    folder = options.data / "nuclei"
+    files = [path for path in usable((folder / "train").glob("*.tif"), options) if "." not in path.stem]
     training = [path for path in files if path.stem not in HELD_OUT]
-    if not options.calibrate_only:
-        description = Description(
-            job="nuclei",
-            network=Architecture(out_channels=MAP_COUNT),
-            voxel_size=VOXEL_SIZE,
-            voxel_unit="nucleus diameter",
-            normalisation=NORMALISATION,
-            training_data=(*["simulated tissue"] * (not options.real_only), *(path.name for path in training)),
-        )
-        # There are few organoids, so each counts twice.
-        stacks = [labelled_stack(path) for path in training for _ in range(1 + path.name.startswith("organoid"))]
-        examples = NucleiExamples(stacks, not options.real_only)
-        train(description, examples, nuclei_loss, TrainingSettings(20, 48), options)
-    calibrate([path for path in files if path.stem in HELD_OUT], options)
-
-
-def calibrate(files: list[Path], options: argparse.Namespace) -> None:
-    """Pick the threshold on the held-out embryos and on new virtual tissue, which weigh the same."""
-    model = load_model("nuclei", options.out)
-
-    def scores(stack: LabelledStack) -> list[float]:
-        volume = Volume(stack.image, triple(stack.voxel), "um")
-        result = detect_nuclei(volume, diameter=1, model=model, device=options.device)
-        truth = centroids(stack.labels) * stack.voxel
-        return [match_points(result.at_threshold(at).points[:, 1:] * stack.voxel, truth, 0.5).f1 for at in THRESHOLDS]
-
-    rng = np.random.default_rng(1000)
-    real = np.mean([scores(labelled_stack(path)) for path in files], 0)
-    simulated = np.mean([scores(simulated_stack(rng)) for _ in range(60)], 0)
-    save_calibrated(
-        model,
-        dict(zip(THRESHOLDS, (real + simulated) / 2, strict=True)),
-        "F1, mean of held-out real embryos and simulated tissue",
-        options.out,
+    simulated = ("simulated tissue", *WALLS) * (not options.real_only)
+    description = Description(
+        job="nuclei",
+        network=NETWORK,
+        voxel_size=VOXEL_SIZE,
+        voxel_unit="nucleus diameter",
+        normalisation=NORMALISATION,
+        threshold=0.3,
+        training_data=(*simulated, *(path.name for path in training)),
     )
+    # Most stacks are embryos, so each other one counts twice.
+    stacks = [labelled_stack(path) for path in training for _ in range(2 - path.name.startswith("embryo"))]
+    walls = [np.asarray(read_stack(folder / "unlabelled" / name).data, np.float32) for name in WALLS]
+    settings = TrainingSettings(20, 56, muon=True, bfloat16=True)
+    train(description, NucleiExamples(stacks, walls, not options.real_only), nuclei_loss, settings, options, NORM_SHARE)
 
 
 if __name__ == "__main__":

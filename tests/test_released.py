@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from napari_rootseg import load_result, read_rsml, read_volume, root_traits, save_result, segment_roots, train_model
+from napari_rootseg import (
+    detect_nuclei,
+    load_result,
+    read_rsml,
+    read_volume,
+    root_traits,
+    save_result,
+    segment_roots,
+    train_model,
+)
 from napari_rootseg.batch.training.api import run_to_end
 from napari_rootseg.batch.training.folder import JobFolder, Status
 from napari_rootseg.progress import silent
@@ -41,6 +50,26 @@ def test_a_root_result_opens_whole_and_can_be_saved_and_traced_again(tmp_path):
     assert root_traits(result.traced().tracing)["total_length_mm"] == pytest.approx(ROD_MM, abs=1)
 
 
+def test_a_nuclei_model_with_one_input_gives_the_result_that_it_gave_then():
+    stored = load_result(VERSION_1 / "cells")
+    again = detect_nuclei(read_volume(VERSION_1 / "cells.tif"), model=VERSION_1 / "nuclei_model")
+    assert (stored.counts, stored.diameter, stored.flags) == ([8], 7.17, ())
+    assert (again.counts, again.diameter) == ([8], 7.17)
+    np.testing.assert_allclose(again.points, stored.points, atol=0.05)
+    np.testing.assert_allclose(again.volumes, stored.volumes, rtol=0.01)
+
+
+@pytest.fixture
+def clicked(tmp_path):
+    shutil.copy(VERSION_1 / "cells" / "points.csv", tmp_path / "cells.points.csv")
+    return Path(shutil.copy(VERSION_1 / "cells.tif", tmp_path))
+
+
+def test_a_nuclei_model_with_one_input_is_fine_tuned_as_it_is(clicked, tmp_path):
+    train_model("nuclei", [clicked], tmp_path / "model", model=VERSION_1 / "nuclei_model", steps=2)
+    assert detect_nuclei(read_volume(clicked), model=tmp_path / "model").counts == [8]
+
+
 @pytest.fixture
 def annotated(tmp_path):
     shutil.copy(VERSION_1 / "rod" / "mask.tif", tmp_path / "rod.mask.tif")
@@ -53,13 +82,16 @@ def test_a_root_model_without_axes_is_fine_tuned_as_it_is(annotated, tmp_path):
     assert load_model("roots", tmp_path / "model").description.network.line_channels == 0
 
 
-def test_a_stopped_job_of_the_earlier_bundled_network_goes_on_with_that(annotated, tmp_path):
-    train_model("roots", [annotated], tmp_path / "job", steps=1)
-    job, earlier = JobFolder(tmp_path / "job"), Architecture(1, 2)
+@pytest.mark.parametrize(
+    ("task", "data", "earlier"), [("roots", "annotated", Architecture(1, 2)), ("nuclei", "clicked", Architecture(6))]
+)
+def test_a_stopped_job_of_the_earlier_bundled_network_goes_on_with_that(task, data, earlier, tmp_path, request):
+    train_model(task, [request.getfixturevalue(data)], tmp_path / "job", steps=1)
+    job = JobFolder(tmp_path / "job")
     state = new_network(earlier, 1).weights() | {name: np.array(0) for name in ("step_count", "seconds", "done")}
     safetensors.numpy.save_file(state, job.checkpoint)
     job.write_status(Status(state="stopped"))
     run_to_end(job, time.time(), silent)
-    model = load_model("roots", job.path)
+    model = load_model(task, job.path)
     assert model.description.network == earlier
     np.testing.assert_allclose(model.weights["head.weight"], state["head.weight"], atol=0.01)

@@ -19,6 +19,10 @@ def chance(rng: Generator, probability: float) -> bool:
     return bool(rng.random() < probability)
 
 
+def any_of[Item](rng: Generator, choices: Sequence[Item]) -> Item:
+    return choices[int(rng.integers(len(choices)))]
+
+
 def white_noise(rng: Generator, shape: Sequence[int]) -> np.ndarray:
     return rng.standard_normal(tuple(shape), np.float32)
 
@@ -92,7 +96,7 @@ class Pool[Item]:
         # A small pool grows sooner, or the first steps would all see the same thing.
         if not self._items or chance(rng, 1 / min(self._uses, 2 * len(self._items))):
             self._items.append(self._make(rng))
-        return self._items[rng.integers(len(self._items))]
+        return any_of(rng, self._items)
 
 
 def random_window(rng: Generator, source: Sequence[int], shape: Sequence[int]) -> tuple[np.ndarray, ...]:

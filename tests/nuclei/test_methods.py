@@ -74,11 +74,11 @@ def test_each_nucleus_is_measured_in_every_channel():
 
 
 def test_debris_is_left_out_and_the_outline_can_be_overruled(markers):
-    result, apart = detect_nuclei(markers.stack, diameter=7), (1000, *markers.stack.spacing)
+    result, apart = detect_nuclei(markers.stack, diameter=7, tissue_only=True), (1000, *markers.stack.spacing)
     assert match_points(result.points * apart, markers.points * apart, 3.5).f1 > 0.9
     assert len(result.debris) >= 2
     everywhere = result.with_outline(np.ones((2, 2, 2)))
-    assert everywhere.counts == detect_nuclei(markers.stack, diameter=7, tissue_only=False).counts
+    assert everywhere.counts == detect_nuclei(markers.stack, diameter=7).counts
     assert len(everywhere.points) == len(result.points) + len(result.debris)
     left = result.with_outline(np.array([[[1, 0]]]))
     np.testing.assert_allclose(left.points, everywhere.points[everywhere.points[:, 3] < 99.5])

@@ -24,7 +24,7 @@ def test_simulated_points_are_the_centroids_of_labels_of_the_stated_size(tissue)
 def test_targets_peak_at_the_centre_and_point_to_it():
     labels = np.zeros((6, 12, 12), int)
     labels[1:4, 2:9, 3:8] = 7
-    maps = target_maps(labels, labels > 0)
+    maps = target_maps(labels, labels > 0, np.bincount(labels.ravel()))
     assert np.argwhere(maps[CENTRE] == 1).tolist() == [[2, 5, 5]]
     assert maps[OFFSETS, 1, 8, 3].tolist() == [1 / 4, -3 / 8, 2 / 8]
 

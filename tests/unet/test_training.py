@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_rootseg.nuclei.examples import NucleiExamples
-from napari_rootseg.nuclei.loss import nuclei_loss
+from napari_rootseg.nuclei.training.examples import NucleiExamples
+from napari_rootseg.nuclei.training.loss import nuclei_loss
 from napari_rootseg.roots.cells import LINE_CHANNELS
 from napari_rootseg.roots.training.examples import RootExamples
 from napari_rootseg.roots.training.loss import root_loss
@@ -33,7 +33,7 @@ def root_examples():
 JOBS = {
     "roots": (Architecture(1, 2, widths=(8, 8, 8), line_channels=LINE_CHANNELS), root_examples, root_loss),
     "roots without axes": (Architecture(1, 2, widths=(8, 8, 8)), root_examples, root_loss),
-    "nuclei": (Architecture(6, widths=(8, 8, 8)), NucleiExamples, nuclei_loss),
+    "nuclei": (Architecture(7, in_channels=2, widths=(8, 8, 8)), NucleiExamples, nuclei_loss),
 }
 
 

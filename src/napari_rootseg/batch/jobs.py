@@ -81,7 +81,7 @@ def with_stored_edits(settings: Settings, stack: Stack) -> Settings:
             if settings.is_mask
             else replace(settings, outline=settings.outline or latest_companion(stack, EDITED_POT))
         )
-    edited = latest_companion(stack, EDITED_OUTLINE) if settings.detecting.get("tissue_only", True) else None
+    edited = None if settings.detecting.get("tissue_only") is False else latest_companion(stack, EDITED_OUTLINE)
     linking = {"edits": EventEdits.load(stack), **settings.linking}
     return replace(settings, linking=linking, outline=settings.outline or edited)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.batch.record import RECORD_FILE, Record, read_record
+from napari_rootseg.batch.reports.flags import stored_flags
 from napari_rootseg.batch.reports.roots import POT_FILE, stored_quality
 from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.files import sha256
@@ -96,4 +97,5 @@ def _nuclei(folder: Path, record: Record, stack: Volume, labels: Volume, run: Ru
         )
     options = DetectOptions(**{name: settings[name] for name in DetectOptions.model_fields if name in settings})
     diameter = settings["diameter"], settings["diameter_is_estimated"]
-    return NucleiDetection(stack, run, settings["threshold"], *diameter, tuple(frames), options)
+    flags = stored_flags(record.figures)
+    return NucleiDetection(stack, run, settings["threshold"], *diameter, tuple(frames), options, saved_flags=flags)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_rootseg.stacks.lazy import Box, LazyArray, box_shape, box_start, within
-from napari_rootseg.stacks.volume import Shape
+from napari_rootseg.stacks.volume import Shape, whole
 
 _MERGE_DISTANCE = 0.5  # Diameters. A rejected centre this near a kept one is a part of the same nucleus.
 _MOST_HOSTS = 6
@@ -70,6 +70,19 @@ class Candidates:
         return replace(
             self, scores=self.scores[order], places=self.places[order], moments=self.moments[order], slabs=slabs
         )
+
+    def turned(self, order: Sequence[int]) -> Self:
+        """Return them with their axes in another `order`."""
+        if list(order) == [0, 1, 2]:
+            return self
+        slabs = [
+            Slab.pack(tuple(slab.box[axis] for axis in order), slab.unpacked().transpose(order).copy(), slab.numbers)
+            for slab in self.slabs
+        ]
+        moments = np.c_[self.moments[:, :1], self.moments[:, np.add(order, 1)], self.moments[:, 4:]]
+        outline = None if self.outline is None else self.outline.transpose(order)
+        shape, places = whole(np.take(self.shape, order)), self.places[:, list(order)]
+        return replace(self, shape=shape, places=places, moments=moments, slabs=slabs, outline=outline)
 
     @cached_property
     def in_tissue(self) -> np.ndarray:

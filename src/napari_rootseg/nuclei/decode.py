@@ -1,6 +1,5 @@
-"""From the network's maps of one block to its peaks, and to the voxels of each."""
+"""From the network's maps of one block to the voxels of each peak."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,26 +13,24 @@ from napari_rootseg.nuclei.candidates import Slab, label_type, moments_of
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.outline import outline_shape
 from napari_rootseg.nuclei.parts import Part
-from napari_rootseg.nuclei.targets import CENTRE, INSIDE, OFFSETS, TISSUE
+from napari_rootseg.nuclei.peaks import FIXED_POINT, Peaks, peaks_of
+from napari_rootseg.nuclei.targets import INSIDE, LOG_SIZE, OFFSETS, TISSUE
 from napari_rootseg.stacks.lazy import Box, box_start, holds, mapped, placed, scaled_box, slabs
 from napari_rootseg.stacks.resample import convert_points, resampled
 from napari_rootseg.stacks.volume import Shape
 from napari_rootseg.unet.interpolate import interpolate_at
-from napari_rootseg.unet.model import LOWEST_THRESHOLD
 from napari_rootseg.unet.tiling import Block
 
-_FIXED_POINT = 1024  # Maps are kept as int16, in these parts of 1.
-_INSIDE_FROM = _FIXED_POINT * logit(0.35)  # At 0.5, volumes are a fifth too small on held-out stacks.
+# At 0.5, volumes are over a fifth too small on held-out stacks.
+_INSIDE_FROM, _INSIDE_FROM_WITHOUT_SIZES = FIXED_POINT * logit([0.3, 0.35])
 _SLAB_VOXELS = 1 << 21
 
-# Distances, in nucleus diameters.
-_SAME_NUCLEUS = 0.35
-_FARTHEST_LANDING = 0.6
+_FARTHEST_LANDING = 0.6  # In diameters: the grid's, or those of a nucleus that is larger.
 _LEAST_RADIUS = 0.15
 
 
 def to_fixed_point(maps: Tensor) -> Tensor:
-    return maps.clamp_(-30, 30).mul_(_FIXED_POINT).short()
+    return maps.clamp_(-30, 30).mul_(FIXED_POINT).short()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +42,15 @@ class Maps:
     grid: Shape
     shape: Shape
 
+    @property
+    def _has_sizes(self) -> bool:
+        """So has every network that judges brightness locally."""
+        return len(self.values) > LOG_SIZE
+
     def probability(self, index: int, shape: Shape) -> Any:
         """Return one map on a grid of `shape`. It can be read only in the block's core."""
         logits = resampled(placed(self.values[index], self.block.around, self.grid), shape)
-        return mapped(logits, lambda values: expit(values / _FIXED_POINT))
+        return mapped(logits, lambda values: expit(values / FIXED_POINT))
 
     def tissue(self) -> tuple[Box, np.ndarray] | None:
         if len(self.values) <= TISSUE:
@@ -58,14 +60,14 @@ class Maps:
 
     def part(self, channels: Sequence[Any]) -> Part:
         """Give each voxel inside a nucleus to the peak that its offset lands nearest."""
-        steps = 1 / (_FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1)))
+        steps = 1 / (FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1)))
         offsets, start = np.multiply(self.values[OFFSETS], steps, dtype=np.float32), box_start(self.block.around)
-        voxels, peaks, scores = _peaks(self.values[CENTRE], offsets)
+        voxels, peaks, scores, _ = found = peaks_of(self.values)
         moments, packed, numbers = np.zeros((len(peaks), 4 + len(channels))), [], np.arange(len(peaks) + 1)
         inside = resampled(placed(self.values[INSIDE], self.block.around, self.grid), self.shape)
-        owners, (balls, ball_owners) = _Owners(offsets, peaks), self._balls(peaks + start)
+        owners, (balls, ball_owners) = _Owners(offsets, found), self._balls(peaks + start)
         for slab in slabs(scaled_box(self.block.core, self.grid, self.shape), _SLAB_VOXELS) if len(peaks) else ():
-            is_inside = inside[slab] > _INSIDE_FROM
+            is_inside = inside[slab] > (_INSIDE_FROM if self._has_sizes else _INSIDE_FROM_WITHOUT_SIZES)
             labels, flat = np.zeros(is_inside.shape, label_type(len(numbers))), np.flatnonzero(is_inside)
             places = (np.column_stack(np.unravel_index(flat, labels.shape)) + box_start(slab)).astype(np.float32)
             labels.ravel()[flat] = owners.at(convert_points(places, self.shape, self.grid) - start.astype(np.float32))
@@ -75,7 +77,8 @@ class Maps:
             packed.append(Slab.pack(slab, labels, numbers))
         keys = np.ravel_multi_index(tuple((voxels + start).T), self.grid)
         is_own = holds(self.block.core, voxels + start)
-        return Part(keys, is_own, scores, (peaks + start) * VOXEL_SIZE, moments, packed, self.tissue())
+        places = (peaks + start) * VOXEL_SIZE
+        return Part(keys, is_own, scores, places, moments, packed, self.tissue(), local=self._has_sizes)
 
     def _balls(self, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the voxels of a small ball around each peak, so that one too faint for an outline has a label too."""
@@ -90,8 +93,9 @@ class Maps:
 class _Owners:
     """Most voxels land on a few grid points, so each of those is looked up once."""
 
-    def __init__(self, offsets: np.ndarray, peaks: np.ndarray) -> None:
-        self._offsets, self._tree, self._shape = offsets, KDTree(peaks * VOXEL_SIZE), offsets.shape[1:]
+    def __init__(self, offsets: np.ndarray, peaks: Peaks) -> None:
+        self._offsets, self._tree, self._shape = offsets, KDTree(peaks.centres * VOXEL_SIZE), offsets.shape[1:]
+        self._reaches = np.r_[_FARTHEST_LANDING * np.maximum(peaks.sizes, 1), 0]
         self._known = np.full(offsets[0].size, -1, np.int32)
 
     def at(self, points: np.ndarray) -> np.ndarray:
@@ -99,22 +103,6 @@ class _Owners:
         landings = np.ravel_multi_index(tuple(ends.T), self._shape, "clip")
         new = np.unique(landings[self._known[landings] < 0])
         places = np.column_stack(np.unravel_index(new, self._shape)) * VOXEL_SIZE
-        distance, nearest = self._tree.query(places, distance_upper_bound=_FARTHEST_LANDING)
-        self._known[new] = np.where(np.isfinite(distance), nearest + 1, 0)
+        distance, nearest = self._tree.query(places, distance_upper_bound=self._reaches.max())
+        self._known[new] = np.where(distance < self._reaches[nearest], nearest + 1, 0)
         return self._known[landings]
-
-
-def _peaks(heat: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the peaks of `heat`, where their offsets point, and their scores, best first."""
-    padded = np.pad(heat, 1, constant_values=np.iinfo(heat.dtype).min)
-    values = padded.ravel()
-    peaks = np.flatnonzero(values >= int(logit(LOWEST_THRESHOLD) * _FIXED_POINT))
-    for step in itertools.product((-1, 0, 1), repeat=3):
-        peaks = peaks[values[peaks] >= values[peaks + np.dot(step, padded.strides) // padded.itemsize]]
-    peaks = peaks[np.argsort(-values[peaks], kind="stable")]
-    voxels = np.column_stack(np.unravel_index(peaks, padded.shape)) - 1
-    centres = voxels + offsets[:, *voxels.T].T
-    kept = np.ones(len(centres), bool)
-    for better, worse in sorted(KDTree(centres * VOXEL_SIZE).query_pairs(_SAME_NUCLEUS)):
-        kept[worse] &= not kept[better]
-    return voxels[kept], centres[kept], expit(values[peaks[kept]] / _FIXED_POINT)

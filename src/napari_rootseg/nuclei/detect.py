@@ -16,7 +16,9 @@ from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
 from napari_rootseg.nuclei.marks import Annotations, new_marks
 from napari_rootseg.nuclei.options import DetectOptions, Method
 from napari_rootseg.nuclei.parts import Part, joined
+from napari_rootseg.nuclei.quality import saturated_share
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.nuclei.upright import UNCHANGED, upright, upright_order
 from napari_rootseg.progress import Progress, portion, silent
 from napari_rootseg.stacks.volume import SYMBOLS, Shape, Volume
 from napari_rootseg.unet.model import Model, checked_threshold, load_model
@@ -83,18 +85,21 @@ def detect_with(
     is_ours, is_estimated = options.method is Method.UNET, diameter is None
     usual = runner.model.description.threshold if is_ours else _USUAL_THRESHOLD
     threshold = checked_threshold(usual if threshold is None else threshold)
+    # A classifier has learnt from stacks as they lie.
+    source, order = stack, UNCHANGED if options.method.learns else upright_order(stack.spacing)
+    stack = source if order == UNCHANGED else upright(source)
     check_size(stack, diameter, is_ours)
     if diameter is None:
-        from napari_rootseg.nuclei.diameter import estimate_with
+        from napari_rootseg.nuclei.diameter.estimate import estimate_with
 
         share = 1 / (1 + max(2, stack.frame_count))
-        diameter, progress = estimate_with(runner, stack, portion(progress, 0, share)), portion(progress, share, 1)
+        diameter, progress = estimate_with(runner, source, portion(progress, 0, share)), portion(progress, share, 1)
         check_size(stack, diameter, is_ours)
     channels, times = len(stack.channels_at(0)), starting_at(first, stack.frame_count)
     owners: list[int] = []
     outcomes: Iterator[tuple[int, Part]] = iter(())
     if diameter is not None and options.method.uses_network:
-        owners, outcomes = _network_parts(runner, stack, times, diameter, options, progress)
+        owners, outcomes = _network_parts(runner, source, times, diameter, options, progress)
     elif diameter is not None:
         from napari_rootseg.nuclei.classical.methods import classical_parts
 
@@ -103,9 +108,9 @@ def detect_with(
     @functools.cache
     def candidates(*parts: Part) -> Candidates:
         if not parts or diameter is None:
-            return Candidates.none(stack.shape, channels)
+            return Candidates.none(source.shape, channels)
         found = joined(parts, stack.shape, grid_shape(stack.shape, stack.spacing, diameter), channels)
-        return found if options.tissue_only else replace(found, outline=None)
+        return (found if options.tissue_only else replace(found, outline=None)).turned(order)
 
     def result(done: dict[int, Part]) -> NucleiDetection:
         parts: list[list[Part]] = [[] for _ in times]
@@ -117,12 +122,14 @@ def detect_with(
             else replace(runner.record(), model_name=options.method, model_sha256="", device="cpu")
         )
         return NucleiDetection(
-            stack, run, threshold, diameter, is_estimated, tuple(candidates(*each) for each in parts), options
+            source, run, threshold, diameter, is_estimated, tuple(candidates(*each) for each in parts), options
         )
 
     found = gathered(outcomes, len(owners), result, preview)
+    saturated = saturated_share(stack, int(np.argmax(found.counts)))
     progress(1)
-    return found
+    is_empty = is_estimated and not any(len(each.scores) for each in found.candidates)
+    return replace(found, saturated=saturated, diameter=None if is_empty else diameter)
 
 
 def check_size(stack: Volume, diameter: float | None, in_blocks: bool = False) -> None:
@@ -146,7 +153,8 @@ def _network_parts(
     """Return the time point of each block, and the blocks' parts as they are done."""
     from napari_rootseg.nuclei.network_parts import find_in_block, survey
 
-    grid, network = grid_shape(stack.shape, stack.spacing, diameter), runner.model.description.network
+    turned, network = upright(stack), runner.model.description.network
+    grid = grid_shape(turned.shape, turned.spacing, diameter)
     most = _BLOCK_VOXELS if options.method is Method.UNET else math.inf
     blocks = [block for t in times for block in blocks_of(t, grid, network, np.divide(_MARGIN, VOXEL_SIZE), most)]
     share, surveys = 0.0, {}

@@ -1,78 +1,12 @@
-"""The grid and the intensity scale on which the network sees every stack, whatever the microscope."""
-
-from dataclasses import dataclass
-from typing import Any, Self
+"""The grid on which the network sees every stack, whatever the microscope."""
 
 import numpy as np
 
-from napari_rootseg.stacks.intensity import asinh, bright_level
-from napari_rootseg.stacks.lazy import Box, box_start, boxes, holds, mapped
-from napari_rootseg.stacks.resample import resampled
 from napari_rootseg.stacks.volume import Shape, Triple, whole
 
 VOXEL_SIZE: Triple = (1 / 4, 1 / 8, 1 / 8)
 """The grid's voxel size, in nucleus diameters."""
 
-NORMALISATION = "asinh(3 * (value - 10th percentile) / (99.5th percentile - 10th percentile))"
-
-_HIGHEST_GAIN = 30  # Where nuclei are too few to reach the upper percentile, they stay within this of it.
-_SAMPLE_SIZE = 200_000
-_ROUNDING_ERROR = 1e-5
-
 
 def grid_shape(shape: Shape, spacing: Triple, diameter: float | np.ndarray) -> Shape:
     return whole(np.multiply(shape, spacing) / np.multiply(diameter, VOXEL_SIZE))
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Values are cut off at `bright`. On the grid, `dark` becomes 0 and `dark + span` becomes 1."""
-
-    bright: float
-    dark: float
-    span: float
-
-    @classmethod
-    def of(cls, frame: Any, grid: Shape) -> Self:
-        """Read a large `frame` a part at a time."""
-        bright = bright_level(frame)
-        return cls(bright, *_levels(_on_grid(frame, bright, grid)))
-
-    def read(self, frame: Any, grid: Shape, box: Box) -> np.ndarray:
-        """Return the `box` of what `to_grid` would."""
-        return _scaled(_on_grid(frame, self.bright, grid)[box], self.dark, self.span)
-
-
-def to_grid(frame: Any, shape: Shape) -> np.ndarray:
-    """Return a float32 `frame` on a grid of `shape`, scaled so that the background is about 0 and nuclei about 1."""
-    image = np.asarray(_on_grid(frame, bright_level(frame), shape))
-    return _scaled(image, *_levels(image))
-
-
-def compress(image: np.ndarray) -> np.ndarray:
-    """Lift dim nuclei towards bright ones, in place. This is the network's input."""
-    image *= 3
-    return asinh(np.maximum(image, -3, out=image))
-
-
-def _on_grid(frame: Any, bright: float, grid: Shape) -> Any:
-    return resampled(mapped(frame, lambda values: np.minimum(values, bright)), grid)
-
-
-def _levels(image: Any) -> tuple[float, float]:
-    size, sample, peak = image.size, [], -np.inf
-    flat = np.random.default_rng(0).integers(size, size=_SAMPLE_SIZE) if size > _SAMPLE_SIZE else np.arange(size)
-    voxels = np.column_stack(np.unravel_index(flat, image.shape))
-    for box in boxes(image.shape):
-        part = image[box]
-        sample.append(part[*(voxels[holds(box, voxels)] - box_start(box)).T])
-        peak = max(peak, float(part.max()))
-    dark, bright = np.percentile(np.concatenate(sample), [10, 99.5]).tolist()
-    span = max(bright - dark, (peak - dark) / _HIGHEST_GAIN)
-    return dark, span if span > _ROUNDING_ERROR * abs(dark) else np.inf
-
-
-def _scaled(image: np.ndarray, dark: float, span: float) -> np.ndarray:
-    image -= dark
-    image /= span
-    return image

@@ -1,17 +1,20 @@
 """Running the network on a block of a stack, or on a small image."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from napari_rootseg.nuclei.candidates import Candidates
 from napari_rootseg.nuclei.decode import Maps, to_fixed_point
-from napari_rootseg.nuclei.grid import Scale, compress, grid_shape, to_grid
+from napari_rootseg.nuclei.grid import grid_shape
+from napari_rootseg.nuclei.inputs import Scaling, compress, scaling_for
 from napari_rootseg.nuclei.noise import Noise
 from napari_rootseg.nuclei.options import DetectOptions, Method
 from napari_rootseg.nuclei.parts import Part, joined, judged
 from napari_rootseg.nuclei.splitting import mean_in, part_of, split
 from napari_rootseg.nuclei.targets import INSIDE
+from napari_rootseg.nuclei.upright import upright
 from napari_rootseg.progress import Progress, portion, silent
 from napari_rootseg.stacks.lazy import whole_box, within
 from napari_rootseg.stacks.volume import Shape, Triple, Volume, whole
@@ -23,13 +26,14 @@ from napari_rootseg.unet.tiling import Block
 class Survey:
     """What the blocks of a time point must know of the whole of it."""
 
-    scale: Scale
+    scaling: Scaling
     noise: Noise | None
 
 
-def survey(stack: Volume, _engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
-    frame = stack.view(t)
-    return Survey(Scale.of(frame, grid_shape(stack.shape, stack.spacing, diameter)), Noise.of(frame))
+def survey(stack: Volume, engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
+    stack = upright(stack)
+    frame, grid = stack.view(t), grid_shape(stack.shape, stack.spacing, diameter)
+    return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
 
 
 def find_in_block(
@@ -41,9 +45,10 @@ def find_in_block(
     options: DetectOptions,
 ) -> Part:
     """A block that is a whole time point needs no survey."""
+    stack = upright(stack)
     (block, known), grid = item, grid_shape(stack.shape, stack.spacing, diameter)
     frame, voxel = stack.view(block.t), np.divide(stack.spacing, diameter)
-    image = known.scale.read(frame, grid, block.window) if known else to_grid(frame, grid)
+    image = known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
     maps = _maps(image, block, grid, stack.shape, engine, portion(progress, 0, 0.9))
     del image
     channels = list((stack.channels_at(block.t) | {stack.channel or 0: frame}).values())
@@ -56,25 +61,30 @@ def find_in_block(
     return judged(part, frame, voxel, known.noise if known else Noise.of(frame))
 
 
+def to_grid(frame: Any, grid: Shape, engine: Engine) -> np.ndarray:
+    """Return the channels that `engine` takes, before they are compressed."""
+    return scaling_for(engine.architecture).whole(frame, grid)
+
+
 def find_candidates(frame: np.ndarray, spacing: Triple, diameter: float, engine: Engine) -> Candidates:
     """Search a small float32 image."""
     shape = whole(frame.shape)
     grid = grid_shape(shape, spacing, diameter)
     part = judged(
-        _whole_part(to_grid(frame, grid), shape, engine), frame, np.divide(spacing, diameter), Noise.of(frame)
+        _whole_part(to_grid(frame, grid, engine), shape, engine), frame, np.divide(spacing, diameter), Noise.of(frame)
     )
     return joined([part], shape, grid, 0)
 
 
 def candidates_on_grid(image: np.ndarray, engine: Engine) -> Candidates:
     """Search an `image` from `to_grid`, which is overwritten."""
-    grid = whole(image.shape)
+    grid = whole(image.shape[1:])
     return joined([_whole_part(image, grid, engine)], grid, grid, 0)
 
 
 def _whole_part(image: np.ndarray, shape: Shape, engine: Engine) -> Part:
-    box = whole_box(image.shape)
-    return _maps(image, Block(0, box, box, box), whole(image.shape), shape, engine, silent).part(())
+    box = whole_box(grid := whole(image.shape[1:]))
+    return _maps(image, Block(0, box, box, box), grid, shape, engine, silent).part(())
 
 
 def _maps(image: np.ndarray, block: Block, grid: Shape, shape: Shape, engine: Engine, progress: Progress) -> Maps:

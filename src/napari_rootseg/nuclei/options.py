@@ -34,8 +34,11 @@ class DetectOptions(CheckedOptions, frozen=True):
         "Our network; the same with the confocal paper's watershed; difference of Gaussians; or one of that paper's "
         "classical methods. Those with lbp or haralick learn from your annotations.",
     )
-    tissue_only: bool = option(
-        True, "Only in tissue", "Where cell walls show the tissue, leave out what lies outside it as debris."
+    tissue_only: bool | None = option(
+        None,
+        "Only in tissue",
+        "Where cell walls show the tissue, leave out what lies outside it as debris. By default, only an outline that "
+        "you have painted leaves anything out.",
     )
     smallest: float = option(
         0.1, "Smallest volume", "After a watershed, drop what is under this share of a nucleus's volume.", ge=0, le=1

@@ -5,21 +5,26 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from napari_rootseg.nuclei.candidates import Candidates, Slab
+from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.noise import Noise
 from napari_rootseg.nuclei.outline import is_debris, outline_from, outline_shape
 from napari_rootseg.stacks.lazy import Box
 from napari_rootseg.stacks.volume import Shape
 
 _SURE = 0.5
+_SPECK, _SPECK_WEIGHT = 0.3, 0.5  # A share of the usual volume, and the logits lost for each e-fold under it.
+_AT_BORDER = 0.2  # In diameters.
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
     """A nucleus that crosses a border between blocks is seen by both, with the same key. It is the `own` one of one.
 
-    The other attributes are those of `Candidates`, for the voxels in the block's core.
+    The other attributes are those of `Candidates`, for the voxels in the block's core. Scores that are `local` know
+    nothing of the rest of the frame.
     """
 
     keys: np.ndarray
@@ -30,13 +35,14 @@ class Part:
     slabs: Sequence[Slab]
     tissue: tuple[Box, np.ndarray] | None = None
     is_noise: bool = False
+    local: bool = False
 
 
 def judged(part: Part, frame: Any, voxel: np.ndarray, noise: Noise | None) -> Part:
     """Return `part`, saying whether the `noise` of its frame is all that it found."""
     best = part.moments[np.argsort(-part.scores)]
-    best = best[best[:, 0] > 0]
-    return replace(part, is_noise=noise is not None and noise.explains(frame, best[:, 1:4] / best[:, :1], voxel))
+    centres = best[best[:, 0] > 0, 1:4] / best[best[:, 0] > 0, :1]
+    return replace(part, is_noise=noise is not None and noise.explains(frame, centres, part.scores, voxel))
 
 
 def joined(parts: Sequence[Part], shape: Shape, grid: Shape, channels: int) -> Candidates:
@@ -53,8 +59,21 @@ def joined(parts: Sequence[Part], shape: Shape, grid: Shape, channels: int) -> C
         np.add.at(moments, numbers[1:], part.moments)
         slabs += [replace(slab, numbers=numbers) for slab in part.slabs]
     found = Candidates(shape, scores[order], places[order], moments[1:], slabs).ranked()
+    if parts[0].local:
+        found = _compared(found, grid)
     tissue = np.zeros(outline_shape(grid), np.float16)
     for box, values in (part.tissue for part in parts if part.tissue):
         tissue[box] = values
     outlined = replace(found, outline=outline_from(tissue))
     return outlined if is_debris(found.places[~outlined.in_tissue & (found.scores >= _SURE)]) else found
+
+
+def _compared(found: Candidates, grid: Shape) -> Candidates:
+    """Trust a body less if it is far smaller than the frame's sure nuclei, unless the border has cut it."""
+    volumes, is_sure = found.moments[:, 0], found.scores >= _SURE
+    if not is_sure.any():
+        return found
+    shortfalls = np.log(np.maximum(_SPECK * np.median(volumes[is_sure]) / volumes, 1))
+    from_first = found.places + np.divide(VOXEL_SIZE, 2)
+    is_inner = np.minimum(from_first, np.multiply(grid, VOXEL_SIZE) - from_first).min(1) > _AT_BORDER
+    return replace(found, scores=expit(logit(found.scores) - _SPECK_WEIGHT * shortfalls * is_inner)).ranked()

@@ -16,6 +16,7 @@ from napari_rootseg.nuclei.grid import grid_shape
 from napari_rootseg.nuclei.marks import new_marks
 from napari_rootseg.nuclei.options import DetectOptions
 from napari_rootseg.nuclei.outline import outline_shape
+from napari_rootseg.nuclei.quality import flags_of
 from napari_rootseg.nuclei.voxels import sphere_diameter
 from napari_rootseg.stacks.lazy import LazyArray, stacked
 from napari_rootseg.stacks.volume import Volume
@@ -32,6 +33,10 @@ class NucleiDetection(Result):
     ----------
     diameter : float or None
         The diameter that was used, in the stack's unit. None if it was to be estimated and no nucleus was seen.
+    saturated : float
+        The share of the fullest time point's voxels that have its highest value.
+    saved_flags : tuple of str
+        Those of a result that was read from its folder, which lacks what lay under the threshold.
     """
 
     diameter: float | None
@@ -39,6 +44,13 @@ class NucleiDetection(Result):
     candidates: tuple[Candidates, ...]
     options: DetectOptions = field(default_factory=DetectOptions)
     link_settings: dict[str, Any] = field(default_factory=dict)
+    saturated: float = 0
+    saved_flags: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        given = None if self.diameter_is_estimated else self.diameter
+        return self.saved_flags or flags_of(self.source, self.candidates, self.threshold, given, self.saturated)
 
     @property
     def counts(self) -> list[int]:

@@ -10,6 +10,7 @@ from napari_rootseg.nuclei.virtual.options import Sample, StackOptions
 from napari_rootseg.nuclei.virtual.root_tip import RootTip
 from napari_rootseg.nuclei.virtual.specimen import Specimen
 from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.virtual.variety import random_microscope, random_tissue
 from napari_rootseg.nuclei.voxels import centroids
 from napari_rootseg.stacks.volume import Shape, Triple, Volume
 
@@ -64,10 +65,8 @@ def simulate_nuclei(
     if chosen.z_step:
         step = max(1, chosen.z_step) * spacing[2]
         shape, spacing = (max(2, round(shape[0] * spacing[0] / step)), *shape[1:]), (step, *spacing[1:])
-    tissue = tissue or _TISSUES.get(chosen.sample) or Tissue.random(rng)
-    microscope = microscope or (
-        Microscope.random(rng, tissue.is_faint) if chosen.sample is Sample.ANY else Microscope()
-    )
+    tissue = tissue or _TISSUES.get(chosen.sample) or random_tissue(rng)
+    microscope = microscope or (random_microscope(rng, tissue) if chosen.sample is Sample.ANY else Microscope())
     voxel, frames = np.divide(spacing, diameter), chosen.frames
     specimen = Specimen(rng, tissue, shape, voxel, frames)
     images, labels = np.empty((frames, *shape), np.uint16), np.empty((frames, *shape), np.int32)

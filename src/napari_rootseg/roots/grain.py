@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import fft, ndimage
 
-from napari_rootseg.stacks.lazy import Box, LazyArray, grown, within
+from napari_rootseg.stacks.lazy import Box, LazyArray, grown, middle_of, within
 
 _SAMPLE = 64
 _LAGS, _ROUGH = (1, 2, 3, 4, 6, 9), 0.7
@@ -21,10 +21,8 @@ _BLUNT = 11  # The fall of the sharpest edges from a low frequency to a high one
 _REACH, _MOST_GAIN = 8, 25
 
 
-def sample_of(frame: Any, size: int | Sequence[int] = _SAMPLE) -> np.ndarray:
-    """Return the middle of a (z, y, x) array."""
-    margins = np.maximum(np.subtract(frame.shape, size) // 2, 0)
-    return np.asarray(frame[tuple(map(slice, margins, frame.shape - margins))])
+def sample_of(frame: Any) -> np.ndarray:
+    return middle_of(frame, _SAMPLE)
 
 
 def native_spacing(sample: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -48,7 +46,7 @@ def sharpening_kernels(image: Any, is_averaged: np.ndarray) -> tuple[np.ndarray 
         noise = _spectrum(np.moveaxis(sample, axis, 0), 0.5)
         if (variance := _variance(noise)) > least:
             # Soil may be smooth by itself. Only a filter also blunts the sharpest edges, such as those of roots.
-            edges = _spectrum(np.moveaxis(sample_of(image, _WIDE_SAMPLE), axis, 0), _SHARPEST)
+            edges = _spectrum(np.moveaxis(middle_of(image, _WIDE_SAMPLE), axis, 0), _SHARPEST)
             is_blunt = is_averaged[axis] or edges[_LOW] > _BLUNT * edges[-2]
             variance = min(variance, _variance(edges)) if is_blunt else 0
         kernels.append(_kernel(noise, variance, usual) if variance > least else None)

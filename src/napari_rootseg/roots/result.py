@@ -62,6 +62,10 @@ class RootSegmentation(Result):
         return self.findings[-1].pot.region
 
     @property
+    def flags(self) -> tuple[str, ...]:
+        return quality.flags if (quality := self.quality) else ()
+
+    @property
     def quality(self) -> Quality | None:
         """How far the last time point can be trusted."""
         quality = self.qualities[-1]

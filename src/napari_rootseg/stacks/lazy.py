@@ -95,6 +95,12 @@ def values_at(data: Any, voxels: np.ndarray) -> np.ndarray:
     return values
 
 
+def middle_of(data: Any, size: int | Sequence[int]) -> np.ndarray:
+    """Read about `size` voxels from the middle of `data`, or as many as it has."""
+    margins = np.maximum(np.subtract(data.shape, size) // 2, 0)
+    return np.asarray(data[tuple(map(slice, margins, data.shape - margins))])
+
+
 def slabs(box: Box, voxels: int) -> Iterator[Box]:
     """Cut `box` along z, into parts of about so many `voxels`."""
     step = max(1, voxels // max(1, math.prod(box_shape(box[1:]))))

@@ -24,6 +24,11 @@ class Result:
     run: Run
     threshold: float
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """A sentence for each reason not to trust the result."""
+        return ()
+
     def at_threshold(self, threshold: float) -> Self:
         """Return this result with another threshold, from 0.05 to 0.95. The network does not run again."""
         return replace(self, threshold=checked_threshold(threshold))

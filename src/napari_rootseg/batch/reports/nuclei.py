@@ -1,6 +1,6 @@
 """The reports of detections and of events."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_rootseg.batch.picture import BLUE, GREY, ORANGE, Picture
 from napari_rootseg.batch.plots import timeline_plots
+from napari_rootseg.batch.reports.flags import flag_figures, warnings
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
 from napari_rootseg.files import csv_text, rows_csv
 from napari_rootseg.nuclei.events.timeline import EVENT_COLUMNS, Timeline
@@ -29,9 +30,8 @@ def _detection_sentence(result: NucleiDetection) -> str:
         how = "an estimated" if result.diameter_is_estimated else "a"
         said += f", with {how} diameter of {result.diameter:g} {SYMBOLS[result.source.unit]}"
     debris = len(result.debris)
-    return f"{said}." + f" Outside the tissue, {debris:,} more {'is' if debris == 1 else 'are'} left out." * bool(
-        debris
-    )
+    outside = [f"Outside the tissue, {debris:,} more {'is' if debris == 1 else 'are'} left out."] if debris else []
+    return " ".join([f"{said}.", *outside, *warnings(result.flags)])
 
 
 @report.register
@@ -39,7 +39,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
     stack = result.source
     columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
     columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
-    linked = _linked(result.timeline, result.marks, columns, result.debris)
+    linked = _linked(result.timeline, result.marks, columns, result.debris, result.flags)
     labels = stack.covered_by(result.lazy_labels)
     writers = {f"labels{ending}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
     if result.shows_tissue:
@@ -52,6 +52,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
             f"diameter_{stack.unit}": result.diameter,
             "outside_tissue": len(result.debris),
             **linked.figures,
+            **flag_figures(result.flags),
         },
         {
             **linked.settings,
@@ -65,7 +66,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
 
 @report.register
 def _marks(result: LinkedMarks, ending: str = ".tif") -> Report:
-    return _linked(result.timeline, result.marks, {}, np.empty((0, 4)))
+    return _linked(result.timeline, result.marks, {}, np.empty((0, 4)), ())
 
 
 def events_sentence(timeline: Timeline) -> str:
@@ -77,12 +78,14 @@ def events_sentence(timeline: Timeline) -> str:
     return (said + f"{timeline.why_no_axis}, so there are no distances from the tip." * (not timeline.axes)).strip()
 
 
-def _linked(timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], debris: np.ndarray) -> Report:
+def _linked(
+    timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], debris: np.ndarray, flags: Sequence[str]
+) -> Report:
     stack, figures = timeline.stack, {"nuclei": len(marks)}
     writers: Writers = {
         "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **timeline.point_columns()})),
         "counts.csv": text_writer(lambda: rows_csv(timeline.time_rows())),
-        PICTURE: partial(_draw, timeline, debris),
+        PICTURE: partial(_draw, timeline, debris, flags),
     }
     if stack.has_time:
         figures |= {"events": len(timeline.spans), "events_per_hour": rounded(timeline.events_per_hour)}
@@ -94,7 +97,7 @@ def _linked(timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndar
     )
 
 
-def _draw(timeline: Timeline, debris: np.ndarray, path: Path) -> None:
+def _draw(timeline: Timeline, debris: np.ndarray, flags: Sequence[str], path: Path) -> None:
     stack, t = timeline.stack, int(np.bincount(timeline.times, minlength=1).argmax())
     picture = Picture(stack, t)
     for points, colour in ((debris, GREY), (timeline.points, ORANGE)):
@@ -103,4 +106,5 @@ def _draw(timeline: Timeline, debris: np.ndarray, path: Path) -> None:
         line = timeline.axes[t].points
         picture.lines(line[:-1], line[1:], BLUE)
         picture.rings(line[:1], 0, BLUE)
+    picture.notes += warnings(flags)
     picture.save(path)

@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_rootseg.batch.picture import BLUE, GREEN, GREY, ORANGE, PINK, RED, Picture
 from napari_rootseg.batch.plots import draw_growth
+from napari_rootseg.batch.reports.flags import flag_figures, stored_flags, warnings
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
 from napari_rootseg.files import rows_csv
 from napari_rootseg.roots.quality import Quality
@@ -23,8 +24,6 @@ from napari_rootseg.stacks.volume import MILLIMETRES
 from napari_rootseg.stacks.writing import write_volume
 
 POT_FILE = "pot.tif"
-
-_FLAG_SEPARATOR = " | "
 
 
 @sentence.register
@@ -59,18 +58,17 @@ def stored_quality(figures: Mapping[str, Any]) -> Quality | None:
     """Take the figures of a saved result. Those of release 0.2.0 have none."""
     if "contrast" not in figures:
         return None
-    flags = tuple(filter(None, figures["flags"].split(_FLAG_SEPARATOR)))
-    return Quality(figures["contrast"], figures["smallest_diameter_mm"], flags)
+    return Quality(figures["contrast"], figures["smallest_diameter_mm"], stored_flags(figures))
 
 
 def _quality_figures(quality: Quality | None) -> dict[str, object]:
-    return asdict(quality) | {"flags": _FLAG_SEPARATOR.join(quality.flags)} if quality else {}
+    return asdict(quality) | flag_figures(quality.flags) if quality else {}
 
 
 def _quality_sentences(quality: Quality | None) -> list[str]:
     if quality is None:
         return []
-    sentences = [f"Warning: {flag}" for flag in quality.flags]
+    sentences = warnings(quality.flags)
     if quality.contrast:
         thinnest = f"roots under {quality.smallest_diameter_mm:.2f} mm in diameter are mostly missed"
         sentences.append(f"The contrast is {quality.contrast:.1f}, at which {thinnest}.")
@@ -104,7 +102,7 @@ def _growth(growth: RootGrowth, ending: str = ".tif") -> Report:
     if unsure := [str(t) for t, motion in enumerate(growth.motions) if not motion.is_sure]:
         said += f" Scan {', '.join(unsure)} could not be aligned. Check that all show the same pot."
     flags = dict.fromkeys(flag for scan in growth.scans if scan.quality for flag in scan.quality.flags)
-    said += "".join(f" Warning: {flag}" for flag in flags)
+    said = " ".join([said, *warnings(flags)])
     writers = {"growth.csv": text_writer(lambda: rows_csv(growth.rows()))}
     writers["alignment.csv"] = text_writer(lambda: rows_csv(growth.motion_rows()))
     for t, (scan, tracing) in enumerate(zip(growth.scans, growth.tracings, strict=True)):
@@ -118,7 +116,7 @@ def _growth(growth: RootGrowth, ending: str = ".tif") -> Report:
             "scans": len(growth.scans),
             "last_total_length_mm": round(last, 3),
             "total_length_mm_per_day": rate,
-            "flags": _FLAG_SEPARATOR.join(flags),
+            **flag_figures(flags),
         },
         {**_tree(growth.scans[0]).settings, "days": growth.days, "scans": files},
         writers | plot_writers({"growth": partial(draw_growth, growth=growth)}),

@@ -32,6 +32,7 @@ _VERDICTS = {
     "worse": "The new model is worse, so keep the old one",
     "unknown": "There was too little data to tell whether the new model is better",
 }
+_EARLIER = "the bundled model of release 0.2.0 or earlier"
 
 
 class StoppedError(Exception):
@@ -57,7 +58,8 @@ class Run:
 
     def finish(self) -> Outcome:
         settings, options = self._settings, self._options
-        self._parent = parent = load_model(settings.job, settings.model)
+        parent = load_model(settings.job, settings.model)
+        self._parent = parent = self._earlier_bundled(parent) or parent
         engine = Engine(parent, settings.device)
         self._device = str(engine.device.target)
         self._lesson = lesson = make_lesson(settings, parent, engine, self._check)
@@ -70,7 +72,7 @@ class Run:
             # The job began in a release whose bundled root network found no axes. It goes on with that network.
             earlier = Architecture(1, 2, lesson.architecture.in_channels)
             self._lesson = lesson = replace(lesson, architecture=earlier)
-            network, origin = new_network(earlier, options.seed), "the bundled model of release 0.2.0 or earlier"
+            network, origin = new_network(earlier, options.seed), _EARLIER
         elif is_new:
             network = new_network(lesson.architecture, options.seed)
         else:
@@ -103,6 +105,17 @@ class Run:
         self._model(trainer, **description).save(self._folder.path)
         self._status.seconds = self._seconds()
         return outcome
+
+    def _earlier_bundled(self, parent: Model) -> Model | None:
+        """A nuclei job that began when the bundled network had one input goes on from its checkpoint, with that one."""
+        first = (self._state or {}).get("encoders.0.0.conv.weight")
+        if first is None or self._state is None or parent.description.job != "nuclei" or self._settings.model:
+            return None
+        earlier = Architecture(len(self._state["head.bias"]) // 4)
+        if first.shape[1] != math.prod(earlier.cell):
+            return None
+        weights = {name: self._state[name] for name in new_network(earlier, 0).state_dict()}
+        return Model(parent.description.model_copy(update={"network": earlier}), weights, _EARLIER)
 
     def _train(self, trainer: Trainer) -> None:
         start, done_before, losses = self._seconds(), self._done, []

@@ -162,7 +162,5 @@ class ResultPanel(QGroupBox):
 
     def _describe(self, result: Result) -> None:
         self.threshold_label.setText(f"{result.threshold:.2f}")
-        self.summary.set_alarming(
-            isinstance(result, RootSegmentation) and bool(result.quality and result.quality.flags)
-        )
+        self.summary.set_alarming(bool(result.flags))
         self.summary.setText(sentence(result))

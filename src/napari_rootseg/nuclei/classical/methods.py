@@ -7,11 +7,12 @@ from scipy import ndimage
 from skimage.feature import peak_local_max
 from skimage.segmentation import watershed
 
-from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape, to_grid
+from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.noise import Noise
 from napari_rootseg.nuclei.options import DetectOptions, Method
 from napari_rootseg.nuclei.parts import Part, judged
+from napari_rootseg.nuclei.percentiles import Percentiles
 from napari_rootseg.nuclei.splitting import mean_in, part_of, split
 from napari_rootseg.progress import Progress, nth, portion
 from napari_rootseg.stacks.intensity import bright_level, sampled_rows
@@ -50,7 +51,8 @@ def classical_parts(
 
 def difference_of_gaussians(frame: np.ndarray, spacing: Triple, diameter: float) -> tuple[np.ndarray, np.ndarray]:
     """Return labels around the peaks of the response, and their scores."""
-    image, sigma = to_grid(frame, grid_shape(whole(frame.shape), spacing, diameter)), np.divide(_DOG_SIGMA, VOXEL_SIZE)
+    (image,) = Percentiles.whole(frame, grid_shape(whole(frame.shape), spacing, diameter))
+    sigma = np.divide(_DOG_SIGMA, VOXEL_SIZE)
     response = ndimage.gaussian_filter(image, sigma) - ndimage.gaussian_filter(image, _DOG_RATIO * sigma)
     peaks = peak_local_max(
         response, threshold_abs=_DOG_HALF_SCORE / 19, footprint=np.ones((3, 5, 5)), exclude_border=False

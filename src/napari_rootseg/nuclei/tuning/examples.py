@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from napari_rootseg.nuclei.examples import NucleiExamples
-from napari_rootseg.nuclei.grid import compress
-from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.inputs import Scaling, compress
+from napari_rootseg.nuclei.targets import LOG_SIZE, MAP_COUNT
+from napari_rootseg.nuclei.training.examples import NucleiExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.nuclei.tuning.scenes import Scene
 from napari_rootseg.nuclei.tuning.targets import point_targets
@@ -22,11 +22,11 @@ CROP = (16, 40, 40)  # Smaller than the bundled model's, because many steps teac
 
 
 class PointExamples:
-    def __init__(self, scenes: Sequence[Scene], options: NucleiOptions) -> None:
-        self._scenes, self._options, self._simulated = scenes, options, NucleiExamples()
-        foregrounds = [_spots(scene.nuclei, scene.image.shape) for scene in scenes]
+    def __init__(self, scenes: Sequence[Scene], options: NucleiOptions, scaling: type[Scaling]) -> None:
+        self._scenes, self._options, self._simulated = scenes, options, NucleiExamples(scaling=scaling)
+        foregrounds = [_spots(scene.nuclei, scene.inside.shape) for scene in scenes]
         # In a complete region, all that the starting model takes for a nucleus is as good as marked.
-        marked = [_spots(scene.marks, scene.image.shape) | (scene.complete & (scene.inside > 0.5)) for scene in scenes]
+        marked = [_spots(scene.marks, scene.inside.shape) | (scene.complete & (scene.inside > 0.5)) for scene in scenes]
         self._sampler = CropSampler(foregrounds, marked, CROP, options)
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -34,22 +34,25 @@ class PointExamples:
             return self._simulated(rng, shape)
         index, start, weight = self._sampler.draw(rng)
         scene, warp = self._scenes[index], self._warp(rng)
-        middle = start + np.minimum(CROP, scene.image.shape) // 2 + rng.integers(-2, 3, 3)
+        middle = start + np.minimum(CROP, scene.inside.shape) // 2 + rng.integers(-2, 3, 3)
         places = (np.indices(shape).reshape(3, -1).T - np.array(shape) // 2) @ warp.T + middle
-        low = np.clip(np.floor(places.min(0)), 0, np.subtract(scene.image.shape, 1)).astype(int)
+        low = np.clip(np.floor(places.min(0)), 0, np.subtract(scene.inside.shape, 1)).astype(int)
         box = tuple(map(slice, low, np.maximum(places.max(0).astype(int) + 2, low + 1)))
-        maps = np.stack(
-            [each[box] for each in (scene.image, scene.inside, scene.complete, scene.dark)], dtype=np.float32
-        )
-        seen = ((places > -0.5) & (places < np.subtract(scene.image.shape, 0.5))).all(1).reshape(shape)
-        image, inside, complete, dark = interpolate_at(maps, places - low).T.reshape(-1, *shape) * seen
+        known = (*scene.image, scene.inside, scene.log_size, scene.complete, scene.dark)
+        maps = np.stack([each[box] for each in known], dtype=np.float32)
+        seen = ((places > -0.5) & (places < np.subtract(scene.inside.shape, 0.5))).all(1).reshape(shape)
+        *channels, inside, log_size, complete, dark = interpolate_at(maps, places - low).T.reshape(-1, *shape) * seen
         nuclei, artefacts = (
             (marks - middle) @ np.linalg.inv(warp).T + np.array(shape) // 2 for marks in (scene.nuclei, scene.artefacts)
         )
         targets = point_targets(nuclei, artefacts, inside, complete > 0.5, dark > 0.5, self._options.target)
         targets[MAP_COUNT:] *= weight * seen
-        image = image * log_uniform(rng, 0.6, 1.6) * np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, shape, (6, 12, 12)))
-        return compress(exposed(rng, image, self._options)), targets
+        targets[LOG_SIZE] = log_size - np.log(abs(np.linalg.det(warp))) / 3
+        gain = log_uniform(rng, 0.7, 1.4) * np.exp(rng.uniform(0, 0.2) * smooth_noise(rng, shape, (6, 12, 12)))
+        # One seed gives every channel the same kind of exposure.
+        seed = rng.integers(1 << 32)
+        image = [exposed(np.random.default_rng(seed), channel * gain, self._options) for channel in channels]
+        return compress(np.stack(image, dtype=np.float32)), targets
 
     def _warp(self, rng: Generator) -> np.ndarray:
         """Return the matrix from a crop's voxels to the scene's. Some crops are not interpolated, which would blur."""

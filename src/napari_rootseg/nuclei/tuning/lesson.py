@@ -9,11 +9,12 @@ import numpy as np
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.nuclei.detect import check_size
-from napari_rootseg.nuclei.diameter import estimate_diameter
+from napari_rootseg.nuclei.diameter.estimate import estimate_diameter
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
-from napari_rootseg.nuclei.loss import nuclei_loss
+from napari_rootseg.nuclei.inputs import scaling_for
 from napari_rootseg.nuclei.marks import Annotations, Region
 from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.training.loss import nuclei_loss
 from napari_rootseg.nuclei.tuning.examples import CROP, PointExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.nuclei.tuning.scenes import Scene, make_scene
@@ -47,7 +48,7 @@ def nuclei_lesson(
         check()
         stack, annotations = data[part.file]
         scene = make_scene(stack, part.t, annotations, diameter_mm / MILLIMETRES[stack.unit], engine)
-        return scene, scene.image.size
+        return scene, scene.inside.size
 
     set_aside, where = held_out_parts(parts, ENOUGH_MARKS)
     scenes, checked, remarks = within_budget(parts, set_aside, scene_of, options)
@@ -56,12 +57,12 @@ def nuclei_lesson(
     if not held_out and len(fullest.marks) >= _FEWEST_TO_CUT:
         axis, cut = cut_between(fullest.marks, VOXEL_SIZE)
         held_out, scenes[scenes.index(fullest)] = [HeldOut(fullest, axis, cut - 0.5)], fullest.up_to(axis, cut)
-    unit = data[0][0].unit
+    unit, paper = data[0][0].unit, replace(KHAN, in_channels=engine.architecture.in_channels, out_channels=MAP_COUNT)
     return Lesson(
-        PointExamples(scenes, options),
+        PointExamples(scenes, options, scaling_for(engine.architecture)),
         functools.partial(nuclei_loss, options=options),
         TrainingSettings(*CROP[:2], batch_size=4),
-        replace(KHAN, out_channels=MAP_COUNT) if options.start is Start.PAPER else engine.architecture,
+        paper if options.start is Start.PAPER else engine.architecture,
         yardstick(held_out, where),
         facts={"diameter": float(f"{diameter_mm / MILLIMETRES[unit]:.6g}"), "unit": unit},
         remarks=remarks,

@@ -5,28 +5,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from scipy import ndimage
+from scipy.special import expit
 
-from napari_rootseg.nuclei.grid import VOXEL_SIZE, compress, grid_shape, to_grid
+from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
+from napari_rootseg.nuclei.inputs import compress
 from napari_rootseg.nuclei.marks import Annotations
-from napari_rootseg.nuclei.targets import INSIDE
+from napari_rootseg.nuclei.network_parts import to_grid
+from napari_rootseg.nuclei.targets import INSIDE, LOG_SIZE
+from napari_rootseg.nuclei.upright import upright, upright_order
 from napari_rootseg.stacks.resample import convert_points
 from napari_rootseg.stacks.volume import Volume
 from napari_rootseg.unet.engine import Engine
 
+_MAPS = ("image", "inside", "log_size", "complete", "dark")
 _MARGIN = 3  # Diameters of context around the annotations.
 _DARK = 0.3  # Of the brightness of the dimmer marked nuclei.
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Places are (z, y, x) in the scene's voxels.
+    """Places are (z, y, x) in the scene's voxels. `image` has the network's channels first.
 
-    `inside` is the starting model's idea of what lies in a nucleus; it gives the outlines that points lack.
+    `inside` and `log_size` are the starting model's maps; they give the outlines and the sizes that points lack.
     `complete` is where every nucleus is marked, and `dark` where there is too little light for one.
     """
 
     image: np.ndarray
     inside: np.ndarray
+    log_size: np.ndarray
     complete: np.ndarray
     dark: np.ndarray
     nuclei: np.ndarray
@@ -38,30 +44,34 @@ class Scene:
 
     def up_to(self, axis: int, stop: int) -> "Scene":
         """Marks beyond the cut stay, because their nuclei may reach across it."""
-        box = (slice(None),) * axis + (slice(max(stop, 1)),)
-        return replace(self, **{name: getattr(self, name)[box] for name in ("image", "inside", "complete", "dark")})
+        box = (..., slice(max(stop, 1)), *[slice(None)] * (2 - axis))
+        return replace(self, **{name: getattr(self, name)[box] for name in _MAPS})
 
 
 def make_scene(stack: Volume, t: int, annotations: Annotations, diameter: float, engine: Engine) -> Scene:
+    order = upright_order(stack.spacing)
+    extent, stack = stack.shape, upright(stack)
     grid = grid_shape(stack.shape, stack.spacing, diameter)
     marks = annotations.marks[annotations.marks["place"][:, 0] == t]
-    places = convert_points(marks["place"][:, 1:], stack.shape, grid)
+    places = convert_points(marks["place"][:, np.add(order, 1)], stack.shape, grid)
     boxes = [
-        convert_points(np.array([region.low or (-0.5,) * 3, region.high or stack.shape], float), stack.shape, grid)
+        convert_points(np.array([region.low or (-0.5,) * 3, region.high or extent], float)[:, order], stack.shape, grid)
         for region in annotations.regions
         if region.t == t
     ]
     reached, margin = np.vstack([places, *boxes]), np.divide(_MARGIN, VOXEL_SIZE)
     start, stop = (np.clip(end, 0, grid).astype(int) for end in (reached.min(0) - margin, reached.max(0) + margin))
-    image = to_grid(stack.frame(t), grid)[tuple(map(slice, start, stop))].copy()
+    image = to_grid(stack.frame(t), grid, engine)[:, *map(slice, start, stop)].copy()
     places -= start
-    complete = np.zeros(image.shape, bool)
+    complete = np.zeros(image.shape[1:], bool)
     for low, high in boxes:
         complete[tuple(map(slice, *np.maximum(np.ceil([low - start, high - start]), 0).astype(int)))] = True
-    inside = engine.predict(compress(image.copy()), lambda logits: logits.sigmoid_().to(torch.float16))[INSIDE].copy()
+    maps = engine.predict(compress(image.copy()), lambda logits: logits.to(torch.float16))
+    inside = expit(maps[INSIDE]).astype(np.float16)
+    log_size = maps[LOG_SIZE].copy() if len(maps) > LOG_SIZE else np.zeros_like(inside)
     nuclei, dark = places[~marks["artefact"]], np.zeros_like(complete)
     if len(nuclei) and not complete.all():
-        light = ndimage.uniform_filter(image, 3)
+        light = ndimage.uniform_filter(image[-1], 3)
         dim_nucleus = np.percentile(ndimage.map_coordinates(light, nuclei.T, order=0, mode="nearest"), 10)
         dark = (light < _DARK * dim_nucleus) & (inside < 0.1)
-    return Scene(image, inside, complete, dark, nuclei, places[marks["artefact"]])
+    return Scene(image, inside, log_size, complete, dark, nuclei, places[marks["artefact"]])

@@ -22,13 +22,19 @@ class Section(NamedTuple):
 
 
 class PackedCells:
-    """They fill a box of the size `extent`, or a ball in it."""
+    """They fill a box of the size `extent`, a ball in it, or one layer."""
 
     def __init__(self, rng: Generator, tissue: Tissue, extent: np.ndarray) -> None:
         self._middle = extent / 2
         self._reach = extent / 2 * (rng.uniform(0.5, 1.1, 3) if tissue.outline == "cluster" else np.inf)
         self._flat_walls = rng.uniform(0.1, 0.7)  # Those that face the objective are dimmer.
-        centres = scatter(rng, extent, tissue.gap, tissue.z_stretch)
+        place = lattice if tissue.in_rows else scatter
+        if tissue.outline == "sheet":
+            self._reach[0] = 0.6 + tissue.z_stretch / 2
+            centres = place(rng, extent * (0, 1, 1), tissue.gap / np.cbrt(tissue.z_stretch))
+            centres[:, 0] = self._middle[0] + centres[:, 0] * rng.random() * tissue.z_stretch
+        else:
+            centres = place(rng, extent, tissue.gap, tissue.z_stretch)
         self.centres = centres[self.holds(list(centres.T), -0.5 * bool(tissue.walls))]
 
     def holds(self, places: Places, margin: float = 0) -> np.ndarray:
@@ -56,6 +62,14 @@ def voxel_places(shape: Shape, voxel: np.ndarray, shift: np.ndarray) -> Places:
     """Return where in a specimen that has drifted by `shift` each voxel lies."""
     axes = zip(np.ogrid[tuple(map(slice, shape))], voxel, shift, strict=True)
     return [(index * step - moved).astype(np.float32) for index, step, moved in axes]
+
+
+def lattice(rng: Generator, extent: np.ndarray, gap: float, z_stretch: float = 1) -> np.ndarray:
+    """Like `scatter`, for points in rows, each a little out of its place."""
+    steps = 1.08 * gap * np.array([z_stretch, 1, 1]) / np.cbrt(z_stretch)
+    indices = np.indices(np.where(extent > 0, extent / steps + 2, 1).astype(int)).reshape(3, -1).T
+    staggered = indices + rng.choice([0, 0.5]) * (np.roll(indices, 1, axis=1) % 2) * (0, 1, 1)
+    return (staggered - rng.random(3) * (extent > 0) + rng.normal(0, rng.uniform(0.02, 0.13), indices.shape)) * steps
 
 
 def scatter(rng: Generator, extent: np.ndarray, gap: float, z_stretch: float = 1) -> np.ndarray:

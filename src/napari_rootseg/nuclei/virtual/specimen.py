@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from napari_rootseg.nuclei.virtual.cells import PackedCells, scatter, voxel_places
 from napari_rootseg.nuclei.virtual.root_tip import RootTip
 from napari_rootseg.nuclei.virtual.tissue import Tissue
 from napari_rootseg.stacks.volume import Shape
-from napari_rootseg.textures import log_uniform, offsets_near, smooth_noise
+from napari_rootseg.textures import add_specks, chance, log_uniform, offsets_near, smooth_noise
 
 _DEBRIS_CLEARANCE = 0.9
+_PLATE, _CONDENSED = (0.45, 1.05, 1.05), 1.7  # The axes and the brightness of a mitotic figure.
 
 
 class Exposure(NamedTuple):
@@ -45,10 +47,24 @@ class Specimen:
             2 * np.cbrt(axes.prod(1, keepdims=True) * tissue.z_stretch)
         )
         turns = Rotation.from_quat(rng.normal(size=(count + 1, 4))).as_matrix()[:count]
+        if tissue.aligned and count:
+            axes = np.sort(axes)
+            heading = Rotation.from_rotvec([rng.uniform(0, np.pi), 0, 0] if chance(rng, 0.7) else rng.normal(0, 2, 3))
+            turns = (Rotation.from_rotvec(rng.normal(0, 0.2, (count, 3))) * heading).as_matrix()
+        self._is_dividing = (
+            rng.random(count) < tissue.dividing_share if tissue.dividing_share else np.zeros(count, bool)
+        )
+        axes[self._is_dividing] *= _PLATE
+        self._is_crowded_out = np.zeros(count, bool)
+        if tissue.size_range > 1 and count:
+            sizes = _mixed_sizes(rng, count, tissue.size_range)
+            axes *= sizes[:, None]
+            self._is_crowded_out = _crowded_out(self._centres, sizes * min(tissue.gap, 1.1) / 2)
         # Each matrix takes an offset in voxels to the ball of radius 1.
         self._to_ball = turns * (voxel / [tissue.z_stretch, 1, 1]) / axes[:, :, None]
         self._brightness = np.exp(tissue.brightness_spread * rng.normal(size=count).clip(-2.2, 2.2))
         self._brightness[rng.random(count) < tissue.flaring_share] *= log_uniform(rng, 3, 12)
+        self._brightness[self._is_dividing] *= _CONDENSED
         self._starts, self._ends = np.full(count, -np.inf), np.full(count, np.inf)
         if tissue.lifetime:
             own = slice(len(self._marked))
@@ -62,7 +78,7 @@ class Specimen:
 
     def draw(self, rng: Generator, t: int = 0) -> Exposure:
         tissue, shape, voxel = self._tissue, self._shape, self._voxel
-        shining = np.flatnonzero((self._starts <= t) & (t < self._ends))
+        shining = np.flatnonzero((self._starts <= t) & (t < self._ends) & ~self._is_crowded_out)
         glow, labels = self._nuclei(rng, shining)
         unevenness = 0.3 / (1 + tissue.cytoplasm)
         if tissue.walls or tissue.bleeding:
@@ -78,6 +94,11 @@ class Specimen:
             around = np.float32(tissue.cytoplasm) * self.cells.holds(voxel_places(shape, voxel, self.shift))
             walled = np.zeros(shape, bool)
         light = glow + around * np.exp(unevenness * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
+        if tissue.plastids:
+            plastids = np.zeros(shape, np.float32)
+            count = rng.poisson(tissue.plastids * plastids.size * voxel.prod())
+            add_specks(rng, plastids, count, rng.uniform(0.08, 0.14) / voxel, log_uniform(rng, 0.7, 3))
+            light += plastids * (labels == 0) * self.cells.holds(voxel_places(shape, voxel, self.shift))
         debris = labels > len(self._marked)
         return Exposure(light, labels * ~debris, debris, walled)
 
@@ -94,16 +115,35 @@ class Specimen:
                 sum(weight * offset for weight, offset in zip(row, offsets, strict=True))
                 for row in self._to_ball[index].tolist()
             ]
-            radius = np.sqrt(sum(axis**2 for axis in ball)) + bumps[box]
+            radius = np.sqrt(sum(axis**2 for axis in ball)) + bumps[box] * (1 + self._is_dividing[index])
             spot = sum((axis - at) ** 2 for axis, at in zip(ball, rng.normal(0, 0.2, 3).tolist(), strict=True))
             profile = np.clip((1 - radius) / 0.25 + 0.5, 0, 1) * (1 + tissue.rim * (np.minimum(radius, 1) ** 2 - 0.6))
             profile *= self._brightness[index] * (
-                1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, 0.25)) ** 2))
+                1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, tissue.nucleolus_size)) ** 2))
             )
             # Nuclei that would overlap are pressed flat against each other, with a dim seam.
-            contact = np.clip(0.4 + np.abs(nearest[box] - radius) / seam, 0, 1)
+            contact = np.clip(tissue.seam + np.abs(nearest[box] - radius) / seam, 0, 1)
             own = radius < nearest[box]
             glow[box] = np.where(own, profile, glow[box]) * contact
             labels[box][own & (radius < 1)] = index + 1
             nearest[box][own] = radius[own]
-        return glow * np.exp(tissue.chromatin * smooth_noise(rng, shape, rng.uniform(0.04, 0.12) / self._voxel)), labels
+        glow *= np.exp(tissue.chromatin * smooth_noise(rng, shape, rng.uniform(0.04, 0.12) / self._voxel))
+        if tissue.foci:
+            glow *= 1 + tissue.foci * np.maximum(smooth_noise(rng, shape, rng.uniform(0.04, 0.09) / self._voxel) - 1, 0)
+        return glow, labels
+
+
+def _mixed_sizes(rng: Generator, count: int, size_range: float) -> np.ndarray:
+    """Two kinds, or every size between. Large ones crowd out their neighbours, so few are needed."""
+    steps = rng.random(count) < log_uniform(rng, 0.01, 0.2) if chance(rng, 0.6) else rng.random(count) ** 6
+    return rng.uniform(size_range**-0.55, 1) * size_range ** steps.astype(float)
+
+
+def _crowded_out(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Larger bodies take their room first."""
+    is_out, tree = np.zeros(len(radii), bool), KDTree(centres)
+    for index in np.argsort(-radii):
+        if not is_out[index]:
+            near = np.setdiff1d(tree.query_ball_point(centres[index], 2 * radii[index]), index)
+            is_out[near] |= np.linalg.norm(centres[near] - centres[index], axis=1) < radii[near] + radii[index]
+    return is_out

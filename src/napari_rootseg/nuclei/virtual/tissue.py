@@ -1,11 +1,7 @@
 """What kind of tissue to grow."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
-
-from numpy.random import Generator
-
-from napari_rootseg.textures import chance, log_uniform
+from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -26,11 +22,19 @@ class Tissue:
         How much darker a nucleus is in one spot, and how much brighter at its edge.
     bleeding
         How much of a nucleus's marker fills the rest of its cell.
-    debris
-        Bodies like nuclei outside the tissue, per cubic diameter.
+    debris, plastids
+        Bodies like nuclei outside the tissue, and far smaller ones inside it, per cubic diameter.
+    in_rows, aligned
+        Whether cells lie on a lattice, and whether the long axes of their nuclei are parallel.
+    size_range
+        How many times as wide as the smallest kind of nucleus the largest is.
+    foci
+        How much brighter the spots of dense chromatin are.
+    seam
+        The brightness where two nuclei are pressed together.
     """
 
-    outline: Literal["everywhere", "cluster", "root"] = "root"
+    outline: Literal["everywhere", "cluster", "sheet", "root"] = "root"
     heading: float = 0.0
     tip_offset: float = 0.4
     gap: float = 1.7
@@ -49,46 +53,15 @@ class Tissue:
     bleeding: float = 0.0
     walls: float = 0.2
     debris: float = 0.0
+    in_rows: bool = False
+    aligned: bool = False
+    size_range: float = 1.0
+    dividing_share: float = 0.0
+    nucleolus_size: float = 0.25
+    foci: float = 0.0
+    seam: float = 0.4
+    plastids: float = 0.0
 
     @property
     def is_faint(self) -> bool:
         return self.cytoplasm > 0.4
-
-    @classmethod
-    def random(cls, rng: Generator) -> Self:
-        tissue = cls(
-            outline="everywhere" if chance(rng, 0.4) else "cluster",
-            heading=rng.uniform(-0.8, 0.8),
-            tip_offset=rng.uniform(0.3, 1.3),
-            gap=rng.uniform(0.8, 1.25) if chance(rng, 0.7) else log_uniform(rng, 1.2, 4),
-            marked_share=log_uniform(rng, 0.08, 1) if chance(rng, 0.15) else 1,
-            size_spread=rng.uniform(0.04, 0.22),
-            elongation=log_uniform(rng, 1.1, 2.3),
-            z_stretch=log_uniform(rng, 0.75, 1.7),
-            brightness_spread=rng.uniform(0.05, 0.65),
-            flaring_share=0.08 * chance(rng, 0.15),
-            roughness=rng.uniform(0, 0.12),
-            chromatin=rng.uniform(0.03, 0.45),
-            nucleolus=rng.uniform(-1, 0.95) if chance(rng, 0.5) else 0,
-            rim=rng.uniform(-0.7, 0.6),
-            cytoplasm=log_uniform(rng, 0.01, 0.3),
-            walls=0,
-        )
-        if chance(rng, 0.52):
-            return replace(tissue, outline="root") if tissue.gap > 1.2 and chance(rng, 0.4) else tissue
-        walled = replace(
-            tissue,
-            outline="root" if chance(rng, 0.6) else tissue.outline,
-            gap=log_uniform(rng, 1.3, 3.3),
-            marked_share=0 if chance(rng, 0.12) else log_uniform(rng, 0.08, 1),
-            elongation=log_uniform(rng, 1.05, 1.9),
-            z_stretch=log_uniform(rng, 0.85, 1.4),
-            bleeding=rng.uniform(0, 0.45) * chance(rng, 0.5),
-            walls=log_uniform(rng, 0.2, 5),
-            debris=log_uniform(rng, 0.005, 0.05) * chance(rng, 0.7),
-        )
-        if chance(rng, 0.22):  # Nuclei that only show through, in the channel of the walls.
-            glow = log_uniform(rng, 0.5, 3)
-            walled = replace(walled, cytoplasm=glow, walls=log_uniform(rng, 2, 12), chromatin=0.05, bleeding=0)
-            return replace(walled, gap=rng.uniform(1.3, 2.2), flaring_share=0.1 * chance(rng, 0.5))
-        return walled

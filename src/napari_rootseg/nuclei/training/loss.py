@@ -8,6 +8,7 @@ from napari_rootseg.nuclei.targets import (
     CENTRE_WEIGHTS,
     INSIDE,
     INSIDE_WEIGHTS,
+    LOG_SIZE,
     OFFSETS,
     TISSUE,
     TISSUE_WEIGHTS,
@@ -17,6 +18,7 @@ from napari_rootseg.unet.options import LossName, Options
 
 
 def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -> Tensor:
+    maps, targets = maps.float(), targets.float()
     known = targets[:, CENTRE_WEIGHTS]
     inside, *tissue = (
         functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], targets[:, weights])
@@ -24,10 +26,13 @@ def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -
         if index < maps.shape[1]
     )
     labelled = known * (targets[:, CENTRE] > 0)
-    offset_error = ((maps[:, OFFSETS] - targets[:, OFFSETS]).abs().sum(1) * labelled).sum() / (labelled.sum() + 100)
+    errors = (maps[:, OFFSETS] - targets[:, OFFSETS]).abs().sum(1)
+    if maps.shape[1] > LOG_SIZE:
+        errors = errors + 0.5 * (maps[:, LOG_SIZE] - targets[:, LOG_SIZE]).abs()
+    shape_error = (errors * labelled).sum() / (labelled.sum() + 100)
     # Centres fill little of a crop, and they alone decide what is counted.
     if options is None or options.loss is LossName.DEFAULT:
         centre = 60 * functional.binary_cross_entropy_with_logits(maps[:, CENTRE], targets[:, CENTRE], known)
     else:
         centre = 10 * chosen_loss(options, maps[:, CENTRE], targets[:, CENTRE], known)
-    return centre + 5 * inside + 1.5 * offset_error + 2 * sum(tissue)
+    return centre + 5 * inside + 2.5 * shape_error + sum(tissue)

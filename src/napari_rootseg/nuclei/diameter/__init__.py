@@ -1,0 +1,1 @@
+"""Choosing the diameter by which a stack is brought to the network's grid."""

@@ -1,0 +1,51 @@
+"""Reasons not to trust a count of nuclei, in the user's words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.voxels import sphere_diameter
+from napari_rootseg.stacks.intensity import sampled_rows
+from napari_rootseg.stacks.volume import SYMBOLS, Volume
+
+_FEWEST_PIXELS, _FEWEST_SLICES = 3.5, 1.5
+_MOST_SATURATED, _FEWEST_LEVELS = 0.25, 3  # A share of the nuclei's voxels. An image with fewer levels is a mask.
+_AGREEING = 1.45
+_NEAR, _MOST_NEAR, _FEWEST_NEAR = 0.15, 0.3, 3
+
+
+def saturated_share(stack: Volume, t: int) -> float:
+    """Return the share of a time point's voxels that have its highest value."""
+    rows = sampled_rows(stack.at(t))
+    is_highest = rows == np.nanmax(rows)
+    return float(is_highest.mean()) if len(np.unique(rows[:, :, ::3])) >= _FEWEST_LEVELS else 0
+
+
+def flags_of(
+    stack: Volume, frames: Sequence[Candidates], threshold: float, given: float | None, saturated: float
+) -> tuple[str, ...]:
+    """`given` is the user's diameter, and `saturated` the `saturated_share` of the fullest time point."""
+    counts = [frame.voxel_counts(threshold) for frame in frames]
+    sizes, flags = np.concatenate(counts), []
+    if _is_undecided(np.concatenate([frame.scores[frame.in_tissue] for frame in frames]), threshold):
+        flags.append("Many bodies score close to the threshold, so the count depends on it. Look at the faintest ones.")
+    if not len(sizes):
+        return tuple(flags)
+    measured = float(sphere_diameter(np.median(sizes) * math.prod(stack.spacing)))
+    _, pixel, step = sorted(stack.spacing)
+    if measured < _FEWEST_PIXELS * pixel or measured < _FEWEST_SLICES * step:
+        across = f"{measured / pixel:.1f} pixels wide and {measured / step:.1f} slices thick"
+        flags.append(f"The nuclei are only {across}, so neighbours may be merged. Use smaller voxels.")
+    if saturated * math.prod(stack.shape) > _MOST_SATURATED * max(each.sum() for each in counts):
+        flags.append("The nuclei are saturated, so their intensities are too low and neighbours may be merged.")
+    if given and not 1 / _AGREEING < measured / given < _AGREEING:
+        both = f"{measured:.3g} {SYMBOLS[stack.unit]}, not {given:g}"
+        flags.append(f"What was found measures {both}. Check the diameter, or let it be estimated.")
+    return tuple(flags)
+
+
+def _is_undecided(scores: np.ndarray, threshold: float) -> bool:
+    near = np.count_nonzero(np.abs(scores - threshold) < _NEAR)
+    return near >= _FEWEST_NEAR and near > _MOST_NEAR * np.count_nonzero(scores >= threshold)

@@ -1,0 +1,1 @@
+"""What a nuclei network learns from."""

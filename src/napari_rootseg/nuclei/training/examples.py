@@ -1,0 +1,136 @@
+"""Training examples: crops of labelled stacks, as the network sees them when the diameter is somewhat off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from napari_rootseg.nuclei.contrast import LocalContrast
+from napari_rootseg.nuclei.grid import VOXEL_SIZE
+from napari_rootseg.nuclei.inputs import Scaling, compress
+from napari_rootseg.nuclei.targets import CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE, TISSUE_WEIGHTS, target_maps
+from napari_rootseg.nuclei.training import stacks
+from napari_rootseg.nuclei.training.processing import processed
+from napari_rootseg.nuclei.training.stacks import DEBRIS, UNKNOWN, WALLED, LabelledStack
+from napari_rootseg.stacks.labels import resample_labels
+from napari_rootseg.stacks.resample import resample
+from napari_rootseg.stacks.volume import Shape, whole
+from napari_rootseg.textures import Pool, Turn, any_of, chance, log_uniform
+
+_POOL_SIZE, _USES = 80, 16
+_LARGEST_SCENE = np.array([8, 11, 11])  # In diameters.
+_SLIVER = 0.25  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
+
+
+@dataclass(frozen=True, eq=False)
+class _Scene:
+    """A stack on the network's grid. `image` has its channels last, and `sizes` counts each label's voxels."""
+
+    image: np.ndarray
+    labels: np.ndarray
+    inside: np.ndarray
+    context: np.ndarray
+    sizes: np.ndarray
+
+
+class NucleiExamples:
+    """Draws (image, targets) pairs.
+
+    Parameters
+    ----------
+    real
+        A stack that is listed twice is seen twice as often.
+    walls
+        Real stacks of cell walls without nuclei.
+    """
+
+    def __init__(
+        self,
+        real: Sequence[LabelledStack] = (),
+        walls: Sequence[np.ndarray] = (),
+        simulated: bool = True,
+        scaling: type[Scaling] = LocalContrast,
+    ) -> None:
+        self._real, self._walls, self._scaling = real, walls, scaling
+        shares = {
+            self._real_scene: 0.27 * bool(real),
+            self._virtual_scene: 0.55 * simulated,
+            self._walled_scene: 0.1 * simulated * bool(walls),
+            self._wrong_scale: 0.035 * simulated,
+            self._empty_scene: 0.045,
+        }
+        self._pools = [Pool(make, _POOL_SIZE, _USES) for make in shares]
+        self._shares = np.divide(list(shares.values()), sum(shares.values()))
+
+    def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        scene = self._pools[rng.choice(len(self._pools), p=self._shares)].draw(rng)
+        image, labels, inside, context = _crop(rng, (scene.image, scene.labels, scene.inside, scene.context), shape)
+        is_clear = np.bincount(labels.ravel(), minlength=len(scene.sizes)) >= _SLIVER * scene.sizes
+        is_clear[0] = True
+        targets = target_maps(labels, inside, scene.sizes)
+        # Debris is told from a nucleus by the tissue's map alone, which the user can overrule.
+        targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= is_clear[labels] & (context != DEBRIS)
+        targets[TISSUE], targets[TISSUE_WEIGHTS] = context == WALLED, context != UNKNOWN
+        channels = np.moveaxis(image, -1, 0) * np.float32(log_uniform(rng, 0.75, 1.3))
+        # Half the bytes, or handing examples from process to process would take longer than drawing them.
+        return compress(np.ascontiguousarray(channels)), torch.from_numpy(targets).half().numpy()
+
+    def _real_scene(self, rng: Generator) -> _Scene:
+        zoom = _random_zoom(rng)
+        stack = stacks.varied(rng, any_of(rng, self._real).part(rng, _LARGEST_SCENE / zoom))
+        if self._walls and chance(rng, 0.08):
+            stack = stacks.among_walls(rng, stack, any_of(rng, self._walls))
+        return self._scene(rng, stack, zoom)
+
+    def _virtual_scene(self, rng: Generator) -> _Scene:
+        zoom = _random_zoom(rng)
+        return self._scene(rng, stacks.virtual_stack(rng, zoom), zoom)
+
+    def _walled_scene(self, rng: Generator) -> _Scene:
+        zoom = _random_zoom(rng)
+        return self._scene(rng, stacks.markers_among_walls(rng, any_of(rng, self._walls), zoom), zoom)
+
+    def _empty_scene(self, rng: Generator) -> _Scene:
+        return self._scene(rng, stacks.empty_stack(rng), 1)
+
+    def _wrong_scale(self, rng: Generator) -> _Scene:
+        """Neither a nucleus's own grains nor a cluster of nuclei is one. This lets the diameter be estimated."""
+        zoom = log_uniform(rng, 5, 9) if chance(rng, 0.75) else log_uniform(rng, 0.15, 0.22)
+        is_real = self._real and chance(rng, 0.5)
+        stack = any_of(rng, self._real) if is_real else stacks.virtual_stack(rng, min(zoom, 2.5))
+        scene = self._scene(rng, stack.part(rng, _LARGEST_SCENE / zoom), zoom)
+        nothing = np.zeros_like(scene.labels)
+        return replace(scene, labels=nothing, inside=nothing.astype(np.float32), context=nothing + UNKNOWN)
+
+    def _scene(self, rng: Generator, stack: LabelledStack, zoom: float) -> _Scene:
+        # A wrong z step is a common slip.
+        stretch = np.exp(rng.normal(0, [0.3 if chance(rng, 0.15) else 0.12, 0.06, 0.06]))
+        stack, grid = processed(rng, stack), whole(stack.extent * zoom * stretch / VOXEL_SIZE)
+        labels = resample_labels(stack.labels, grid)
+        return _Scene(
+            np.moveaxis(self._scaling.whole(stack.image, grid), 0, -1),
+            labels,
+            resample((stack.labels > 0).astype(np.float32), grid).clip(0, 1),
+            resample_labels(stack.context, grid),
+            np.bincount(labels.ravel()),
+        )
+
+
+def _random_zoom(rng: Generator) -> float:
+    """How many times the grid's diameter the nuclei measure."""
+    return log_uniform(rng, 0.55, 2.8) if chance(rng, 0.16) else float(np.exp(rng.triangular(-0.38, 0, 0.38)))
+
+
+def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np.ndarray]:
+    """Cut the same window from each array, flipped and turned at random, and padded with zeros where they are small."""
+    arrays = list(map(Turn.random(rng), arrays))
+    spare = np.subtract(arrays[0].shape[:3], shape)
+    starts, missing = rng.integers(np.maximum(spare, 0) + 1), np.maximum(-spare, 0)
+    before = rng.integers(missing + 1)
+    window, crops = tuple(map(slice, starts, starts + shape)), []
+    for array in arrays:
+        crops.append(np.zeros((*shape, *array.shape[3:]), array.dtype))
+        crops[-1][tuple(map(slice, before, before + shape - missing))] = array[window]
+    return crops

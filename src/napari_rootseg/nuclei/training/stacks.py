@@ -1,0 +1,146 @@
+"""Stacks in which every nucleus has a label: real ones, virtual ones, and mixtures of both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+from skimage.segmentation import clear_border
+
+from napari_rootseg.nuclei.virtual.microscope import Microscope
+from napari_rootseg.nuclei.virtual.specimen import Specimen
+from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.virtual.variety import random_microscope, random_tissue
+from napari_rootseg.nuclei.voxels import sphere_diameter
+from napari_rootseg.stacks.resample import resample
+from napari_rootseg.stacks.volume import Volume, whole
+from napari_rootseg.textures import Turn, chance, log_uniform, random_window, smooth_noise, white_noise
+
+WALLED, DEBRIS, UNKNOWN = 1, 2, 3
+
+_EXTENT = np.array([6.5, 9, 9])  # Of a virtual stack, in diameters.
+_COARSEST_DRAWN = np.array([1 / 3.5, 1 / 6.5, 1 / 6.5])  # Coarser voxels are averaged from these, as a camera does.
+_FEWEST_WHOLE = 5
+_SLIP = 0.06  # Of the median volume. A smaller label is a slip of the brush.
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledStack:
+    """A float32 (z, y, x) image, and labels that fill the same `extent`, which is in nucleus diameters.
+
+    `context` has the shape of the labels. It is `WALLED` in tissue with cell walls, `DEBRIS` in what only looks like a
+    nucleus, `UNKNOWN` where there may be walls or not, and else 0.
+    """
+
+    image: np.ndarray
+    labels: np.ndarray
+    extent: np.ndarray
+    context: np.ndarray
+
+    @classmethod
+    def of(cls, stack: Volume, labels: np.ndarray) -> Self:
+        """Its background becomes 0, and its nuclei about 1."""
+        image, labels = stack.frame(0), labels.astype(np.int32)
+        image -= np.percentile(image, 10)
+        sizes = np.bincount(labels.ravel())
+        labels[(sizes < _SLIP * np.median(sizes[1:][sizes[1:] > 0]))[labels]] = 0
+        extent = np.multiply(stack.shape, stack.spacing) / typical_diameter(labels, stack.spacing)
+        return cls(image / np.percentile(image[labels > 0], 75), labels, extent, np.zeros(labels.shape, np.int8))
+
+    @property
+    def voxel(self) -> np.ndarray:
+        return self.extent / self.image.shape
+
+    def part(self, rng: Generator, extent: np.ndarray) -> Self:
+        """Cut out at most `extent`, around a nucleus."""
+        nuclei = np.flatnonzero(self.labels)
+        if (self.extent <= extent).all() or not len(nuclei):
+            return self
+        shape = np.array(self.image.shape)
+        size = np.minimum(whole(extent / self.voxel), shape)
+        middle = np.divide(np.unravel_index(rng.choice(nuclei), self.labels.shape), self.labels.shape) * shape
+        start = np.clip(middle - size * rng.uniform(0.2, 0.8, 3), 0, shape - size).astype(int)
+        ends = np.rint(np.array([start, start + size]) / shape * self.labels.shape).astype(int)
+        box, image = tuple(map(slice, *ends)), self.image[tuple(map(slice, start, start + size))]
+        return replace(self, image=image, labels=self.labels[box], extent=size * self.voxel, context=self.context[box])
+
+
+def typical_diameter(labels: np.ndarray, spacing: Sequence[float]) -> float:
+    """That of a sphere of the median label's volume. Labels that the border cuts count only if few are whole."""
+    sizes, whole_sizes = (np.bincount(each.ravel())[1:] for each in (labels, clear_border(labels)))
+    if np.count_nonzero(whole_sizes) >= _FEWEST_WHOLE:
+        sizes = whole_sizes
+    return float(sphere_diameter(np.median(sizes[sizes > 0]) * np.prod(spacing)))
+
+
+def varied(rng: Generator, stack: LabelledStack) -> LabelledStack:
+    """Return a real stack as it might also have been: turned, in fewer slices, or with larger pixels."""
+    stride = int(rng.integers(1, max(1, int(0.45 / stack.voxel[0])) + 1)) if chance(rng, 0.3) else 1
+    labels = stack.labels[: len(stack.labels) // stride * stride]
+    image = stack.image[stride // 2 : len(labels) : stride]
+    extent = stack.voxel * labels.shape
+    if chance(rng, 0.6):
+        angle = rng.uniform(0, 90)
+        image, labels = (ndimage.rotate(a, angle, (1, 2), False, order=order) for a, order in ((image, 1), (labels, 0)))
+    if chance(rng, 0.2):
+        image = resample(
+            image, whole([len(image), *np.minimum(extent[1:] * log_uniform(rng, 3.5, 9), image.shape[1:])])
+        )
+    image = image * np.exp(rng.uniform(0, 0.35) * smooth_noise(rng, image.shape, 1.5 * np.divide(image.shape, extent)))
+    if chance(rng, 0.4):
+        image += log_uniform(rng, 0.005, 0.2) * white_noise(rng, image.shape)
+    return LabelledStack(image, labels, extent, np.zeros(labels.shape, np.int8))
+
+
+def virtual_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None) -> LabelledStack:
+    """Its nuclei are to be seen `zoom` times their usual size, so it holds fewer of them."""
+    tissue = tissue or random_tissue(rng)
+    zoom, voxel = max(zoom, 0.9), _random_voxel(rng, tissue)
+    voxel = np.minimum(voxel, voxel * 1.3 / zoom)
+    extent = _EXTENT / zoom * ((1, 1.3, 1.2) if tissue.outline == "root" else 1)
+    shape = whole(extent / voxel)
+    drawn = np.multiply(shape, np.ceil(voxel / _COARSEST_DRAWN))
+    light, labels, debris, walled = Specimen(rng, tissue, whole(drawn), extent / drawn).draw(rng)
+    microscope = random_microscope(rng, tissue)
+    light = resample(microscope.focused(rng, light, extent / drawn), shape)
+    context = np.where(debris, DEBRIS, WALLED * walled).astype(np.int8)
+    return LabelledStack(microscope.counted(rng, light).astype(np.float32), labels, extent, context)
+
+
+def among_walls(rng: Generator, stack: LabelledStack, walls: np.ndarray) -> LabelledStack:
+    """Add a piece of a real stack of `walls`, at any size and angle."""
+    walls = Turn.random(rng)(walls)
+    pixels = log_uniform(rng, 5, 22)  # Of the walls, to a diameter.
+    size = whole(stack.extent * pixels * [log_uniform(rng, 0.25, 1), 1, 1])
+    piece = resample(walls[random_window(rng, walls.shape, size)], whole(stack.image.shape))
+    piece *= log_uniform(rng, 0.3, 4) / (np.percentile(piece, 99.5) - np.percentile(piece, 10) + 1e-6)
+    return replace(stack, image=stack.image + piece, context=np.full_like(stack.context, UNKNOWN))
+
+
+def markers_among_walls(rng: Generator, walls: np.ndarray, zoom: float) -> LabelledStack:
+    share = 0 if chance(rng, 0.1) else log_uniform(rng, 0.08, 1)
+    tissue = replace(random_tissue(rng), outline="everywhere", gap=log_uniform(rng, 1.3, 3), marked_share=share)
+    return among_walls(rng, virtual_stack(rng, zoom, replace(tissue, walls=0, cytoplasm=0.01, debris=0)), walls)
+
+
+def empty_stack(rng: Generator) -> LabelledStack:
+    """Noise alone, from a few photons to many, and as coarse as a stack ever is."""
+    voxel = 1 / np.array([log_uniform(rng, 1.2, 6), *[log_uniform(rng, 2.8, 12)] * 2])
+    shape = whole(_EXTENT / voxel)
+    unevenness = log_uniform(rng, 0.003, 0.4) * smooth_noise(rng, shape, rng.uniform(2, 4) / voxel)
+    camera = Microscope(photons=log_uniform(rng, 0.003, 300), read_noise=log_uniform(rng, 0.01, 3) * chance(rng, 0.5))
+    noise = camera.counted(rng, np.exp(unevenness)).astype(np.float32)
+    if chance(rng, 0.55):
+        width = rng.uniform(0.5, 2.2)
+        noise = ndimage.gaussian_filter(noise, (width * rng.uniform(0.3, 1) * chance(rng, 0.5), width, width))
+    return LabelledStack(noise, np.zeros(shape, np.int32), _EXTENT, np.zeros(shape, np.int8))
+
+
+def _random_voxel(rng: Generator, tissue: Tissue) -> np.ndarray:
+    """Nuclei that are flat, or smaller than their neighbours, need finer voxels to be seen at all."""
+    is_coarse = chance(rng, 0.28) and tissue.size_range == 1
+    depth = min(1, tissue.z_stretch**0.6) / log_uniform(rng, 1.8, 4 if is_coarse else 7)
+    width = 1 / (log_uniform(rng, 3, 6) if is_coarse else log_uniform(rng, 6, 14))
+    return np.array([max(depth, width), width, width])
