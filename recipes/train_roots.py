@@ -21,7 +21,7 @@ MOST_SLICES = 104  # The rest of a deep scan of soil stays unseen, for choosing 
 
 
 def main() -> None:
-    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=16_000, batch=32, rate=2e-3)
+    options = parse_options(argparse.ArgumentParser(description=__doc__), steps=20_000, batch=4, rate=1.2e-3)
     soil_files, air_files = (
         usable((options.data / "soil" / folder).glob("*.raw"), options) for folder in ("train", "air")
     )

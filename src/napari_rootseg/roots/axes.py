@@ -16,7 +16,7 @@ from napari_rootseg.unet.sparse import SparseOutput
 
 LOWEST_LOGIT = -3.5
 
-_NEUTRAL_LOGIT = -1.9  # Where the network is this sure of a cell, the best path through it is as likely root as not.
+_NEUTRAL_LOGIT = -1.5  # Where the network is this sure of a cell, the best path through it is as likely root as not.
 _HIGHEST_LOG_ODDS = 3.0  # Neighbouring cells see the same voxels, so their certainty doesn't add up.
 _EMPTY_LOG_ODDS = -2.5
 _CODES_PER_LOGIT = 20

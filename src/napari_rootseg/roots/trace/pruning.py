@@ -8,7 +8,7 @@ from napari_rootseg.roots.trace.evidence import Evidence
 from napari_rootseg.roots.trace.forest import Forest
 from napari_rootseg.roots.trace.links import Links
 
-_FORK_COST = 3.5  # That a root has one more lateral.
+_FORK_COST = 4.5  # That a root has one more lateral.
 _HAIRPIN_COST, _HAIRPIN_ANGLE = 5.0, 2.4
 _PRICE_PER_LOGIT = 0.6  # What a threshold asks of each mm. At 0.5 it asks nothing.
 
