@@ -7,7 +7,7 @@ import numpy as np
 from napari_rootseg.roots.trace.balls import best_balls
 from napari_rootseg.roots.trace.shaping import evened
 from napari_rootseg.roots.tracings.scores import sample_points
-from napari_rootseg.roots.tracings.tree import TUBE, Tracing
+from napari_rootseg.roots.tracings.tree import TUBE, Tracing, last_reached
 from napari_rootseg.stacks.sparse import SparseMap
 from napari_rootseg.stacks.volume import Volume
 
@@ -26,8 +26,11 @@ def agreeing_map(percent: SparseMap, tracing: Tracing, grid: Volume) -> SparseMa
     if not len(tracing.parents):
         return percent.where(np.empty(0, int))
     levels = np.where(tracing.plants == TUBE, 0, np.rint(100 * tracing.confidence)).astype(np.uint8)
-    owners, is_near = _nearest_roots(percent, grid, tracing.points, tracing.radii)
-    values = np.minimum(percent.values, levels[owners] * is_near)
+    # A doubtful twig must not take the voxels of the surer root in which it starts.
+    hosts = tracing.parents[last_reached(np.where(levels == levels[tracing.parents], tracing.parents, -1))]
+    free = (hosts < 0) | ~_lies_in(tracing, hosts)
+    owners, is_near = _nearest_roots(percent, grid, tracing.points[free], tracing.radii[free])
+    values = np.minimum(percent.values, levels[free][owners] * is_near)
     capped = SparseMap(percent.shape, percent.flat, values).where(values > 0)
     return SparseMap.joined(percent.shape, [capped, _drawn(tracing, levels, grid)])
 
@@ -40,10 +43,7 @@ def with_mask_radii(tracing: Tracing, percent: SparseMap, grid: Volume) -> Traci
     likely = percent.where(percent.values >= _LEAST_PERCENT)
     joints = tracing.parents[tracing.first_nodes][tracing.root_of]
     # The base of a lateral lies in its parent, and must not take that one's voxels.
-    is_in_parent = (
-        np.linalg.norm(tracing.points - tracing.points[joints], axis=1) < _PARENT_RADII * tracing.radii[joints]
-    )
-    free = np.flatnonzero(((joints < 0) | ~is_in_parent) & (tracing.confidence >= 0.5))
+    free = np.flatnonzero(((joints < 0) | ~_lies_in(tracing, joints)) & (tracing.confidence >= 0.5))
     if not len(free):
         return tracing
     owners, is_near = _nearest_roots(likely, grid, tracing.points[free], tracing.radii[free])
@@ -57,6 +57,11 @@ def with_mask_radii(tracing: Tracing, percent: SparseMap, grid: Volume) -> Traci
     ) / 2
     volume, length = (evened(tracing, each * is_inner, _RADIUS_PASSES) for each in (volumes, lengths))
     return replace(tracing, radii=np.maximum(tracing.radii, np.sqrt(volume / np.pi / np.maximum(length, 1e-9))))
+
+
+def _lies_in(tracing: Tracing, hosts: np.ndarray) -> np.ndarray:
+    """Whether each node lies inside the root at its node of `hosts`, or on it."""
+    return np.linalg.norm(tracing.points - tracing.points[hosts], axis=1) < _PARENT_RADII * tracing.radii[hosts]
 
 
 def _nearest_roots(

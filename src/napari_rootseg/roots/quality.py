@@ -15,9 +15,10 @@ from napari_rootseg.stacks.volume import Triple, Volume
 
 _VOXEL_NOISE = 0.85  # The spread of the voxels of untouched real soil, over the noise that a scan is scaled by.
 _FEWEST_NODES, _FULLEST_SHARE = 8, 0.04
+_SOIL_MM, _AROUND = 1.0, unit(np.argwhere(np.arange(27).reshape(3, 3, 3) != 13) - 1.0)
 # A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
 # The factor is measured by benchmarks/root_visibility.py.
-_VISIBLE = 2.0
+_VISIBLE = 1.75
 _WIDEST_MM, _THICKEST_MM = 1.2, 3.0
 _LEAST_CONTRAST, _PLAIN_CONTRAST = 3.5, 6
 _FINEST_MRI_MM, _COARSEST_CT_MM = 0.1, 0.35
@@ -72,8 +73,12 @@ def root_contrast(scan: Volume, frame: Any, survey: Survey, tracing: Tracing) ->
         return None
     fills = _fills(tracing, nodes, np.maximum(scan.spacing_mm, np.abs(survey.grid.steps).sum(0)))
     fullest = np.argsort(-fills * tracing.radii[nodes])[: max(_FEWEST_NODES, int(_FULLEST_SHARE * len(nodes)))]
-    voxels = np.rint((tracing.points[nodes[fullest]] - scan.origin_mm) / scan.spacing_mm).astype(int)
-    excess = values_at(frame, voxels.clip(0, np.subtract(scan.shape, 1))) - survey.scale.level
+    chosen = nodes[fullest]
+    # Soil is wetter in some places than in others, so each is compared with the soil around it.
+    steps = np.vstack([np.zeros(3), _AROUND])[:, None] * (tracing.radii[chosen, None] + _SOIL_MM)
+    voxels = np.rint((tracing.points[chosen] + steps - scan.origin_mm) / scan.spacing_mm).astype(int).reshape(-1, 3)
+    on_axis, *around = values_at(frame, voxels.clip(0, np.subtract(scan.shape, 1))).reshape(len(steps), -1)
+    excess = on_axis - np.median(around, 0)
     return max(float(np.median(excess / fills[fullest])) / (_VOXEL_NOISE * survey.scale.noise), 0.1)
 
 

@@ -11,7 +11,7 @@ _SHOOT_ZONE_MM, _LONG_BRIDGE_MM = 10, 3
 _AT_BORDER_MM, _ENTERING = 2, 0.25
 _LEAST_BULK, _LEAST_THICKNESS = 0.15, 0.5  # Of another plant, beside the largest.
 _SAME_THICKNESS = 0.7
-_THICKEST_NODES = 10
+_THICKEST_NODES = (3, 10)
 _PLAINLY = 1.5
 _TUBE_RADII_MM, _TUBE_SPANS = (0.7, 1.2), (0.95, 0.7)  # The thinner a tube, the more of the scan it must span.
 _TUBE_SPREAD, _TUBE_SWAY = 0.5, 0.15
@@ -30,8 +30,9 @@ def downward(plant: Tracing, axis: int, low: np.ndarray, high: np.ndarray) -> in
     Roots thin out and point away from it, and it more often lies at the scan's border than a tip does.
     """
     heights = plant.points[:, axis]
+    count = int(np.clip(0.15 * np.ptp(heights), *_THICKEST_NODES))  # More would take in a young plant's laterals.
     first, last = (
-        np.sort(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)])[-_THICKEST_NODES:].mean()
+        np.sort(plant.radii[np.abs(heights - end) <= 0.3 * np.ptp(heights)])[-count:].mean()
         for end in (heights.min(), heights.max())
     )
     is_lateral = plant.orders[plant.root_of] > 0

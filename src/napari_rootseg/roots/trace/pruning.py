@@ -9,6 +9,7 @@ from napari_rootseg.roots.trace.forest import Forest
 from napari_rootseg.roots.trace.links import Links
 
 _FORK_COST = 4.5  # That a root has one more lateral.
+_UNORDERED_FORK_COST = 1.5
 _HAIRPIN_COST, _HAIRPIN_ANGLE = 5.0, 2.4
 _PRICE_PER_LOGIT = 0.6  # What a threshold asks of each mm. At 0.5 it asks nothing.
 
@@ -49,12 +50,13 @@ class Pruning:
     def kept(self, least: np.ndarray, from_inside: bool = False) -> np.ndarray:
         """Return which nodes stay at each threshold. The tree from each base needs the `least` evidence.
 
-        If trees grow `from_inside` a root, it goes on both ways from their base, which is no fork.
+        Trees that grow `from_inside` a root don't know yet which way is down. It goes on both ways from their base,
+        and what looks like a short lateral may be the way to the shoot.
         """
         forest, bases = self._forest, self._forest.generations[0]
         goes_on = self._worth >= self._best_child[forest.parents]
         goes_on[forest.parents < bases.stop] |= from_inside
-        is_kept = self._worth > np.where(goes_on, 0, _FORK_COST)
+        is_kept = self._worth > np.where(goes_on, 0, _UNORDERED_FORK_COST if from_inside else _FORK_COST)
         is_kept[bases] = self.below[bases] >= least[:, None]
         for generation in forest.generations[1:]:
             is_kept[generation] &= is_kept[forest.parents[generation]]
