@@ -81,6 +81,12 @@ def test_confidence_follows_the_evidence_and_is_where_a_root_goes():
     assert [length(candidates, each) for each in thresholds] == pytest.approx([150, 110, 110, 70], abs=1.3)
 
 
+def test_a_gap_is_bridged_where_a_lateral_leaves_at_each_of_its_sides():
+    upper, lower = ((0, 30, 10), (40, 30, 10), 3, 0.6), ((44, 30, 10), (70, 30, 10), 3, 0.6)
+    laterals = [((z, 30, 10.5), (z + way * 0.5, 30, 20), 3, 0.5) for z, way in ((40.3, 1), (43.7, -1))]
+    assert length(traced(upper, lower, *laterals)) == pytest.approx(90, abs=4)
+
+
 def test_a_streak_is_no_plant():
     assert length(traced(((20, 30, 10), (32, 30, 10), 3, 0.2))) == 0
 

@@ -5,15 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import ndimage
 
 from napari_rootseg.polylines import unit
+from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import Survey
 from napari_rootseg.roots.tracings.tree import LEFT_OUT, SURE, Tracing
 from napari_rootseg.stacks.intensity import sampled_rows
 from napari_rootseg.stacks.lazy import values_at
 from napari_rootseg.stacks.volume import Triple, Volume
+from napari_rootseg.textures import offsets_near
 
-_VOXEL_NOISE = 0.85  # The spread of the voxels of untouched real soil, over the noise that a scan is scaled by.
+_VOXEL_NOISE = 0.85  # The spread of the voxels of coarse-grained soil, over the noise that a scan is scaled by.
+_SAMPLE_MM, _LOCAL_MM = 9, 1.05
+_NORMAL_DEVIATION = 0.6745  # The median one, in standard deviations.
 _FEWEST_NODES, _FULLEST_SHARE = 8, 0.04
 _SOIL_MM, _AROUND = 1.0, unit(np.argwhere(np.arange(27).reshape(3, 3, 3) != 13) - 1.0)
 # A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
@@ -49,10 +54,14 @@ class Quality:
 
     @classmethod
     def of(cls, scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> Self:
-        contrast = root_contrast(scan, frame, survey, tracing)
-        smallest = contrast and _VISIBLE * math.prod(survey.grid.spacing) ** 0.25 / math.sqrt(contrast)
-        flags = tuple(_flags(scan, frame, survey, contrast))
-        return cls(contrast and round(contrast, 1), smallest and round(smallest, 2), flags)
+        if (measured := _height_and_noise(scan, frame, survey.grid, tracing)) is None:
+            return cls(None, None, tuple(_flags(scan, frame, survey, None)))
+        # Noise at the scale of a root hides it. That of single voxels may be far higher, if it is fine-grained.
+        root_noise = _VOXEL_NOISE * survey.scale.noise
+        height, voxel_noise = max(measured[0], 0.1 * root_noise), max(measured[1], root_noise)
+        smallest = _VISIBLE * math.prod(survey.grid.spacing) ** 0.25 / math.sqrt(height / root_noise)
+        contrast = round(height / voxel_noise, 1)
+        return cls(contrast, round(smallest, 2), tuple(_flags(scan, frame, survey, contrast)))
 
     def with_tree(self, tracing: Tracing) -> Self:
         """Add what depends on the threshold and the pot."""
@@ -64,22 +73,29 @@ class Quality:
         return replace(self, flags=tuple(dict.fromkeys([*self.flags, flag])))
 
 
-def root_contrast(scan: Volume, frame: Any, survey: Survey, tracing: Tracing) -> float | None:
-    """Measure it on the axes of the sure roots that fill their voxels best."""
+def _height_and_noise(scan: Volume, frame: Any, grid: Grid, tracing: Tracing) -> tuple[float, float] | None:
+    """Return how far the sure roots that fill their voxels best stand above the soil, and the noise of its voxels."""
     nodes = np.flatnonzero(
         (tracing.plants >= 0) & (tracing.confidence >= SURE) & ~tracing.bridged & (tracing.lengths > 0)
     )
     if len(nodes) < _FEWEST_NODES:
         return None
-    fills = _fills(tracing, nodes, np.maximum(scan.spacing_mm, np.abs(survey.grid.steps).sum(0)))
+    fills = _fills(tracing, nodes, np.maximum(scan.spacing_mm, np.abs(grid.steps).sum(0)))
     fullest = np.argsort(-fills * tracing.radii[nodes])[: max(_FEWEST_NODES, int(_FULLEST_SHARE * len(nodes)))]
     chosen = nodes[fullest]
     # Soil is wetter in some places than in others, so each is compared with the soil around it.
     steps = np.vstack([np.zeros(3), _AROUND])[:, None] * (tracing.radii[chosen, None] + _SOIL_MM)
     voxels = np.rint((tracing.points[chosen] + steps - scan.origin_mm) / scan.spacing_mm).astype(int).reshape(-1, 3)
     on_axis, *around = values_at(frame, voxels.clip(0, np.subtract(scan.shape, 1))).reshape(len(steps), -1)
-    excess = on_axis - np.median(around, 0)
-    return max(float(np.median(excess / fills[fullest])) / (_VOXEL_NOISE * survey.scale.noise), 0.1)
+    height = np.median((on_axis - np.median(around, 0)) / fills[fullest])
+    return float(height), _voxel_noise(scan, frame, voxels[len(chosen) // 2])
+
+
+def _voxel_noise(scan: Volume, frame: Any, middle: np.ndarray) -> float:
+    """Return the spread of the voxels around `middle` about their local mean. Few of them are root."""
+    soil = np.asarray(frame[offsets_near(middle, np.divide(_SAMPLE_MM, scan.spacing_mm), scan.shape)[0]])
+    grain = soil - ndimage.gaussian_filter(soil, np.divide(_LOCAL_MM, scan.spacing_mm))
+    return float(np.median(np.abs(grain))) / _NORMAL_DEVIATION
 
 
 def _fills(tracing: Tracing, nodes: np.ndarray, spacing: np.ndarray) -> np.ndarray:

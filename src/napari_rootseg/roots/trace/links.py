@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from napari_rootseg.polylines import subdivisions
@@ -18,6 +20,7 @@ LOOSE_COST = 28.0
 
 _NEAR_CELLS, _NEAR_NEIGHBOURS = 4.0, 16
 _FAR_CELLS, _FAR_NEIGHBOURS, _FAR_LINKS = 25.0, 100, 12
+_LONG_PIECE_POINTS, _JOINING_MM = 40, 6.0
 _WIDEST_VIEW = 0.6  # The cosine of the angle within which an end looks ahead.
 _SPAN_CELLS = 1.9  # Neighbours on one root lie no further apart.
 _SCATTER_CELLS, _SCATTER_RADII = 0.45, 0.3  # How far a point may lie beside its root's axis.
@@ -67,6 +70,8 @@ def links_of(evidence: Evidence, max_gap: float) -> Links:
     links = _measured(evidence, *near.T)
     far = _distinct(_far_pairs(evidence, places, links), len(places), near)
     links = links.plus(_measured(evidence, *far.T))
+    joining = _distinct(_joining_pairs(evidence, links), len(places), np.vstack([near, far]))
+    links = links.plus(_measured(evidence, *joining.T))
     return links.where((links.costs < LOOSE_COST) & (links.gaps <= max_gap + evidence.cell.max() / 2))
 
 
@@ -116,6 +121,25 @@ def _far_pairs(evidence: Evidence, places: np.ndarray, near: Links) -> np.ndarra
     ends, others = ends[best_first], others[best_first]
     ranks = np.arange(len(ends)) - np.searchsorted(ends, ends)
     return np.column_stack([ends, others])[ranks < _FAR_LINKS]
+
+
+def _joining_pairs(evidence: Evidence, links: Links) -> np.ndarray:
+    """Pair each long piece with the largest where they come nearest. A gap between forks has no end to look from."""
+    count, is_likely = len(evidence.points), evidence.log_odds > 0
+    plain = links.where(is_likely[links.first] & is_likely[links.second] & (links.costs < LOOSE_COST))
+    if not len(plain.first):
+        return np.empty((0, 2), int)
+    graph = sparse.csr_array((plain.costs, (plain.first, plain.second)), (count, count))
+    pieces = csgraph.connected_components(graph, directed=False)[1]
+    sizes = np.bincount(pieces)
+    largest = np.flatnonzero(pieces == sizes.argmax())
+    loose = np.flatnonzero((sizes[pieces] >= _LONG_PIECE_POINTS) & (pieces != sizes.argmax()))
+    distances, nearest = KDTree(evidence.points[largest]).query(
+        evidence.points[loose], distance_upper_bound=_JOINING_MM
+    )
+    nearest_first = np.argsort(distances)[: np.count_nonzero(np.isfinite(distances))]
+    best = nearest_first[np.unique(pieces[loose[nearest_first]], return_index=True)[1]]
+    return np.column_stack([loose[best], largest[nearest[best]]])
 
 
 def _measured(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> Links:

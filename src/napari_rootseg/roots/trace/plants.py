@@ -24,11 +24,12 @@ def main_axis(pieces: Tracing) -> int:
     return int((runs * (_PLAINLY, 1, 1)).argmax())
 
 
-def downward(plant: Tracing, axis: int, low: np.ndarray, high: np.ndarray) -> int:
-    """Return 1 if the shoot is at the start of `axis`, or else -1, in a scan from `low` to `high`.
+def downward(pieces: Tracing, base: int, axis: int, low: np.ndarray, high: np.ndarray) -> int:
+    """Return 1 if the shoot of the piece at `base` is at the start of `axis`, or else -1.
 
-    Roots thin out and point away from it, and it more often lies at the scan's border than a tip does.
+    Roots thin out and point away from it, and it more often lies at the border, `low` or `high`, than a tip does.
     """
+    plant = pieces.taken(np.flatnonzero(pieces.below(base)))
     heights = plant.points[:, axis]
     count = int(np.clip(0.15 * np.ptp(heights), *_THICKEST_NODES))  # More would take in a young plant's laterals.
     first, last = (
@@ -38,7 +39,9 @@ def downward(plant: Tracing, axis: int, low: np.ndarray, high: np.ndarray) -> in
     is_lateral = plant.orders[plant.root_of] > 0
     falls = (heights - plant.starts[:, axis])[is_lateral]
     slope = falls.sum() / (plant.lengths[is_lateral].sum() + _SHOOT_ZONE_MM)
-    enters = int(heights.min() - low[axis] < _AT_BORDER_MM) - int(high[axis] - heights.max() < _AT_BORDER_MM)
+    # A gap may have cut the top off, so every piece counts here.
+    above, below = pieces.points[:, axis].min() - low[axis], high[axis] - pieces.points[:, axis].max()
+    enters = int(above < _AT_BORDER_MM) - int(below < _AT_BORDER_MM)
     return 1 if np.log(first / last) + slope + _ENTERING * enters > -0.05 else -1
 
 

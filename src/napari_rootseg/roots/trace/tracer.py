@@ -131,7 +131,7 @@ class _Tracer:
         candidates = np.flatnonzero((pieces.parents < 0) & (self._worth >= self._plant_evidence))
         down = -1 if chosen is ShootEnd.LAST else 1
         if len(candidates) and chosen is ShootEnd.AUTO:
-            down = plants.downward(pieces.taken(np.flatnonzero(pieces.below(candidates[0]))), axis, *_bounds(self.scan))
+            down = plants.downward(pieces, candidates[0], axis, *_bounds(self.scan))
         frame = frame_of(self.scan, down, axis)
         depths = replace(pieces, frame=frame).depths
         return frame, plants.find_shoots(pieces, depths, candidates, self.evidence.cell[axis]) if len(
