@@ -1,4 +1,4 @@
-"""Train the bundled nuclei model from scratch, on labelled real stacks, real cell walls and virtual tissue."""
+"""Train the bundled nuclei model on labelled real stacks, real cell walls and virtual tissue."""
 
 import argparse
 from pathlib import Path
@@ -30,7 +30,7 @@ def labelled_stack(path: Path) -> LabelledStack:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
-    options = parse_options(parser, steps=20_000, batch=24, rate=2e-3)
+    options = parse_options(parser, steps=9000, batch=4, rate=1e-3)
     folder = options.data / "nuclei"
     files = [path for path in usable((folder / "train").glob("*.tif"), options) if "." not in path.stem]
     training = [path for path in files if path.stem not in HELD_OUT]

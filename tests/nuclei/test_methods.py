@@ -78,7 +78,10 @@ def test_debris_is_left_out_and_the_outline_can_be_overruled(markers):
     assert match_points(result.points * apart, markers.points * apart, 3.5).f1 > 0.9
     assert len(result.debris) >= 2
     everywhere = result.with_outline(np.ones((2, 2, 2)))
-    assert everywhere.counts == detect_nuclei(markers.stack, diameter=7).counts
+    by_default = detect_nuclei(markers.stack, diameter=7)
+    assert everywhere.counts == by_default.counts
+    assert f"{len(result.debris)} lie outside the tissue" in " ".join(by_default.flags)
+    assert "outside" not in " ".join(by_default.with_outline(np.ones((2, 2, 2))).flags)
     assert len(everywhere.points) == len(result.points) + len(result.debris)
     left = result.with_outline(np.array([[[1, 0]]]))
     np.testing.assert_allclose(left.points, everywhere.points[everywhere.points[:, 3] < 99.5])

@@ -1,7 +1,7 @@
 """Every nucleus that some threshold would keep in one time point, so that moving the threshold is only a look-up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -46,6 +46,8 @@ class Candidates:
         The number of voxels of each, and the sums of their z, y and x and of their values in each channel.
     outline : boolean array, optional
         The tissue, on a coarse grid with the stack's extent. Candidates outside it are debris.
+    stray_scores : array
+        Of those that count, though they lie outside a tissue that the network saw.
     """
 
     shape: Shape
@@ -54,6 +56,7 @@ class Candidates:
     moments: np.ndarray
     slabs: Sequence[Slab] = ()
     outline: np.ndarray | None = None
+    stray_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def none(cls, shape: Shape, channels: int = 1) -> Self:

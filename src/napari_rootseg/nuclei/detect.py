@@ -110,6 +110,8 @@ def detect_with(
         if not parts or diameter is None:
             return Candidates.none(source.shape, channels)
         found = joined(parts, stack.shape, grid_shape(stack.shape, stack.spacing, diameter), channels)
+        if options.tissue_only is None:
+            found = replace(found, stray_scores=found.scores[~found.in_tissue])
         return (found if options.tissue_only else replace(found, outline=None)).turned(order)
 
     def result(done: dict[int, Part]) -> NucleiDetection:

@@ -12,7 +12,7 @@ from napari_rootseg.stacks.volume import SYMBOLS, Volume
 
 _FEWEST_PIXELS, _FEWEST_SLICES = 3.5, 1.5
 _MOST_SATURATED, _FEWEST_LEVELS = 0.25, 3  # A share of the nuclei's voxels. An image with fewer levels is a mask.
-_AGREEING = 1.45
+_AGREEING, _MOST_STRAYS = 1.45, 0.05
 _NEAR, _MOST_NEAR, _FEWEST_NEAR = 0.15, 0.3, 3
 
 
@@ -33,6 +33,10 @@ def flags_of(
         flags.append("Many bodies score close to the threshold, so the count depends on it. Look at the faintest ones.")
     if not len(sizes):
         return tuple(flags)
+    strays = sum(np.count_nonzero(frame.stray_scores >= threshold) for frame in frames)
+    if strays > _MOST_STRAYS * len(sizes):
+        outside = f"Of these, {strays:,} {'lies' if strays == 1 else 'lie'} outside the tissue that the cell walls show"
+        flags.append(f"{outside}, and may be debris. Set Only in tissue, or give --tissue-only, to leave that out.")
     measured = float(sphere_diameter(np.median(sizes) * math.prod(stack.spacing)))
     _, pixel, step = sorted(stack.spacing)
     if measured < _FEWEST_PIXELS * pixel or measured < _FEWEST_SLICES * step:

@@ -138,7 +138,8 @@ class NucleiDetection(Result):
             raise RootsegError(f"An outline of the shape {frames.shape} doesn't fit {self.source.source}.")
         frames = np.broadcast_to(frames, (len(self.candidates), *frames.shape[-3:]))
         pairs = zip(self.candidates, frames, strict=True)
-        return replace(self, candidates=tuple(replace(each, outline=None if own.all() else own) for each, own in pairs))
+        outlined = (replace(each, outline=None if own.all() else own, stray_scores=np.empty(0)) for each, own in pairs)
+        return replace(self, candidates=tuple(outlined))
 
 
 @dataclass(frozen=True, eq=False)
