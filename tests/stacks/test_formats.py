@@ -258,3 +258,10 @@ def test_a_czi_file_without_its_reader_names_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pylibCZIrw", None)
     with pytest.raises(RootsegError, match="pip install pylibCZIrw"):
         read_volume(tmp_path / "a.czi")
+
+
+def test_the_voxel_size_follows_axes_that_are_renamed(tmp_path):
+    write_tiff(tmp_path / "a.tif", Volume(MARKED, (3, 2, 1), "um"))
+    volume = read_volume(tmp_path / "a.tif", axes="XZY")
+    assert volume.shape == MARKED.transpose(1, 2, 0).shape
+    assert volume.spacing == pytest.approx((2, 1, 3))

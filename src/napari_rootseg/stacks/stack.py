@@ -37,7 +37,7 @@ class Corrections:
                     f"{source}: the axes {self.axes!r} don't fit its shape {layout.shape}. Give {len(layout.shape)} "
                     "different letters from T, Z, C, Y and X, with Y and X among them."
                 )
-        spacing = layout.spacing if self.spacing is None else triple(self.spacing)
+        spacing = _renamed_spacing(layout, axes) if self.spacing is None else triple(self.spacing)
         if spacing is not None:
             check_spacing(spacing, source)
         if self.interval is not None and not 0 < self.interval < np.inf:
@@ -106,3 +106,13 @@ class Stack:
             layout.channel_names,
             {other: self.channel_data(other) for other in range(layout.size("C")) if other != channel},
         )
+
+
+def _renamed_spacing(layout: Layout, axes: str) -> Triple | None:
+    """Where `axes` only swap the names of z, y and x, each keeps the step that the file gives it."""
+    if layout.spacing is None or not set("ZYX") <= set(axes):
+        return layout.spacing
+    stated = [layout.axes[axes.index(name)] for name in "ZYX"]
+    if set(stated) != set("ZYX"):
+        return layout.spacing
+    return triple(layout.spacing["ZYX".index(name)] for name in stated)
