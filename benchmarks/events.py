@@ -58,13 +58,14 @@ def alignment_error(seed: int) -> float:
 
 def main() -> None:
     rng, passed = np.random.default_rng(0), True
-    tallies: dict[str, list[list[float]]] = {"True centres": [], "Detections": []}
+    tallies: dict[str, list[list[float]]] = {"True centres": [], "Detections": [], "With --tissue-only": []}
     for seed in range(4):
         truth = simulate_nuclei(seed, shape=(24, 150, 400), frames=12, drift=0.8, tissue=TISSUE)
-        detected = detect_nuclei(truth.stack, diameter=truth.diameter)
+        detected, inside = (detect_nuclei(truth.stack, diameter=truth.diameter, tissue_only=on) for on in (None, True))
         for name, points, outlines in (
             ("True centres", truth.points, ()),
-            ("Detections", detected.points, detected.outline.data),
+            ("Detections", detected.points, [frame.tissue for frame in detected.candidates]),
+            ("With --tissue-only", inside.points, [frame.tissue for frame in inside.candidates]),
         ):
             kept = points[rng.random(len(points)) >= DROPPED]
             tallies[name].append(tally(find_events(kept, truth.stack, truth.diameter, outlines=list(outlines)), truth))

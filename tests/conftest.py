@@ -1,10 +1,14 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from napari_rootseg import detect_nuclei, segment_roots, simulate_nuclei, simulate_roots
+
+# Torch's optimisers import it, and its LLVM crashes a process that has drawn with Mesa's. The dock trains in another.
+sys.modules["triton"] = None
 
 settings.register_profile(
     "seeded",

@@ -19,6 +19,7 @@ from napari_rootseg import (
 from napari_rootseg.batch.training.folder import JobFolder
 from napari_rootseg.cli import app
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
+from napari_rootseg.nuclei.percentiles import Percentiles
 from napari_rootseg.nuclei.points.export import points_csv
 from napari_rootseg.nuclei.targets import CENTRE, MAP_COUNT, OFFSETS
 from napari_rootseg.nuclei.tuning.examples import PointExamples
@@ -80,11 +81,12 @@ def test_turned_crops_keep_targets_on_their_nuclei_and_teach_nothing_of_unmarked
         (balls([at], 1, NOWHERE.shape, VOXEL_SIZE, 0).data - 200.0) / 600 * level
         for at, level in ((marked, 1), (unmarked, 30))
     )
-    scene = Scene(image.astype(np.float32), NOWHERE * 0.0, NOWHERE, image == 0, np.array([marked], float), NONE)
-    examples = PointExamples([scene], NucleiOptions(simulated_share=0, shot_noise=False, fading=False))
+    maps = image[None].astype(np.float32), NOWHERE * 0.0, NOWHERE * 0.0, NOWHERE, image == 0
+    scene = Scene(*maps, np.array([marked], float), NONE)
+    examples = PointExamples([scene], NucleiOptions(simulated_share=0, shot_noise=False, fading=False), Percentiles)
     for seed in range(12):
         crop, targets = examples(np.random.default_rng(seed), (16, 40, 40))
-        light = np.sinh(crop) / 3
+        light = np.sinh(crop[0]) / 3
         assert 0.3 < light.flat[targets[CENTRE].argmax()] < 3
         assert light.max() > 10
         assert not targets[MAP_COUNT][light > 15].any()
@@ -93,7 +95,15 @@ def test_turned_crops_keep_targets_on_their_nuclei_and_teach_nothing_of_unmarked
 def test_validation_counts_as_false_only_what_is_known_to_be():
     complete = NOWHERE.copy()
     complete[:, 30:] = True
-    scene = Scene(NOWHERE, NOWHERE, complete, NOWHERE, np.array([[6, 5, 5.0], [6, 5, 30]]), np.array([[6, 20, 5.0]]))
+    scene = Scene(
+        NOWHERE[None],
+        NOWHERE,
+        NOWHERE,
+        complete,
+        NOWHERE,
+        np.array([[6, 5, 5.0], [6, 5, 30]]),
+        np.array([[6, 20, 5.0]]),
+    )
     found = np.array([[6, 6, 5], [6, 20, 6], [6, 35, 20], [6, 20, 30.0]])
     assert HeldOut(scene).tally(found) == (1, 3)
     assert HeldOut(scene, 2, 15).tally(found) == (0, 2)

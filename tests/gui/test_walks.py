@@ -46,6 +46,7 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     dock.open_file(tmp_path / "root.tif")
     finish(dock)
     dock.find_panel.diameter_field.setText("7")
+    dock.find_panel.options.tissue_only.native.setCurrentText("Yes")  # The stack has debris.
     press(dock.annotate_panel, dock.annotate_panel.edit_button)
     marked = truth.points[(truth.points[:, 0] == 0) & (np.abs(truth.points[:, 3] - 80) < 70)][:2]
     for place in marked:

@@ -61,7 +61,7 @@ def test_training_learns_is_seeded_and_can_be_restored(job):
     second.network.load_state_dict({name: torch.tensor(values) for name, values in before.items()})
 
     def loss_of(network, at):
-        output = network.eval().for_loss(images[at].view(1, 1, 12, 24, 24))
+        output = network.eval().for_loss(images[at].view(1, -1, 12, 24, 24))
         return JOBS[job][2](output, *(target[[at]] for target in targets)).item()
 
     trained, untrained = np.array([[loss_of(each.network, at) for at in range(24)] for each in (first, second)])

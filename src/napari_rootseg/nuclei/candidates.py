@@ -1,7 +1,7 @@
 """Every nucleus that some threshold would keep in one time point, so that moving the threshold is only a look-up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -46,8 +46,8 @@ class Candidates:
         The number of voxels of each, and the sums of their z, y and x and of their values in each channel.
     outline : boolean array, optional
         The tissue, on a coarse grid with the stack's extent. Candidates outside it are debris.
-    stray_scores : array
-        Of those that count, though they lie outside a tissue that the network saw.
+    seen_tissue : boolean array, optional
+        Like `outline`, but it leaves nothing out. It gives the root's axis, and a warning.
     """
 
     shape: Shape
@@ -56,7 +56,7 @@ class Candidates:
     moments: np.ndarray
     slabs: Sequence[Slab] = ()
     outline: np.ndarray | None = None
-    stray_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    seen_tissue: np.ndarray | None = None
 
     @classmethod
     def none(cls, shape: Shape, channels: int = 1) -> Self:
@@ -83,9 +83,11 @@ class Candidates:
             for slab in self.slabs
         ]
         moments = np.c_[self.moments[:, :1], self.moments[:, np.add(order, 1)], self.moments[:, 4:]]
-        outline = None if self.outline is None else self.outline.transpose(order)
+        outline, seen = (None if each is None else each.transpose(order) for each in (self.outline, self.seen_tissue))
         shape, places = whole(np.take(self.shape, order)), self.places[:, list(order)]
-        return replace(self, shape=shape, places=places, moments=moments, slabs=slabs, outline=outline)
+        return replace(
+            self, shape=shape, places=places, moments=moments, slabs=slabs, outline=outline, seen_tissue=seen
+        )
 
     @cached_property
     def in_tissue(self) -> np.ndarray:
@@ -94,8 +96,16 @@ class Candidates:
         shares = (self.moments[:, 1:4] / self.moments[:, :1] + 0.5) / self.shape
         return self.outline[*(shares * self.outline.shape).astype(int).T]
 
+    @property
+    def tissue(self) -> np.ndarray | None:
+        return self.seen_tissue if self.outline is None else self.outline
+
     def kept(self, threshold: float) -> np.ndarray:
         return (self.scores >= threshold) & self.in_tissue
+
+    def stray_count(self, threshold: float) -> int:
+        """How many count, though they lie outside the tissue that was seen."""
+        return self.count(threshold) - replace(self, outline=self.tissue).count(threshold)
 
     def count(self, threshold: float) -> int:
         return int(self.kept(threshold).sum())

@@ -111,7 +111,7 @@ def detect_with(
             return Candidates.none(source.shape, channels)
         found = joined(parts, stack.shape, grid_shape(stack.shape, stack.spacing, diameter), channels)
         if options.tissue_only is None:
-            found = replace(found, stray_scores=found.scores[~found.in_tissue])
+            found = replace(found, seen_tissue=found.outline)
         return (found if options.tissue_only else replace(found, outline=None)).turned(order)
 
     def result(done: dict[int, Part]) -> NucleiDetection:

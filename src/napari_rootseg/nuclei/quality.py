@@ -33,7 +33,7 @@ def flags_of(
         flags.append("Many bodies score close to the threshold, so the count depends on it. Look at the faintest ones.")
     if not len(sizes):
         return tuple(flags)
-    strays = sum(np.count_nonzero(frame.stray_scores >= threshold) for frame in frames)
+    strays = sum(frame.stray_count(threshold) for frame in frames)
     if strays > _MOST_STRAYS * len(sizes):
         outside = f"Of these, {strays:,} {'lies' if strays == 1 else 'lie'} outside the tissue that the cell walls show"
         flags.append(f"{outside}, and may be debris. Set Only in tissue, or give --tissue-only, to leave that out.")

@@ -109,7 +109,7 @@ class NucleiDetection(Result):
     @cached_property
     def timeline(self) -> Timeline:
         """The nuclei as events, with their places in the root."""
-        outlines = [frame.outline for frame in self.candidates]
+        outlines = [frame.tissue for frame in self.candidates]
         diameter = self.diameter or _ANY_PIXELS * self.source.spacing[2]
         return find_events(self.points, self.source, diameter, outlines=outlines, **self.link_settings)
 
@@ -138,7 +138,7 @@ class NucleiDetection(Result):
             raise RootsegError(f"An outline of the shape {frames.shape} doesn't fit {self.source.source}.")
         frames = np.broadcast_to(frames, (len(self.candidates), *frames.shape[-3:]))
         pairs = zip(self.candidates, frames, strict=True)
-        outlined = (replace(each, outline=None if own.all() else own, stray_scores=np.empty(0)) for each, own in pairs)
+        outlined = (replace(each, outline=None if own.all() else own, seen_tissue=None) for each, own in pairs)
         return replace(self, candidates=tuple(outlined))
 
 
