@@ -125,6 +125,7 @@ def test_a_plain_result_has_no_flag():
     [
         (replace(balls(CENTRES), data=np.minimum(balls(CENTRES).data, 600)), None, "saturated"),
         (balls(CENTRES), 4.5, "not 4.5"),
+        (balls([]), 30, "Nothing is about 30"),
         (balls(CENTRES, spacing=(7, 0.5, 0.5)), 8, "slices thick"),
     ],
 )

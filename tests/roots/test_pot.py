@@ -8,7 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from napari_rootseg import RootsegError, Volume, load_result, measure_growth, root_traits, run_batch, segment_roots
+from napari_rootseg import (
+    RootsegError,
+    Volume,
+    load_result,
+    measure_growth,
+    root_traits,
+    run_batch,
+    segment_roots,
+    simulate_roots,
+)
 from napari_rootseg.cli import app
 from napari_rootseg.roots.pot import find_pot, read_pot
 from napari_rootseg.roots.tracings.tree import TUBE
@@ -63,6 +72,13 @@ def test_the_tube_is_in_no_mask_and_no_number_unless_it_is_kept():
     kept = result.traced(keep_tube=True)
     assert root_traits(kept.tracing)["total_length_mm"] == pytest.approx(79, abs=3)
     assert kept.volumes_mm3[0] - result.volumes_mm3[0] == pytest.approx(np.pi * 2.5**2 * 40, rel=0.15)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_tube_that_is_kept_does_not_turn_the_plant_over(flipped):
+    plant = simulate_roots(4, shape=(44, 100, 100), contrast=12, plant="between", tube=True).scan
+    result = segment_roots(replace(plant, data=plant.data[::-1]) if flipped else plant)
+    assert result.traced(keep_tube=True).tracing.frame.down == (-1 if flipped else 1)
 
 
 def test_a_tube_beside_an_empty_pot_is_no_plant():

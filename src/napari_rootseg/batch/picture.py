@@ -86,7 +86,7 @@ class Picture:
             pen.text((left, below), name, colour, font)
             left += pen.textlength(name, font) + 2 * _MARGIN
         for row, line in enumerate(notes, bool(self.legend)):
-            pen.text((_MARGIN, below + row * _TEXT), line, "white", font)
+            pen.text((_MARGIN, below + row * _TEXT), line.replace("µ", "u"), "white", font)  # The font lacks it.
         with replacing(path) as draft:
             page.save(draft, "PNG", compress_level=2)
 

@@ -77,7 +77,11 @@ def options_form(options: type[CheckedOptions], skipped: Sequence[str] = ()) -> 
             # Plain text, because PySide hands a StrEnum back as that anyway.
             look["choices"] = [choice.value for choice in type(field.default)]
         elif field.annotation == bool | None:
-            look |= {"widget_type": "ComboBox", "choices": [("Default", None), ("Yes", True), ("No", False)]}
+            look |= {
+                "widget_type": "ComboBox",
+                "nullable": False,
+                "choices": [("Default", None), ("Yes", True), ("No", False)],
+            }
         elif field.annotation is not bool:
             lowest = next((limit.ge for limit in field.metadata if hasattr(limit, "ge")), 0)
             look |= {"min": lowest, "max": next(limit.le for limit in field.metadata if hasattr(limit, "le"))}

@@ -14,6 +14,7 @@ _FEWEST_PIXELS, _FEWEST_SLICES = 3.5, 1.5
 _MOST_SATURATED, _FEWEST_LEVELS = 0.25, 3  # A share of the nuclei's voxels. An image with fewer levels is a mask.
 _AGREEING, _MOST_STRAYS = 1.45, 0.05
 _NEAR, _MOST_NEAR, _FEWEST_NEAR = 0.15, 0.3, 3
+_CHECK_DIAMETER = "Check the diameter, or let it be estimated."
 
 
 def saturated_share(stack: Volume, t: int) -> float:
@@ -32,10 +33,12 @@ def flags_of(
     if _is_undecided(np.concatenate([frame.scores[frame.in_tissue] for frame in frames]), threshold):
         flags.append("Many bodies score close to the threshold, so the count depends on it. Look at the faintest ones.")
     if not len(sizes):
+        if given:
+            flags.append(f"Nothing is about {given:g} {SYMBOLS[stack.unit]} wide. {_CHECK_DIAMETER}")
         return tuple(flags)
     strays = sum(frame.stray_count(threshold) for frame in frames)
     if strays > _MOST_STRAYS * len(sizes):
-        outside = f"Of these, {strays:,} {'lies' if strays == 1 else 'lie'} outside the tissue that the cell walls show"
+        outside = f"Of {len(sizes):,} nuclei in all, {strays:,} {'lies' if strays == 1 else 'lie'} outside the tissue"
         flags.append(f"{outside}, and may be debris. Set Only in tissue, or give --tissue-only, to leave that out.")
     measured = float(sphere_diameter(np.median(sizes) * math.prod(stack.spacing)))
     _, pixel, step = sorted(stack.spacing)
@@ -46,7 +49,7 @@ def flags_of(
         flags.append("The nuclei are saturated, so their intensities are too low and neighbours may be merged.")
     if given and not 1 / _AGREEING < measured / given < _AGREEING:
         both = f"{measured:.3g} {SYMBOLS[stack.unit]}, not {given:g}"
-        flags.append(f"What was found measures {both}. Check the diameter, or let it be estimated.")
+        flags.append(f"What was found measures {both}. {_CHECK_DIAMETER}")
     return tuple(flags)
 
 

@@ -142,7 +142,7 @@ def tree_sentence(tracing: Tracing) -> str:
 def _outside_sentence(tracing: Tracing | None) -> str:
     if tracing is None or not (length := tracing.lengths[tracing.plants == TUBE].sum()):
         return ""
-    return f"A calibration tube, or other lines of {length:,.1f} {tracing.unit} outside the pot, are left out."
+    return f"Outside the pot, {length:,.1f} {tracing.unit} are left out, which may be a calibration tube."
 
 
 def _draw(result: RootSegmentation | TracedMask, path: Path) -> None:

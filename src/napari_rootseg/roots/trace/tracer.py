@@ -63,7 +63,7 @@ def trace_roots(
 def trace_evidence(evidence: Evidence, scan: Volume, pot: Pot | None, options: TraceOptions) -> Tracing:
     """Return all that stays at the lowest threshold, each node with its confidence. A mask has no `pot`."""
     evidence = evidence.without_buried()
-    is_outside = ~pot.holds(evidence.points) if pot and not options.keep_tube else np.zeros(len(evidence.points), bool)
+    is_outside = ~pot.holds(evidence.points) if pot else np.zeros(len(evidence.points), bool)
     tracer = _Tracer(evidence.where(~is_outside), scan, options)
     axis = pot.axis if pot and pot.axis is not None else thickest_axis(scan)
     if axis is None:
@@ -74,11 +74,11 @@ def trace_evidence(evidence: Evidence, scan: Volume, pot: Pot | None, options: T
         if is_tube.any():
             is_outside = tracer.evidence_at(is_tube).holds(evidence.points)
             tracer = _Tracer(evidence.where(~is_outside), scan, options)
-    frame, shoots = tracer.shoots(axis)
-    inside, outside = (
-        tracer.tracing(frame, shoots),
-        _Tracer(evidence.where(is_outside), scan, options).tracing(frame, []),
-    )
+    frame = tracer.frame(axis)
+    if options.keep_tube and is_outside.any():  # It counts, but says nothing of which way is down.
+        tracer, is_outside = _Tracer(evidence, scan, options), np.zeros_like(is_outside)
+    inside = tracer.tracing(frame, tracer.shoots(frame))
+    outside = _Tracer(evidence.where(is_outside), scan, options).tracing(frame, [])
     return inside.plus(replace(outside, plants=np.full(len(outside.parents), TUBE)))
 
 
@@ -120,23 +120,25 @@ class _Tracer:
         smooth = shaping.smoothed(rough)
         # The roots may be ordered wrongly as yet, and must not be thinned by that.
         self.pieces = replace(smooth, radii=np.maximum(rough.radii, smooth.radii))
+        self._plants = np.flatnonzero((self.pieces.parents < 0) & (self._worth >= self._plant_evidence))
 
     def evidence_at(self, nodes: np.ndarray) -> Evidence:
         """Return the evidence at those `nodes` of `pieces`."""
         return self.evidence.where(self._pieces.nodes[nodes])
 
-    def shoots(self, axis: int) -> tuple[Frame, list[int]]:
-        """Return how the pot lies, and the shoots among the nodes of `pieces`."""
-        pieces, chosen = self.pieces, self.options.shoot
-        candidates = np.flatnonzero((pieces.parents < 0) & (self._worth >= self._plant_evidence))
-        down = -1 if chosen is ShootEnd.LAST else 1
-        if len(candidates) and chosen is ShootEnd.AUTO:
-            down = plants.downward(pieces, candidates[0], axis, *_bounds(self.scan))
-        frame = frame_of(self.scan, down, axis)
-        depths = replace(pieces, frame=frame).depths
-        return frame, plants.find_shoots(pieces, depths, candidates, self.evidence.cell[axis]) if len(
-            candidates
-        ) else []
+    def frame(self, axis: int) -> Frame:
+        """Return how the pot lies."""
+        down = -1 if self.options.shoot is ShootEnd.LAST else 1
+        if len(self._plants) and self.options.shoot is ShootEnd.AUTO:
+            down = plants.downward(self.pieces, self._plants[0], axis, *_bounds(self.scan))
+        return frame_of(self.scan, down, axis)
+
+    def shoots(self, frame: Frame) -> list[int]:
+        """Return the shoots among the nodes of `pieces`."""
+        if not len(self._plants):
+            return []
+        depths = replace(self.pieces, frame=frame).depths
+        return plants.find_shoots(self.pieces, depths, self._plants, self.evidence.cell[frame.axis])
 
     def tracing(self, frame: Frame, shoots: Sequence[int]) -> Tracing:
         """Pieces without a shoot are left out, and start from their highest end."""
