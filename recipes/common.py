@@ -31,7 +31,6 @@ def parse_options(parser: argparse.ArgumentParser, steps: int, batch: int, rate:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--float32", action="store_true", help="for a processor without bfloat16")
     parser.add_argument("--workers", type=int, default=0, help="processes that draw examples; a GPU needs many")
-    parser.add_argument("--calibrate-only", action="store_true", help="pick the threshold of the model in --out again")
     return parser.parse_args()
 
 
@@ -77,12 +76,3 @@ def train(
             write_text(log_file, csv_text(("step", "seconds", "loss"), log))
             write_bytes(checkpoint, safetensors.numpy.save(trainer.state()))
     checkpoint.unlink()
-
-
-def save_calibrated(model: Model, scores: dict[float, float], score_name: str, folder: Path) -> None:
-    """Keep the middle one of the thresholds that score within 0.01 of the best, which is steadier than the best."""
-    print(*(f"threshold {threshold:.2f}: {score:.4f}" for threshold, score in scores.items()), sep="\n")
-    good = [threshold for threshold, score in scores.items() if score >= max(scores.values()) - 0.01]
-    chosen = good[len(good) // 2]
-    update = {"threshold": chosen, "scores": {score_name: round(float(scores[chosen]), 4)}}
-    Model(model.description.model_copy(update=update), model.weights).save(folder)
