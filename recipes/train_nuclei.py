@@ -17,10 +17,11 @@ from napari_rootseg.unet.architecture import Architecture
 from napari_rootseg.unet.model import Description
 from napari_rootseg.unet.training import TrainingSettings
 
-NETWORK = Architecture(MAP_COUNT, in_channels=CHANNELS)
+NETWORK = Architecture(MAP_COUNT, in_channels=CHANNELS, widths=(16, 48, 96))
+TEACHER = Architecture(MAP_COUNT, 1, CHANNELS, (1, 1, 1), (32, 64, 128, 192), (1, 2, 2, 2), (1, 2, 2))
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
 WALLS = ("lateral_root_walls.tif", "fly_membranes.tif")
-NORM_SHARE = 0.01  # BatchNorm only sets the scale of each layer at the start.
+NORM_SHARE = 0.03  # BatchNorm only sets the scale of each layer at the start.
 
 
 def labelled_stack(path: Path) -> LabelledStack:
@@ -30,14 +31,15 @@ def labelled_stack(path: Path) -> LabelledStack:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
-    options = parse_options(parser, steps=9000, batch=4, rate=1e-3)
+    parser.add_argument("--teacher", action="store_true", help="train the large network that label_nuclei.py uses")
+    options = parse_options(parser, steps=9000, batch=16, rate=3e-3)
     folder = options.data / "nuclei"
     files = [path for path in usable((folder / "train").glob("*.tif"), options) if "." not in path.stem]
     training = [path for path in files if path.stem not in HELD_OUT]
     simulated = ("simulated tissue", *WALLS) * (not options.real_only)
     description = Description(
         job="nuclei",
-        network=NETWORK,
+        network=TEACHER if options.teacher else NETWORK,
         voxel_size=VOXEL_SIZE,
         voxel_unit="nucleus diameter",
         normalisation=NORMALISATION,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,13 +14,13 @@ from napari_rootseg.nuclei.inputs import Scaling, compress
 from napari_rootseg.nuclei.targets import CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE, TISSUE_WEIGHTS, target_maps
 from napari_rootseg.nuclei.training import stacks
 from napari_rootseg.nuclei.training.processing import processed
-from napari_rootseg.nuclei.training.stacks import DEBRIS, UNKNOWN, WALLED, LabelledStack
+from napari_rootseg.nuclei.training.stacks import DOUBTFUL, UNKNOWN, WALLED, LabelledStack
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.textures import Pool, Turn, any_of, chance, log_uniform
 
-_POOL_SIZE, _USES = 80, 16
+_POOL_SIZE, _USES = 80, 24
 _LARGEST_SCENE = np.array([8, 11, 11])  # In diameters.
 _SLIVER = 0.25  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
 
@@ -44,6 +45,8 @@ class NucleiExamples:
         A stack that is listed twice is seen twice as often.
     walls
         Real stacks of cell walls without nuclei.
+    model_labelled
+        Real stacks whose labels are another network's.
     """
 
     def __init__(
@@ -52,11 +55,13 @@ class NucleiExamples:
         walls: Sequence[np.ndarray] = (),
         simulated: bool = True,
         scaling: type[Scaling] = LocalContrast,
+        model_labelled: Sequence[LabelledStack] = (),
     ) -> None:
         self._real, self._walls, self._scaling = real, walls, scaling
         shares = {
-            self._real_scene: 0.27 * bool(real),
-            self._virtual_scene: 0.55 * simulated,
+            partial(self._real_scene, real): 0.22 * bool(real),
+            partial(self._real_scene, model_labelled): 0.12 * bool(model_labelled),
+            self._virtual_scene: 0.58 * simulated,
             self._walled_scene: 0.1 * simulated * bool(walls),
             self._wrong_scale: 0.035 * simulated,
             self._empty_scene: 0.045,
@@ -71,15 +76,16 @@ class NucleiExamples:
         is_clear[0] = True
         targets = target_maps(labels, inside, scene.sizes)
         # Debris is told from a nucleus by the tissue's map alone, which the user can overrule.
-        targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= is_clear[labels] & (context != DEBRIS)
+        targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= is_clear[labels] & (context != DOUBTFUL)
         targets[TISSUE], targets[TISSUE_WEIGHTS] = context == WALLED, context != UNKNOWN
         channels = np.moveaxis(image, -1, 0) * np.float32(log_uniform(rng, 0.75, 1.3))
         # Half the bytes, or handing examples from process to process would take longer than drawing them.
         return compress(np.ascontiguousarray(channels)), torch.from_numpy(targets).half().numpy()
 
-    def _real_scene(self, rng: Generator) -> _Scene:
+    def _real_scene(self, choices: Sequence[LabelledStack], rng: Generator) -> _Scene:
         zoom = _random_zoom(rng)
-        stack = stacks.varied(rng, any_of(rng, self._real).part(rng, _LARGEST_SCENE / zoom))
+        stack = any_of(rng, choices).part(rng, _LARGEST_SCENE / zoom)
+        stack = stacks.varied(rng, stacks.crowded(rng, stack) if chance(rng, 0.2) else stack)
         if self._walls and chance(rng, 0.08):
             stack = stacks.among_walls(rng, stack, any_of(rng, self._walls))
         return self._scene(rng, stack, zoom)

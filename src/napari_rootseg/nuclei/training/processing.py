@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from napari_rootseg.nuclei.training.stacks import DEBRIS, LabelledStack
+from napari_rootseg.nuclei.training.stacks import DOUBTFUL, LabelledStack
 from napari_rootseg.stacks.labels import resample_labels
 from napari_rootseg.stacks.volume import whole
 from napari_rootseg.textures import chance, log_uniform
@@ -62,7 +62,7 @@ def _with_bead(rng: Generator, stack: LabelledStack) -> LabelledStack:
     bead = ndimage.gaussian_filter(bead, rng.uniform(0.03, 0.1) * np.array([2, 1, 1]) / stack.voxel)
     is_near = _distances(stack.labels.shape, stack.extent, centre) < radius + 0.4
     image = stack.image + log_uniform(rng, 5, 200) * bead
-    return replace(stack, image=image, context=np.where(is_near, np.int8(DEBRIS), stack.context))
+    return replace(stack, image=image, context=np.where(is_near, np.int8(DOUBTFUL), stack.context))
 
 
 def _with_border(rng: Generator, stack: LabelledStack) -> LabelledStack:

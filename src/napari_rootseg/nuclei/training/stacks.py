@@ -18,11 +18,13 @@ from napari_rootseg.stacks.resample import resample
 from napari_rootseg.stacks.volume import Volume, whole
 from napari_rootseg.textures import Turn, chance, log_uniform, random_window, smooth_noise, white_noise
 
-WALLED, DEBRIS, UNKNOWN = 1, 2, 3
+WALLED, DOUBTFUL, UNKNOWN = 1, 2, 3
 
 _EXTENT = np.array([6.5, 9, 9])  # Of a virtual stack, in diameters.
 _COARSEST_DRAWN = np.array([1 / 3.5, 1 / 6.5, 1 / 6.5])  # Coarser voxels are averaged from these, as a camera does.
 _FEWEST_WHOLE = 5
+_MOST_OVERLAP = 0.15
+_FEWEST_PHOTONS = 700  # From one nucleus.
 _SLIP = 0.06  # Of the median volume. A smaller label is a slip of the brush.
 
 
@@ -30,8 +32,8 @@ _SLIP = 0.06  # Of the median volume. A smaller label is a slip of the brush.
 class LabelledStack:
     """A float32 (z, y, x) image, and labels that fill the same `extent`, which is in nucleus diameters.
 
-    `context` has the shape of the labels. It is `WALLED` in tissue with cell walls, `DEBRIS` in what only looks like a
-    nucleus, `UNKNOWN` where there may be walls or not, and else 0.
+    `context` has the shape of the labels. It is `WALLED` in tissue with cell walls, `DOUBTFUL` in what may count as a
+    nucleus or not, `UNKNOWN` where there may be walls or not, and else 0.
     """
 
     image: np.ndarray
@@ -41,13 +43,15 @@ class LabelledStack:
 
     @classmethod
     def of(cls, stack: Volume, labels: np.ndarray) -> Self:
-        """Its background becomes 0, and its nuclei about 1."""
-        image, labels = stack.frame(0), labels.astype(np.int32)
+        """Its background becomes 0, and its nuclei about 1. Where a label is negative, nothing is known."""
+        image, context = stack.frame(0), np.where(labels < 0, np.int8(DOUBTFUL), np.int8(0))
         image -= np.percentile(image, 10)
+        labels = labels.clip(0).astype(np.int32)
         sizes = np.bincount(labels.ravel())
-        labels[(sizes < _SLIP * np.median(sizes[1:][sizes[1:] > 0]))[labels]] = 0
+        is_slip = (sizes < _SLIP * np.median(sizes[1:][sizes[1:] > 0]))[labels]
+        labels[is_slip], context[is_slip] = 0, DOUBTFUL
         extent = np.multiply(stack.shape, stack.spacing) / typical_diameter(labels, stack.spacing)
-        return cls(image / np.percentile(image[labels > 0], 75), labels, extent, np.zeros(labels.shape, np.int8))
+        return cls(image / np.percentile(image[labels > 0], 75), labels, extent, context)
 
     @property
     def voxel(self) -> np.ndarray:
@@ -78,20 +82,49 @@ def typical_diameter(labels: np.ndarray, spacing: Sequence[float]) -> float:
 def varied(rng: Generator, stack: LabelledStack) -> LabelledStack:
     """Return a real stack as it might also have been: turned, in fewer slices, or with larger pixels."""
     stride = int(rng.integers(1, max(1, int(0.45 / stack.voxel[0])) + 1)) if chance(rng, 0.3) else 1
-    labels = stack.labels[: len(stack.labels) // stride * stride]
+    labels, context = (each[: len(each) // stride * stride] for each in (stack.labels, stack.context))
     image = stack.image[stride // 2 : len(labels) : stride]
     extent = stack.voxel * labels.shape
     if chance(rng, 0.6):
-        angle = rng.uniform(0, 90)
-        image, labels = (ndimage.rotate(a, angle, (1, 2), False, order=order) for a, order in ((image, 1), (labels, 0)))
-    if chance(rng, 0.2):
+        image, labels, context = _rotated(image, labels, context, rng.uniform(0, 90))
+    if chance(rng, 0.25):
+        blur = np.array([rng.uniform(0, 0.2), *[rng.uniform(0, 0.12)] * 2])
+        image = ndimage.gaussian_filter(image, blur * image.shape / extent, truncate=2.5)
+    if chance(rng, 0.3):
         image = resample(
             image, whole([len(image), *np.minimum(extent[1:] * log_uniform(rng, 3.5, 9), image.shape[1:])])
         )
     image = image * np.exp(rng.uniform(0, 0.35) * smooth_noise(rng, image.shape, 1.5 * np.divide(image.shape, extent)))
-    if chance(rng, 0.4):
-        image += log_uniform(rng, 0.005, 0.2) * white_noise(rng, image.shape)
-    return LabelledStack(image, labels, extent, np.zeros(labels.shape, np.int8))
+    if chance(rng, 0.5):
+        photons = np.sqrt(np.maximum(image, 0) + np.float32(log_uniform(rng, 0.02, 1)))
+        image += log_uniform(rng, 0.01, 0.25) * photons * white_noise(rng, image.shape)
+    return LabelledStack(image, labels, extent, context)
+
+
+def _rotated(image: np.ndarray, labels: np.ndarray, context: np.ndarray, angle: float) -> list[np.ndarray]:
+    """Turn about z. All slices turn alike, so each pixel's source is found once. The corners are mirrored."""
+    index = np.arange(labels[0].size).reshape(labels.shape[1:])
+    sources = ndimage.rotate(index, angle, reshape=False, order=0, mode="reflect")
+    is_corner = ndimage.rotate(np.ones_like(index), angle, reshape=False, order=0) == 0
+    image, labels, context = (each.reshape(len(each), -1)[:, sources] for each in (image, labels, context))
+    # A mirror makes twins of nuclei.
+    context[is_corner & (labels > 0)], labels[:, is_corner] = DOUBTFUL, 0
+    return [image, labels, context]
+
+
+def crowded(rng: Generator, stack: LabelledStack) -> LabelledStack:
+    """Put a real stack's nuclei into its gaps again, mirrored and moved, so that more of them touch."""
+    turn, shift = Turn.random(rng, may_swap=False), np.rint(rng.uniform(-1, 1, 3) / stack.voxel).astype(int)
+    places = np.ix_(*(np.arange(size) - step for size, step in zip(stack.image.shape, shift, strict=True)))
+    inside = [np.clip(place, 0, size - 1) for place, size in zip(places, stack.image.shape, strict=True)]
+    image, labels = turn(stack.image)[*inside], clear_border(turn(stack.labels))[*inside]
+    is_taken = (stack.labels > 0) | (stack.context == DOUBTFUL)
+    overlaps = np.bincount(labels.ravel(), is_taken.ravel()) / np.maximum(np.bincount(labels.ravel()), 1)
+    labels = labels * (overlaps < _MOST_OVERLAP)[labels]
+    halo = np.minimum(2 * ndimage.gaussian_filter((labels > 0).astype(np.float32), 0.1 / stack.voxel), 1)
+    image = stack.image + halo * np.maximum(np.float32(log_uniform(rng, 0.5, 1.5)) * image - stack.image, 0)
+    labels = np.where(is_taken | (labels == 0), stack.labels, labels + stack.labels.max())
+    return replace(stack, image=image, labels=labels)
 
 
 def virtual_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None) -> LabelledStack:
@@ -103,9 +136,9 @@ def virtual_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None)
     shape = whole(extent / voxel)
     drawn = np.multiply(shape, np.ceil(voxel / _COARSEST_DRAWN))
     light, labels, debris, walled = Specimen(rng, tissue, whole(drawn), extent / drawn).draw(rng)
-    microscope = random_microscope(rng, tissue)
+    microscope = _sensitive_enough(random_microscope(rng, tissue), voxel)
     light = resample(microscope.focused(rng, light, extent / drawn), shape)
-    context = np.where(debris, DEBRIS, WALLED * walled).astype(np.int8)
+    context = np.where(debris, DOUBTFUL, WALLED * walled).astype(np.int8)
     return LabelledStack(microscope.counted(rng, light).astype(np.float32), labels, extent, context)
 
 
@@ -116,7 +149,8 @@ def among_walls(rng: Generator, stack: LabelledStack, walls: np.ndarray) -> Labe
     size = whole(stack.extent * pixels * [log_uniform(rng, 0.25, 1), 1, 1])
     piece = resample(walls[random_window(rng, walls.shape, size)], whole(stack.image.shape))
     piece *= log_uniform(rng, 0.3, 4) / (np.percentile(piece, 99.5) - np.percentile(piece, 10) + 1e-6)
-    return replace(stack, image=stack.image + piece, context=np.full_like(stack.context, UNKNOWN))
+    context = np.where(stack.context == DOUBTFUL, stack.context, np.int8(UNKNOWN))
+    return replace(stack, image=stack.image + piece, context=context)
 
 
 def markers_among_walls(rng: Generator, walls: np.ndarray, zoom: float) -> LabelledStack:
@@ -138,9 +172,18 @@ def empty_stack(rng: Generator) -> LabelledStack:
     return LabelledStack(noise, np.zeros(shape, np.int32), _EXTENT, np.zeros(shape, np.int8))
 
 
+def _sensitive_enough(microscope: Microscope, voxel: np.ndarray) -> Microscope:
+    """Nobody keeps a stack whose nuclei can't be seen, so a nucleus of few voxels has less noise in each."""
+    voxels = np.pi / 6 / voxel.prod()
+    photons = max(microscope.photons, _FEWEST_PHOTONS / voxels)
+    return replace(
+        microscope, photons=photons, read_noise=min(microscope.read_noise, (voxels / _FEWEST_PHOTONS) ** 0.5 / 2)
+    )
+
+
 def _random_voxel(rng: Generator, tissue: Tissue) -> np.ndarray:
     """Nuclei that are flat, or smaller than their neighbours, need finer voxels to be seen at all."""
-    is_coarse = chance(rng, 0.28) and tissue.size_range == 1
+    is_coarse = chance(rng, 0.33) and tissue.size_range == 1
     depth = min(1, tissue.z_stretch**0.6) / log_uniform(rng, 1.8, 4 if is_coarse else 7)
     width = 1 / (log_uniform(rng, 3, 6) if is_coarse else log_uniform(rng, 6, 14))
     return np.array([max(depth, width), width, width])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from napari_rootseg.textures import add_specks, log_uniform, smooth_noise, white_noise
 
@@ -14,6 +14,7 @@ class Microscope:
     """Brightness is that of a nucleus, which gives `photons` in each voxel. `specks` is per cubic diameter.
 
     `tails` is the light that a wide pinhole lets in from other slices, and `stripes` the shadows of a light sheet.
+    `scattering` is the share of the light that is blurred at the bottom, and `flicker` changes slices and lines.
     """
 
     blur: tuple[float, float] = (0.14, 0.05)
@@ -27,6 +28,8 @@ class Microscope:
     saturation: float = np.inf
     tails: float = 0.0
     stripes: float = 0.0
+    scattering: float = 0.0
+    flicker: float = 0.0
 
     def image(self, rng: Generator, fluorescence: np.ndarray, voxel: np.ndarray) -> np.ndarray:
         return self.counted(rng, self.focused(rng, fluorescence, voxel))
@@ -41,8 +44,11 @@ class Microscope:
         axial, lateral = self.blur
         light = ndimage.gaussian_filter(light, np.array([axial, lateral, lateral]) / voxel, truncate=2.5)
         if self.tails:
-            reach = np.array([rng.uniform(0.5, 1.5), *[rng.uniform(0.08, 0.3)] * 2])
-            light += self.tails * ndimage.gaussian_filter(light, reach / voxel, truncate=2.5)
+            light = (light + self.tails * _out_of_focus(rng, light, voxel)) / np.float32(1 + self.tails / 3)
+        if self.scattering:
+            share = np.linspace(0, self.scattering, shape[0], dtype=np.float32)[:, None, None]
+            scattered = ndimage.gaussian_filter(light, rng.uniform(0.08, 0.3) / voxel, truncate=2.5)
+            light += share * (scattered - light)
         glare = np.maximum(1, np.array([1.6, 0.9, 0.9]) / voxel).astype(int)
         light += self.haze * ndimage.uniform_filter(ndimage.uniform_filter(light, glare), glare) + self.background
         light *= np.geomspace(1, self.light_at_bottom, shape[0], dtype=np.float32)[:, None, None]
@@ -52,5 +58,26 @@ class Microscope:
         return light
 
     def counted(self, rng: Generator, light: np.ndarray) -> np.ndarray:
+        if self.flicker:
+            lines = white_noise(rng, (*light.shape[:2], 1)) * rng.uniform(0, 0.5)
+            light = light * np.exp(self.flicker * (white_noise(rng, (len(light), 1, 1)) + lines))
         counts = rng.poisson(np.maximum(light, 0) * self.photons).astype(np.float32)
         return np.minimum(counts / self.photons + self.read_noise * white_noise(rng, light.shape), self.saturation)
+
+
+def _out_of_focus(rng: Generator, light: np.ndarray, voxel: np.ndarray) -> np.ndarray:
+    """Spread each point into two cones. Spherical aberration makes one of them the longer and the narrower."""
+    depth, height, width = light.shape
+    distances = (np.arange(depth)[:, None] - np.arange(depth)) * voxel[0]
+    lopsided = np.exp(rng.normal(0, 0.4) * np.sign(distances))
+    weights = 1 / (1 + (distances / (rng.uniform(0.3, 1.3) * lopsided)) ** 2)
+    sigmas = rng.uniform(0.02, 0.12) + log_uniform(rng, 0.06, 0.45) * np.abs(distances) / lopsided
+    # The cosine transform mirrors the borders, so no light wraps around.
+    spectrum, spread = fft.dctn(light, axes=(1, 2)), np.zeros_like(light)
+    along_y, along_x = np.pi * np.arange(height) / (height * voxel[1]), np.pi * np.arange(width) / (width * voxel[2])
+    squared = (along_y[:, None] ** 2 + along_x**2).astype(np.float32)
+    for shift in range(1 - depth, depth):
+        pair = max(shift, 0), max(-shift, 0)
+        blur = np.float32(weights[pair]) * np.exp(np.maximum(np.float32(-(sigmas[pair] ** 2) / 2) * squared, -30))
+        spread[pair[0] : depth - pair[1]] += blur * spectrum[pair[1] : depth - pair[0]]
+    return fft.idctn(spread, axes=(1, 2)) / np.float32(weights[depth // 2].sum())

@@ -93,7 +93,12 @@ class Specimen:
         else:
             around = np.float32(tissue.cytoplasm) * self.cells.holds(voxel_places(shape, voxel, self.shift))
             walled = np.zeros(shape, bool)
-        light = glow + around * np.exp(unevenness * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
+        around = around * np.exp(unevenness * smooth_noise(rng, shape, rng.uniform(0.5, 2) / voxel))
+        if tissue.mottle:
+            around *= np.exp(tissue.mottle * smooth_noise(rng, shape, log_uniform(rng, 0.04, 0.3) / voxel))
+        if tissue.fibres:
+            around += tissue.fibres * _fibres(rng, shape, voxel) * np.clip(1 - glow, 0, 1)
+        light = glow + around
         if tissue.plastids:
             plastids = np.zeros(shape, np.float32)
             count = rng.poisson(tissue.plastids * plastids.size * voxel.prod())
@@ -105,22 +110,29 @@ class Specimen:
     def _nuclei(self, rng: Generator, shining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         tissue, shape = self._tissue, self._shape
         bumps = tissue.roughness * smooth_noise(rng, shape, 0.2 / self._voxel)
+        clumps = (
+            tissue.clumps * smooth_noise(rng, shape, rng.uniform(0.08, 0.16) / self._voxel) if tissue.clumps else None
+        )
         nearest, glow = np.full(shape, 9, np.float32), np.zeros(shape, np.float32)
         labels = np.zeros(shape, np.int32)
         seam, centres = rng.uniform(0.02, 0.25), (self._centres + self.shift) / self._voxel
-        reaches = 1.3 * np.linalg.norm(np.linalg.inv(self._to_ball), axis=2)
+        reaches = (1.3 + tissue.bend / 2) * np.linalg.norm(np.linalg.inv(self._to_ball), axis=2)
         for index in shining[((centres > -reaches) & (centres < shape + reaches)).all(1)[shining]]:
             box, offsets = offsets_near(centres[index], reaches[index], shape)
             ball = [
                 sum(weight * offset for weight, offset in zip(row, offsets, strict=True))
                 for row in self._to_ball[index].tolist()
             ]
+            if tissue.bend:
+                ball = _bent(rng, ball, tissue.bend)
             radius = np.sqrt(sum(axis**2 for axis in ball)) + bumps[box] * (1 + self._is_dividing[index])
             spot = sum((axis - at) ** 2 for axis, at in zip(ball, rng.normal(0, 0.2, 3).tolist(), strict=True))
             profile = np.clip((1 - radius) / 0.25 + 0.5, 0, 1) * (1 + tissue.rim * (np.minimum(radius, 1) ** 2 - 0.6))
             profile *= self._brightness[index] * (
                 1 - tissue.nucleolus * np.exp(-((spot / rng.uniform(0.08, tissue.nucleolus_size)) ** 2))
             )
+            if clumps is not None:
+                profile *= np.exp(rng.uniform(0, 1.5) * clumps[box])
             # Nuclei that would overlap are pressed flat against each other, with a dim seam.
             contact = np.clip(tissue.seam + np.abs(nearest[box] - radius) / seam, 0, 1)
             own = radius < nearest[box]
@@ -131,6 +143,21 @@ class Specimen:
         if tissue.foci:
             glow *= 1 + tissue.foci * np.maximum(smooth_noise(rng, shape, rng.uniform(0.04, 0.09) / self._voxel) - 1, 0)
         return glow, labels
+
+
+def _bent(rng: Generator, ball: list[np.ndarray], most: float) -> list[np.ndarray]:
+    """Curve a ball along one of its axes, and taper it."""
+    first, second, along = (ball[axis] for axis in rng.permutation(3))
+    curve, taper = rng.uniform(-most, most, 2).tolist()
+    narrowing = np.exp(taper / 2 * np.clip(along, -1, 1))
+    return [narrowing * (first + curve * (np.minimum(along**2, 1.5) - 0.2)), narrowing * second, along]
+
+
+def _fibres(rng: Generator, shape: Shape, voxel: np.ndarray) -> np.ndarray:
+    """Vessels, axons or strands of cytoplasm: they run where two smooth fields are both near 0."""
+    scale = rng.uniform(0.7, 2)
+    squared = sum(smooth_noise(rng, shape, scale / voxel) ** 2 for _ in range(2))
+    return np.exp(-np.minimum(squared / np.float32(rng.uniform(0.05, 0.16) / scale) ** 2, 30))
 
 
 def _mixed_sizes(rng: Generator, count: int, size_range: float) -> np.ndarray:

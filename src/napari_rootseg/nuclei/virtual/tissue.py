@@ -30,6 +30,12 @@ class Tissue:
         How many times as wide as the smallest kind of nucleus the largest is.
     foci
         How much brighter the spots of dense chromatin are.
+    bend
+        How far nuclei are from ellipsoids, towards kidneys and pears.
+    clumps
+        The unevenness of the chromatin over a third of a nucleus. It differs from one nucleus to the next.
+    mottle, fibres
+        How uneven the background is over less than a diameter, and the brightness of threads that run through it.
     seam
         The brightness where two nuclei are pressed together.
     """
@@ -61,6 +67,10 @@ class Tissue:
     foci: float = 0.0
     seam: float = 0.4
     plastids: float = 0.0
+    bend: float = 0.0
+    clumps: float = 0.0
+    mottle: float = 0.0
+    fibres: float = 0.0
 
     @property
     def is_faint(self) -> bool:
