@@ -83,10 +83,16 @@ def test_a_root_model_without_axes_is_fine_tuned_as_it_is(annotated, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("task", "data", "earlier"), [("roots", "annotated", Architecture(1, 2)), ("nuclei", "clicked", Architecture(6))]
+    ("task", "data", "earlier", "options"),
+    [
+        ("roots", "annotated", Architecture(1, 2), {}),
+        ("roots", "annotated", Architecture(1, 2, 2), {"depth": True}),
+        ("nuclei", "clicked", Architecture(6), {}),
+        ("nuclei", "clicked", Architecture(7, 1, 2, widths=(8, 16, 24), decoder_depths=(2, 1)), {}),
+    ],
 )
-def test_a_stopped_job_of_the_earlier_bundled_network_goes_on_with_that(task, data, earlier, tmp_path, request):
-    train_model(task, [request.getfixturevalue(data)], tmp_path / "job", steps=1)
+def test_a_stopped_job_of_an_earlier_bundled_network_goes_on_with_that(task, data, earlier, options, tmp_path, request):
+    train_model(task, [request.getfixturevalue(data)], tmp_path / "job", steps=1, **options)
     job = JobFolder(tmp_path / "job")
     state = new_network(earlier, 1).weights() | {name: np.array(0) for name in ("step_count", "seconds", "done")}
     safetensors.numpy.save_file(state, job.checkpoint)

@@ -14,7 +14,7 @@ from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.outline import outline_shape
 from napari_rootseg.nuclei.parts import Part
 from napari_rootseg.nuclei.peaks import FIXED_POINT, Peaks, peaks_of
-from napari_rootseg.nuclei.targets import INSIDE, LOG_SIZE, OFFSETS, TISSUE
+from napari_rootseg.nuclei.targets import INSIDE, OFFSETS, TISSUE
 from napari_rootseg.stacks.lazy import Box, box_start, holds, mapped, placed, scaled_box, slabs
 from napari_rootseg.stacks.resample import convert_points, resampled
 from napari_rootseg.stacks.volume import Shape
@@ -22,7 +22,7 @@ from napari_rootseg.unet.interpolate import interpolate_at
 from napari_rootseg.unet.tiling import Block
 
 # At 0.5, volumes are over a fifth too small on held-out stacks.
-_INSIDE_FROM, _INSIDE_FROM_WITHOUT_SIZES = FIXED_POINT * logit([0.3, 0.35])
+_INSIDE_FROM, _INSIDE_FROM_PERCENTILES = FIXED_POINT * logit([0.3, 0.35])
 _SLAB_VOXELS = 1 << 21
 
 _FARTHEST_LANDING = 0.6  # In diameters: the grid's, or those of a nucleus that is larger.
@@ -35,17 +35,16 @@ def to_fixed_point(maps: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    """The network's `values` around a `block` of its `grid`, for a stack of `shape`."""
+    """The network's `values` around a `block` of its `grid`, for a stack of `shape`.
+
+    The network `is_local` if it sees local contrast.
+    """
 
     values: np.ndarray
     block: Block
     grid: Shape
     shape: Shape
-
-    @property
-    def _has_sizes(self) -> bool:
-        """So has every network that judges brightness locally."""
-        return len(self.values) > LOG_SIZE
+    is_local: bool
 
     def probability(self, index: int, shape: Shape) -> Any:
         """Return one map on a grid of `shape`. It can be read only in the block's core."""
@@ -67,7 +66,7 @@ class Maps:
         inside = resampled(placed(self.values[INSIDE], self.block.around, self.grid), self.shape)
         owners, (balls, ball_owners) = _Owners(offsets, found), self._balls(peaks + start)
         for slab in slabs(scaled_box(self.block.core, self.grid, self.shape), _SLAB_VOXELS) if len(peaks) else ():
-            is_inside = inside[slab] > (_INSIDE_FROM if self._has_sizes else _INSIDE_FROM_WITHOUT_SIZES)
+            is_inside = inside[slab] > (_INSIDE_FROM if self.is_local else _INSIDE_FROM_PERCENTILES)
             labels, flat = np.zeros(is_inside.shape, label_type(len(numbers))), np.flatnonzero(is_inside)
             places = (np.column_stack(np.unravel_index(flat, labels.shape)) + box_start(slab)).astype(np.float32)
             labels.ravel()[flat] = owners.at(convert_points(places, self.shape, self.grid) - start.astype(np.float32))
@@ -78,7 +77,7 @@ class Maps:
         keys = np.ravel_multi_index(tuple((voxels + start).T), self.grid)
         is_own = holds(self.block.core, voxels + start)
         places = (peaks + start) * VOXEL_SIZE
-        return Part(keys, is_own, scores, places, moments, packed, self.tissue(), local=self._has_sizes)
+        return Part(keys, is_own, scores, places, moments, packed, self.tissue(), local=self.is_local)
 
     def _balls(self, peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the voxels of a small ball around each peak, so that one too faint for an outline has a label too."""

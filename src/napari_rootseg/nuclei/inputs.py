@@ -10,8 +10,13 @@ from napari_rootseg.unet.architecture import Architecture
 Scaling = LocalContrast | Percentiles
 
 
+def is_local(network: Architecture) -> bool:
+    """A network with one input sees a frame scaled as a whole."""
+    return network.in_channels > 1
+
+
 def scaling_for(network: Architecture) -> type[Scaling]:
-    return Percentiles if network.in_channels == 1 else LocalContrast
+    return LocalContrast if is_local(network) else Percentiles
 
 
 def compress(channels: np.ndarray) -> np.ndarray:

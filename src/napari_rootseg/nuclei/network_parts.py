@@ -8,7 +8,7 @@ import numpy as np
 from napari_rootseg.nuclei.candidates import Candidates
 from napari_rootseg.nuclei.decode import Maps, to_fixed_point
 from napari_rootseg.nuclei.grid import grid_shape
-from napari_rootseg.nuclei.inputs import Scaling, compress, scaling_for
+from napari_rootseg.nuclei.inputs import Scaling, compress, is_local, scaling_for
 from napari_rootseg.nuclei.noise import Noise
 from napari_rootseg.nuclei.options import DetectOptions, Method
 from napari_rootseg.nuclei.parts import Part, joined, judged
@@ -89,4 +89,4 @@ def _whole_part(image: np.ndarray, shape: Shape, engine: Engine) -> Part:
 
 def _maps(image: np.ndarray, block: Block, grid: Shape, shape: Shape, engine: Engine, progress: Progress) -> Maps:
     values = engine.predict(compress(image), to_fixed_point, progress, within(block.around, block.window))
-    return Maps(values, block, grid, shape)
+    return Maps(values, block, grid, shape, is_local(engine.architecture))

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import ndimage
 
+from napari_rootseg.nuclei.blemishes import Blemishes
 from napari_rootseg.stacks.intensity import bright_level, sampled_rows
 from napari_rootseg.stacks.lazy import middle_of
 from napari_rootseg.textures import offsets_near
@@ -15,7 +16,7 @@ _BEYOND_FILTERS, _FAR_LIKENESS = 8, 0.08  # Pixels, and the correlation that a f
 _BODY = 0.4  # Half of the side of a box in a nucleus, in diameters.
 _STANDS_OUT = 10  # In standard errors. Chance clusters of photons reach about 8.
 _STANDS_OUT_FILTERED = 3.2  # Times the height of the brightest hundredth. Chance reaches about 2.7.
-_SAMPLE, _MOST_CHECKED, _STUCK_PIXELS = (32, 128, 128), 50, 10
+_SAMPLE, _MOST_CHECKED = (32, 128, 128), 50
 _NEXT_SLICE_LIKENESS = 0.03  # The light of a nucleus always reaches the next slice.
 _SURE, _POSSIBLE, _SURE_SHARE = 0.6, 0.15, 0.25
 
@@ -32,7 +33,8 @@ class Noise:
     def of(cls, frame: Any) -> Self | None:
         """Return None if even distant pixels are alike, as in most images of something."""
         rows = sampled_rows(frame)
-        rows = np.minimum(rows, min(bright_level(rows), _past_stuck_pixels(rows)), dtype=np.float32)
+        rows = np.asarray(Blemishes.of(rows).without_hot_voxels(rows))
+        rows = np.minimum(rows, bright_level(rows))
         mean, spread = float(rows.mean(dtype=float)), float(rows.std(dtype=float))
         rows = (rows - np.float32(mean)) / np.float32(spread or 1)
         if _likeness(rows, 1) * np.sqrt(rows.size) <= _CORRELATED:
@@ -57,11 +59,6 @@ class Noise:
             (body.mean() - usual) * np.sqrt(body.size / size.prod()) <= _STANDS_OUT_FILTERED * (high - usual)
             for body in bodies
         )
-
-
-def _past_stuck_pixels(rows: np.ndarray) -> float:
-    """Return the brightest value but for those at a few places in the slice."""
-    return float(np.sort(rows.max(0), None)[-min(_STUCK_PIXELS, 1 + rows[0].size // 1000)])
 
 
 def _likeness(rows: np.ndarray, lag: int) -> float:

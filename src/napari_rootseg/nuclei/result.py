@@ -47,7 +47,7 @@ class NucleiDetection(Result):
     saturated: float = 0
     saved_flags: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def flags(self) -> tuple[str, ...]:
         given = None if self.diameter_is_estimated else self.diameter
         return self.saved_flags or flags_of(self.source, self.candidates, self.threshold, given, self.saturated)

@@ -1,5 +1,11 @@
 """Making the network that a description asks for."""
 
+import fnmatch
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 import torch
 
 from napari_rootseg.errors import explained
@@ -29,6 +35,24 @@ def build_network(model: Model, architecture: Architecture | None = None) -> Net
                 weights[name][tuple(map(slice, known.shape))] = known
         network.load_state_dict(weights)
     return network
+
+
+def lean_architecture(weights: Mapping[str, np.ndarray], like: Architecture) -> Architecture:
+    """Read a lean network's layout from its `weights`. They don't show its cell and its upscale, which are `like`'s."""
+
+    def kernels(blocks: str) -> list[np.ndarray]:
+        return [weights[name] for name in sorted(fnmatch.filter(weights, f"{blocks}.conv.weight"))]
+
+    entries, cell = kernels("encoders.?.0"), math.prod(like.cell)
+    return replace(
+        like,
+        in_channels=entries[0].shape[1] // cell,
+        out_channels=len(weights["head.bias"]) // (cell * like.upscale**3),
+        widths=tuple(map(len, entries)),
+        encoder_depths=tuple(len(kernels(f"encoders.{level}.?")) - 1 for level in range(len(entries))),
+        decoder_depths=tuple(len(kernels(f"decoders.{level}.?")) for level in range(len(entries) - 1)),
+        line_channels=len(weights.get("description.2.bias", ())),
+    )
 
 
 def _blank(architecture: Architecture) -> Network:

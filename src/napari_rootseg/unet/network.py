@@ -13,6 +13,7 @@ from napari_rootseg.stacks.volume import Shape, whole
 from napari_rootseg.unet.architecture import Architecture
 
 RARE_LOGIT = -4.0
+_INTEGERS = {4: torch.int32, 8: torch.int64}  # By their size in bytes.
 
 
 class ConvBlock(nn.Module):
@@ -99,7 +100,7 @@ class Network(nn.Module):
         batch, z, y, x, _ = cells.shape
         dz, dy, dx = self.output_cell
         spread = cells.reshape(batch, z, y, x, -1, dz, dy, dx).permute(0, 4, 1, 5, 2, 6, 3, 7)
-        return spread.reshape(batch, -1, z * dz, y * dy, x * dx)
+        return _copied(spread).view(batch, -1, z * dz, y * dy, x * dx)
 
     def for_inference(self, device: torch.device, dtype: torch.dtype) -> Self:
         """Return a copy with BatchNorm folded into the convolutions, and channels last."""
@@ -124,4 +125,15 @@ def fold(image: Tensor, cell: Shape) -> Tensor:
     batch, channels, z, y, x = image.shape
     dz, dy, dx = cell
     cells = image.reshape(batch, channels, z // dz, dz, y // dy, dy, x // dx, dx).permute(0, 2, 4, 6, 1, 3, 5, 7)
-    return cells.reshape(batch, z // dz, y // dy, x // dx, -1).permute(0, 4, 1, 2, 3)
+    return _copied(cells).view(batch, z // dz, y // dy, x // dx, -1).permute(0, 4, 1, 2, 3)
+
+
+def _copied(view: Tensor) -> Tensor:
+    """Make it contiguous. A CPU copies a short last axis several times as fast as one wide number."""
+    wide = _INTEGERS.get(view.shape[-1] * view.element_size())
+    is_whole = view.stride(-1) == 1 and not any(
+        step % view.shape[-1] for step in (view.storage_offset(), *view.stride()[:-1])
+    )
+    if wide is None or view.requires_grad or not (view.is_cpu and is_whole):
+        return view.contiguous()
+    return view.view(wide).contiguous().view(view.dtype)

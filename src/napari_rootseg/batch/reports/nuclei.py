@@ -1,12 +1,12 @@
 """The reports of detections and of events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from napari_rootseg.batch.picture import BLUE, GREY, ORANGE, Picture
+from napari_rootseg.batch.picture import BLUE, GREEN, GREY, ORANGE, Picture
 from napari_rootseg.batch.plots import timeline_plots
 from napari_rootseg.batch.reports.flags import flag_figures, warnings
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
@@ -39,7 +39,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
     stack = result.source
     columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
     columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
-    linked = _linked(result.timeline, result.marks, columns, result.debris, result.flags)
+    linked = _linked(result.timeline, result.marks, columns, result)
     labels = stack.covered_by(result.lazy_labels)
     writers = {f"labels{ending}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
     if result.shows_tissue:
@@ -66,7 +66,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
 
 @report.register
 def _marks(result: LinkedMarks, ending: str = ".tif") -> Report:
-    return _linked(result.timeline, result.marks, {}, np.empty((0, 4)), ())
+    return _linked(result.timeline, result.marks, {}, None)
 
 
 def events_sentence(timeline: Timeline) -> str:
@@ -79,13 +79,13 @@ def events_sentence(timeline: Timeline) -> str:
 
 
 def _linked(
-    timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], debris: np.ndarray, flags: Sequence[str]
+    timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], detection: NucleiDetection | None
 ) -> Report:
     stack, figures = timeline.stack, {"nuclei": len(marks)}
     writers: Writers = {
         "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **timeline.point_columns()})),
         "counts.csv": text_writer(lambda: rows_csv(timeline.time_rows())),
-        PICTURE: partial(_draw, timeline, debris, flags),
+        PICTURE: partial(_draw, timeline, detection),
     }
     if stack.has_time:
         figures |= {"events": len(timeline.spans), "events_per_hour": rounded(timeline.events_per_hour)}
@@ -97,14 +97,22 @@ def _linked(
     )
 
 
-def _draw(timeline: Timeline, debris: np.ndarray, flags: Sequence[str], path: Path) -> None:
+def _draw(timeline: Timeline, detection: NucleiDetection | None, path: Path) -> None:
     stack, t = timeline.stack, int(np.bincount(timeline.times, minlength=1).argmax())
     picture = Picture(stack, t)
-    for points, colour in ((debris, GREY), (timeline.points, ORANGE)):
-        picture.rings(points[points[:, 0] == t, 1:] * stack.spacing, timeline.diameter / 2, colour)
+    rings = {"nucleus": (timeline.points, ORANGE)}
+    if detection is not None:
+        rings = {"left out": (detection.debris, GREY)} | rings
+        picture.notes += warnings(detection.flags)
+        if (tissue := detection.candidates[t].tissue) is not None and picture.outline(tissue, GREEN):
+            picture.legend["tissue"] = GREEN
+    for name, (points, colour) in rings.items():
+        if len(places := points[points[:, 0] == t, 1:] * stack.spacing):
+            picture.rings(places, timeline.diameter / 2, colour)
+            picture.legend[name] = colour
     if timeline.axes:
         line = timeline.axes[t].points
         picture.lines(line[:-1], line[1:], BLUE)
         picture.rings(line[:1], 0, BLUE)
-    picture.notes += warnings(flags)
+        picture.legend["root's axis"] = BLUE
     picture.save(path)

@@ -14,8 +14,7 @@ from napari_rootseg.batch.training.lessons import make_lesson
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.files import csv_text, sha256, write_bytes, write_text
 from napari_rootseg.progress import Progress
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.building import build_network, new_network
+from napari_rootseg.unet.building import build_network, lean_architecture, new_network
 from napari_rootseg.unet.engine import Engine
 from napari_rootseg.unet.lesson import Lesson, score_at
 from napari_rootseg.unet.model import Model, load_model
@@ -32,7 +31,7 @@ _VERDICTS = {
     "worse": "The new model is worse, so keep the old one",
     "unknown": "There was too little data to tell whether the new model is better",
 }
-_EARLIER = "the bundled model of release 0.2.0 or earlier"
+_EARLIER = "the bundled model of an earlier release"
 
 
 class StoppedError(Exception):
@@ -58,8 +57,7 @@ class Run:
 
     def finish(self) -> Outcome:
         settings, options = self._settings, self._options
-        parent = load_model(settings.job, settings.model)
-        self._parent = parent = self._earlier_bundled(parent) or parent
+        self._parent = parent = self._starting_model()
         engine = Engine(parent, settings.device)
         self._device = str(engine.device.target)
         self._lesson = lesson = make_lesson(settings, parent, engine, self._check)
@@ -68,12 +66,7 @@ class Run:
         self._status.scores = self._status.scores or [(0, 0, before)]
         is_new = options.start is not Start.MODEL
         origin = f"{parent.name} (sha256 {parent.sha256})"
-        if self._state and lesson.architecture.line_channels and "presence.weight" not in self._state:
-            # The job began in a release whose bundled root network found no axes. It goes on with that network.
-            earlier = Architecture(1, 2, lesson.architecture.in_channels)
-            self._lesson = lesson = replace(lesson, architecture=earlier)
-            network, origin = new_network(earlier, options.seed), _EARLIER
-        elif is_new:
+        if is_new:
             network = new_network(lesson.architecture, options.seed)
         else:
             network = build_network(parent, lesson.architecture)
@@ -106,14 +99,15 @@ class Run:
         self._status.seconds = self._seconds()
         return outcome
 
-    def _earlier_bundled(self, parent: Model) -> Model | None:
-        """A nuclei job that began when the bundled network had one input goes on from its checkpoint, with that one."""
-        first = (self._state or {}).get("encoders.0.0.conv.weight")
-        if first is None or self._state is None or parent.description.job != "nuclei" or self._settings.model:
-            return None
-        earlier = Architecture(len(self._state["head.bias"]) // 4)
-        if first.shape[1] != math.prod(earlier.cell):
-            return None
+    def _starting_model(self) -> Model:
+        """If the bundled network has changed since the job began, its checkpoint stands in for the earlier one."""
+        parent = load_model(self._settings.job, self._settings.model)
+        if self._state is None or self._settings.model or self._options.start is Start.PAPER:
+            return parent
+        today = parent.description.network
+        earlier = lean_architecture(self._state, today)
+        if replace(earlier, in_channels=today.in_channels) == today:  # The job's options may add inputs.
+            return parent
         weights = {name: self._state[name] for name in new_network(earlier, 0).state_dict()}
         return Model(parent.description.model_copy(update={"network": earlier}), weights, _EARLIER)
 

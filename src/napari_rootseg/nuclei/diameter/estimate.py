@@ -6,8 +6,7 @@ import numpy as np
 
 from napari_rootseg.nuclei.diameter.brightest_part import diameter_in_brightest_part
 from napari_rootseg.nuclei.diameter.sightings import Sampler
-from napari_rootseg.nuclei.inputs import scaling_for
-from napari_rootseg.nuclei.percentiles import Percentiles
+from napari_rootseg.nuclei.inputs import is_local
 from napari_rootseg.nuclei.upright import upright
 from napari_rootseg.progress import Progress, nth, portion
 from napari_rootseg.stacks.volume import Triple, Volume
@@ -32,7 +31,7 @@ def _as_piece(stack: Volume, engine: Engine, _item: None, progress: Progress) ->
 def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> float | None:
     """Return the median diameter of a sphere of a nucleus's volume, or None if no nucleus is seen at any scale."""
     stack = upright(stack)
-    measure = diameter_in_brightest_part if scaling_for(engine.architecture) is Percentiles else diameter_in_frame
+    measure = diameter_in_frame if is_local(engine.architecture) else diameter_in_brightest_part
     spread = np.linspace(0, stack.frame_count - 1, _PROBED_FRAMES).round().astype(int).tolist()
     estimates: list[float] = []
     # Further time points are looked at only while nothing has been found.
