@@ -25,9 +25,9 @@ from napari_rootseg.gui.annotate.sitting import Sitting
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.sketch import Sketch
 from napari_rootseg.gui.welcome import welcome
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.nuclei.marks import new_marks
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.stack import Stack
 
 CASES = {
     "100 time points of 32 x 512 x 1024": (100, 32, 512, 1024),
@@ -75,9 +75,9 @@ def measure(shape: tuple[int, ...], count: int, repeats: int, stopwatch: Stopwat
     dock = welcome(viewer, Stack(data, Layout("TZYX", shape, "uint8", SPACING, "um"), "a", folder / "a.tif"), None)
     dock.tabs.setCurrentIndex(1)
     dock.annotate_panel.edit_button.click()
-    sitting, places = dock.annotator.sitting, rng.uniform(0, np.subtract(shape, 1), (count, 4))
-    places[:, 0] = np.arange(count) % shape[0]
-    sitting.add(new_marks(places, RADIUS))
+    sitting, coords = dock.annotator.sitting, rng.uniform(0, np.subtract(shape, 1), (count, 4))
+    coords[:, 0] = np.arange(count) % shape[0]
+    sitting.add(new_marks(coords, RADIUS))
     sitting.editor.store.write_files()
     QTest.qWait(1500)
     canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native

@@ -8,9 +8,9 @@ from clicks import Sample
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from napari_rootseg.io.resample import convert_points
+from napari_rootseg.nuclei.detect.percentiles import Percentiles
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
-from napari_rootseg.nuclei.percentiles import Percentiles
-from napari_rootseg.stacks.resample import convert_points
 
 _SIGMAS, _DEPTH_FACTORS, _RATIO = (0.12, 0.16, 0.2, 0.25, 0.3), (0.7, 1, 1.5), 1.6  # In true diameters.
 _LEVELS = np.geomspace(0.004, 0.3, 30)
@@ -38,7 +38,7 @@ def pooled_f1(counts: np.ndarray) -> np.ndarray:
 
 def _on_grid(sample: Sample) -> np.ndarray:
     stack = sample.stack
-    return Percentiles.whole(stack.frame(0), grid_shape(stack.shape, stack.spacing, sample.diameter))[0]
+    return Percentiles.scaled(stack.frame(0), grid_shape(stack.shape, stack.spacing, sample.diameter))[0]
 
 
 def _peaks(image: np.ndarray, sigma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,11 +4,11 @@ import time
 
 import torch
 
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.batches import Examples
-from napari_rootseg.unet.building import new_network
-from napari_rootseg.unet.model import Model, load_model
-from napari_rootseg.unet.training import Loss, Trainer, TrainingSettings
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.building import new_network
+from napari_rootseg.engine.model import Model, load_model
+from napari_rootseg.training.batches import Examples
+from napari_rootseg.training.loop import Loss, Trainer, TrainingSettings
 
 
 def trained(

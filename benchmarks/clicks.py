@@ -7,16 +7,16 @@ import numpy as np
 
 from napari_rootseg import NucleiDetection, Volume, detect_nuclei, read_volume
 from napari_rootseg.batch.training.sources import write_points
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
 from napari_rootseg.nuclei.scores import Matching, match_points
-from napari_rootseg.nuclei.virtual.microscope import Microscope
-from napari_rootseg.nuclei.virtual.specimen import Specimen
-from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.simulation.microscope import Microscope
+from napari_rootseg.nuclei.simulation.specimen import Specimen
+from napari_rootseg.nuclei.simulation.tissue import Tissue
 from napari_rootseg.nuclei.voxels import centroids
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.writing import write_tiff
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.random_fields import offsets_near
 
 MOST_CLICKS = 50
 
@@ -57,25 +57,25 @@ def root_with_plastids(seed: int, shape: tuple[int, int, int] = (18, 110, 130), 
     rng, spacing, diameter = np.random.default_rng(seed), (2.0, 0.6, 0.6), 7.0
     voxel = np.divide(spacing, diameter)
     light, labels, *_ = Specimen(rng, Tissue(), shape, voxel).draw(rng)
-    centres, places = centroids(labels), np.argwhere(light > 0.01)
+    centres, coords = centroids(labels), np.argwhere(light > 0.01)
     taken = list(centres)
-    for place in rng.choice(places, 2000) + rng.uniform(-0.5, 0.5, (2000, 3)):
+    for point in rng.choice(coords, 2000) + rng.uniform(-0.5, 0.5, (2000, 3)):
         if (
             len(taken) < (1 + plastids_each) * len(centres)
-            and np.linalg.norm((taken - place) * voxel, axis=1).min() > 1
+            and np.linalg.norm((taken - point) * voxel, axis=1).min() > 1
         ):
-            box, offsets = offsets_near(place, 0.5 / voxel, shape)
+            box, offsets = offsets_near(point, 0.5 / voxel, shape)
             distance = np.sqrt(sum((offset * size) ** 2 for offset, size in zip(offsets, voxel, strict=True)))
             light[box] += rng.uniform(1.3, 2) * np.clip((rng.uniform(0.29, 0.36) - distance) / 0.1 + 0.5, 0, 1)
-            taken.append(place)
+            taken.append(point)
     image = (Microscope().image(rng, light, voxel) * 1000 + 100).clip(0).astype(np.uint16)
     return Sample(Volume(image, spacing, "um", name=f"root_{seed}"), centres, diameter)
 
 
-def annotate(samples: list[Sample], share: float, model: Path | None, folder: Path) -> tuple[list[Path], int]:
+def annotate(samples: list[Sample], fraction: float, model: Path | None, folder: Path) -> tuple[list[Path], int]:
     """Write the stacks with their annotations, and return them with the number of clicks.
 
-    The user works along x until `MOST_CLICKS` nuclei have passed. With a `share` of 1 they click each, and mark that
+    The user works along x until `MOST_CLICKS` nuclei have passed. With a `fraction` of 1 they click each, and mark that
     part as complete. Otherwise they click that share of them, and of the false detections of `model`, and no more.
     """
     rng, files, left, clicks = np.random.default_rng(0), [], MOST_CLICKS, 0
@@ -85,17 +85,17 @@ def annotate(samples: list[Sample], share: float, model: Path | None, folder: Pa
         found, matching = sample.match(model)
         nuclei, false = (each[each[:, 2] < end] for each in (sample.centres, found[matching.false_positives]))
         left -= len(nuclei)
-        false = rng.permutation(false)[: min(round(share * len(false)), len(nuclei) // 2) * (share < 1)]
-        places = np.vstack([rng.permutation(nuclei)[: round(share * len(nuclei))], false])
+        false = rng.permutation(false)[: min(round(fraction * len(false)), len(nuclei) // 2) * (fraction < 1)]
+        coords = np.vstack([rng.permutation(nuclei)[: round(fraction * len(nuclei))], false])
         # A click lies on a slice, about a pixel off.
-        places = (places + rng.normal(0, [0.2, 1, 1], places.shape)).clip(0, np.subtract(stack.shape, 1))
-        places[:, 0] = places[:, 0].round()
+        coords = (coords + rng.normal(0, [0.2, 1, 1], coords.shape)).clip(0, np.subtract(stack.shape, 1))
+        coords[:, 0] = coords[:, 0].round()
         marks = new_marks(
-            np.insert(places, 0, 0, 1), sample.diameter / 2, artefact=np.arange(len(places)) >= len(places) - len(false)
+            np.insert(coords, 0, 0, 1), sample.diameter / 2, artefact=np.arange(len(coords)) >= len(coords) - len(false)
         )
         box = Region(0, (-0.5, -0.5, -0.5), (stack.shape[0] - 0.5, stack.shape[1] - 0.5, float(end)))
         write_tiff(path := folder / f"{stack.name}.tif", replace(stack, path=None))
-        write_points(Annotations(marks, (box,) * (share == 1)), read_stack(path), Files(folder, stack.name))
+        write_points(Annotations(marks, (box,) * (fraction == 1)), read_stack(path), Files(folder, stack.name))
         files.append(path)
         clicks += len(marks)
         if left <= 0:

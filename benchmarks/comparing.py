@@ -15,8 +15,8 @@ from napari_rootseg import Volume
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.roots.comparison import MOST_STEPS, MaskComparison
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.virtual.growth import Pot, grow_plant
-from napari_rootseg.roots.virtual.habits import LUPINE_22
+from napari_rootseg.roots.simulation.growth import Pot, grow_plant
+from napari_rootseg.roots.simulation.habits import LUPINE_22
 
 
 def time_matching() -> bool:

@@ -20,16 +20,16 @@ from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 
 from napari_rootseg import detect_nuclei, read_volume
-from napari_rootseg.nuclei.classical.haralick import LEVELS, WINDOW, haralick_features
-from napari_rootseg.nuclei.contrast import CHANNELS
-from napari_rootseg.nuclei.options import Method
+from napari_rootseg.engine.architecture import KHAN, Architecture
+from napari_rootseg.nuclei.baselines.haralick import LEVELS, WINDOW, haralick_features
+from napari_rootseg.nuclei.detect.contrast import CHANNELS
+from napari_rootseg.nuclei.detect.options import Method
 from napari_rootseg.nuclei.targets import MAP_COUNT
 from napari_rootseg.nuclei.training.examples import NucleiExamples
 from napari_rootseg.nuclei.training.loss import nuclei_loss
 from napari_rootseg.nuclei.training.stacks import LabelledStack
-from napari_rootseg.unet.architecture import KHAN, Architecture
-from napari_rootseg.unet.options import LossName, Options
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.training.loop import TrainingSettings
+from napari_rootseg.training.options import LossName, Options
 
 LEAST_SPEED_UP = 100
 SMALL = (20, 130, 220)
@@ -80,7 +80,7 @@ def main() -> None:
     sets = [
         (real(chosen.data, "train", kind)[-3:][:2], real(chosen.data, "test", kind)) for kind in ("embryo", "organoid")
     ]
-    sets.append((markers(range(20, 22), SMALL, marked_share=0.2), markers(range(3), SMALL, marked_share=0.2)))
+    sets.append((markers(range(20, 22), SMALL, marked_fraction=0.2), markers(range(3), SMALL, marked_fraction=0.2)))
     print("| Method | Real embryos | Real organoids | Simulated markers | Seconds a stack |\n" + "|---" * 5 + "|")
     for method in Method:
         if chosen.only != ("classical" if method.uses_network else "networks"):

@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from napari_rootseg import Timeline, detect_nuclei, find_events, find_motion, simulate_nuclei, simulate_roots
 from napari_rootseg.nuclei.scores import match_points
-from napari_rootseg.nuclei.simulate import SimulatedStack
-from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.simulation.time_lapse import SimulatedStack
+from napari_rootseg.nuclei.simulation.tissue import Tissue
 
 DROPPED = 0.1
 MOST_COUNT_ERROR, LEAST_LINK_F1, MOST_TIP_ERROR = 0.05, 0.95, 0.05
-TISSUE = Tissue(gap=1.8, marked_share=0.15, lifetime=4, bleeding=0.2, walls=1.5, debris=0.01)
+TISSUE = Tissue(gap=1.8, marked_fraction=0.15, lifetime=4, bleeding=0.2, walls=1.5, debris=0.01)
 
 
 def links(times: np.ndarray, events: np.ndarray) -> set[tuple[int, int]]:

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg import Volume
+from napari_rootseg.io.resample import resample
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
-from napari_rootseg.stacks.resample import resample
 
 SCALES_MM = (0.15, 0.3, 0.45)
-_FOUND_SHARES = np.geomspace(2.5, 0.3, 24)  # Of the true mask's size.
+_FOUND_FRACTIONS = np.geomspace(2.5, 0.3, 24)  # Of the true mask's size.
 _BRIGHTEST = 0.03
 
 
@@ -21,7 +21,7 @@ def best_f1(scan: Volume, truth: np.ndarray, vesselness: bool) -> float:
         smooth = ndimage.gaussian_filter(frame, np.divide(scale, scan.spacing))
         fine = resample(tubeness(smooth, scan.spacing) if vesselness else smooth, truth.shape)
         sample = fine[:, ::3, ::3]
-        levels = np.quantile(sample, 1 - _FOUND_SHARES * np.count_nonzero(truth) / truth.size)
+        levels = np.quantile(sample, 1 - _FOUND_FRACTIONS * np.count_nonzero(truth) / truth.size)
         ranks, bright = np.zeros(truth.shape, np.uint8), fine > levels[0]
         ranks[bright] = np.searchsorted(levels, fine[bright])
         scores.append(f1_from(tolerant_counts(ranks, truth, np.arange(1, len(levels) + 1) / 100)).max())

@@ -18,9 +18,9 @@ from clicks import Sample, annotate, root_with_plastids
 from hybrids import add_data_options, hybrid_scans
 
 from napari_rootseg import segment_roots
+from napari_rootseg.io.reading import read_stack
 from napari_rootseg.roots.scores import tolerant_f1
-from napari_rootseg.roots.virtual.scanner import synthetic_soil
-from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.roots.simulation.scanner import synthetic_soil
 
 BASES = {
     "embryos": ("nuclei", "--without", "organoid", "--real-only", "--steps", "1000"),
@@ -70,7 +70,7 @@ def make_case(name: str, options: argparse.Namespace, folder: Path) -> Case:
         return [Sample.read(path, diameter) for path in paths if "." not in path.stem]
 
     kind, _, state = name.partition("-")
-    base, share, goal = None, 0.5 if state == "half" else 1, halved
+    base, fraction, goal = None, 0.5 if state == "half" else 1, halved
     if kind == "soil":
         return soil_case(options, folder, state == "control")
     if kind == "organoids":
@@ -91,12 +91,12 @@ def make_case(name: str, options: argparse.Namespace, folder: Path) -> Case:
             lambda before: before - 0.01,
         )
     else:
-        taught, share, goal = [root_with_plastids(5, (20, 150, 330), 0)], 0.2, lambda before: before - 0.01
+        taught, fraction, goal = [root_with_plastids(5, (20, 150, 330), 0)], 0.2, lambda before: before - 0.01
 
         def score(model: Path | None) -> float:
             return len(taught[0].match(model)[1].pairs) / len(taught[0].centres)
 
-    files, clicks = annotate(taught, share, base, folder)
+    files, clicks = annotate(taught, fraction, base, folder)
     unaided = ["--simulated-share", 1] * (state == "control")
     return Case(["nuclei", *files, "--minutes", 2, *unaided], base, clicks, score, (lambda _: 0) if unaided else goal)
 

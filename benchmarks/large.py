@@ -16,7 +16,7 @@ import psutil
 import tifffile
 
 from napari_rootseg import detect_nuclei, read_volume, simulate_nuclei
-from napari_rootseg.stacks.resample import resample
+from napari_rootseg.io.resample import resample
 
 CAP = 3e9
 ZOOM, TILE = (3, 4, 4), (20, 128, 192)

@@ -23,9 +23,9 @@ CONFOCAL = (2, 0.6, 0.6)
 
 def changed(stack: Volume, diameter: float) -> Iterator[tuple[str, Volume]]:
     data = stack.frame(0)
-    places = (index * step for index, step in zip(np.ogrid[tuple(map(slice, data.shape))], stack.spacing, strict=True))
+    coords = (index * step for index, step in zip(np.ogrid[tuple(map(slice, data.shape))], stack.spacing, strict=True))
     corner = np.array([len(data) * stack.spacing[0] / 2, diameter / 2, diameter / 2])
-    is_bead = sum((place - at) ** 2 for place, at in zip(places, corner, strict=True)) <= (diameter / 2) ** 2
+    is_bead = sum((point - at) ** 2 for point, at in zip(coords, corner, strict=True)) <= (diameter / 2) ** 2
     bead = ndimage.gaussian_filter(is_bead.astype(np.float32), 0.7) * (np.percentile(data, 99.9) - np.median(data))
     stuck = data.copy()
     stuck[:, 5, 5] = 65535
@@ -68,7 +68,7 @@ def found_in_nothing(data: Path, model: Path | None) -> int:
     empty = {
         "Noise": [Volume(each, CONFOCAL, "um") for each in noise],
         "Filtered noise": [Volume(each, CONFOCAL, "um") for each in filtered],
-        "Simulated walls": [each.stack for each in markers(range(10, 14), marked_share=0, debris=0)],
+        "Simulated walls": [each.stack for each in markers(range(10, 14), marked_fraction=0, debris=0)],
         "Real walls, with a few bodies like nuclei": [real_walls(data)],
     }
     counts = {name: [int(figures(each, model)[0]) for each in stacks] for name, stacks in empty.items()}

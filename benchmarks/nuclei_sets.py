@@ -8,14 +8,14 @@ from clicks import Sample
 from scipy import ndimage
 
 from napari_rootseg import Volume, simulate_nuclei
-from napari_rootseg.nuclei.virtual.microscope import Microscope
-from napari_rootseg.nuclei.virtual.tissue import Tissue
-from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.nuclei.simulation.microscope import Microscope
+from napari_rootseg.nuclei.simulation.tissue import Tissue
 
 DIAMETERS = {"embryo": 15.0, "organoid": 11.5, "cultured": 11.4, "ovule": 4.2}
 
 # Training never saw markers this rare, this much bleeding, or this much debris.
-HELD_OUT_TISSUE = Tissue(gap=2.1, marked_share=0.07, bleeding=0.48, walls=1.8, debris=0.055, brightness_spread=0.3)
+HELD_OUT_TISSUE = Tissue(gap=2.1, marked_fraction=0.07, bleeding=0.48, walls=1.8, debris=0.055, brightness_spread=0.3)
 HELD_OUT_MICROSCOPE = Microscope(blur=(0.2, 0.07), haze=0.25, light_at_bottom=0.45, specks=0.02, photons=20)
 
 
@@ -42,8 +42,8 @@ def markers_in(walls: Volume, seed: int, count: int = 30) -> Sample:
     rng, image = np.random.default_rng(seed), walls.frame(0)
     diameter, (level, wall) = rng.uniform(8, 16), np.percentile(image, [50, 99.5])
     around = ndimage.uniform_filter(image, np.rint(0.7 * diameter / np.array(walls.spacing)).astype(int))
-    places = rng.permutation(np.argwhere(around < np.percentile(around, 70)))[:2000] * walls.spacing
-    centres = _spaced(places, 1.6 * diameter)[:count]
+    coords = rng.permutation(np.argwhere(around < np.percentile(around, 70)))[:2000] * walls.spacing
+    centres = _spaced(coords, 1.6 * diameter)[:count]
     light = _ellipsoids(rng, walls.shape, walls.spacing, centres, diameter, (0.3, 1.5))
     light = ndimage.gaussian_filter(light, np.array([0.15, 0.07, 0.07]) * diameter / walls.spacing)
     # The stack's own bodies are bright, and too thick for a wall.
@@ -65,11 +65,11 @@ def packed(seed: int, shape: tuple[int, int, int] = (24, 72, 72)) -> Sample:
     return Sample(Volume(image.astype(np.uint16), tuple(spacing), "um"), centres, diameter)
 
 
-def _spaced(places: np.ndarray, gap: float) -> np.ndarray:
+def _spaced(coords: np.ndarray, gap: float) -> np.ndarray:
     kept = []
-    while len(places):
-        kept.append(places[0])
-        places = places[np.linalg.norm(places - places[0], axis=1) >= gap]
+    while len(coords):
+        kept.append(coords[0])
+        coords = coords[np.linalg.norm(coords - coords[0], axis=1) >= gap]
     return np.array(kept)
 
 

@@ -5,8 +5,8 @@ import time
 
 import torch
 
-from napari_rootseg.unet.architecture import KHAN, ZHAO
-from napari_rootseg.unet.papers import PaperUNet
+from napari_rootseg.engine.architecture import KHAN, ZHAO
+from napari_rootseg.engine.papers import PaperUNet
 
 
 def time_paper(job: str, shape: tuple[int, ...], device: str) -> dict[str, float]:

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from monai.inferers import sliding_window_inference
 
-from napari_rootseg.nuclei.contrast import CHANNELS
-from napari_rootseg.nuclei.decode import to_fixed_point
-from napari_rootseg.unet.building import build_network
-from napari_rootseg.unet.engine import Engine
-from napari_rootseg.unet.model import load_model
+from napari_rootseg.engine.building import build_network
+from napari_rootseg.engine.engine import Engine
+from napari_rootseg.engine.model import load_model
+from napari_rootseg.nuclei.detect.contrast import CHANNELS
+from napari_rootseg.nuclei.detect.decode import to_fixed_point
 
 STACK, GRID, CROP = (32, 512, 1024), (40, 384, 768), (32, 128, 256)
 WINDOWS = ((40, 96, 96), (40, 192, 192), (40, 384, 384))

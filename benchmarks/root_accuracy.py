@@ -9,7 +9,7 @@ from hybrids import Hybrid, add_data_options, hybrid_scans
 
 from napari_rootseg import read_volume, root_traits, segment_roots, simulate_roots
 from napari_rootseg.roots.scores import tolerant_f1
-from napari_rootseg.roots.tracings.scores import centreline_scores, radius_ratio
+from napari_rootseg.roots.tree.scores import centreline_scores, radius_ratio
 
 SPACING = (1, 0.2734, 0.2734)
 GOALS = {10: (0.98, 0.98, 0.04, 0.08), 6: (0.93, 0.92, 0.10, 0.18)}

@@ -12,9 +12,9 @@ import numpy as np
 from napari_rootseg import Tracing, Volume, read_volume, segment_roots
 from napari_rootseg.polylines import Root
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.tracings.scores import compare_centrelines
-from napari_rootseg.roots.virtual import habits, scanner, soils
-from napari_rootseg.roots.virtual.growth import Pot, grow_plant
+from napari_rootseg.roots.simulation import habits, scanner, soils
+from napari_rootseg.roots.simulation.growth import Pot, grow_plant
+from napari_rootseg.roots.tree.scores import compare_centrelines
 
 SPACING = (1, 0.2734, 0.2734)
 DIAMETERS = np.geomspace(0.18, 0.8, 12)
@@ -26,8 +26,8 @@ def plant_in(soil: np.ndarray, contrast: float, seed: int) -> tuple[Volume, list
     tap, *laterals = grow_plant(rng, Pot(extent[0] - 1, 0.47 * extent[1:].min()), habit)
     sized = [replace(root, radii=np.full(len(root.radii), rng.choice(DIAMETERS) / 2)) for root in laterals]
     roots = [replace(root, points=root.points + extent * (0, 0.5, 0.5)) for root in (tap, *sized)]
-    share = draw_roots(roots, soil.shape, SPACING).share
-    return Volume(scanner.mixed(share, soil, soil, np.float32(contrast), np.float32(0)), SPACING, "mm"), roots
+    fraction = draw_roots(roots, soil.shape, SPACING).fraction
+    return Volume(scanner.mixed(fraction, soil, soil, np.float32(contrast), np.float32(0)), SPACING, "mm"), roots
 
 
 def row(soil: np.ndarray, contrast: float, plants: int) -> list[str]:
@@ -47,8 +47,8 @@ def row(soil: np.ndarray, contrast: float, plants: int) -> list[str]:
         stated.append((result.quality.contrast, result.quality.smallest_diameter_mm))
     half_found = np.interp(0.5, np.sort(found_lengths / true_lengths), DIAMETERS)
     said_contrast, said_diameter = np.mean(stated, 0)
-    shares = (f"{each:.0%}" for each in right / traced)
-    return [f"{contrast:g}", f"{said_contrast:.1f}", f"{half_found:.2f}", f"{said_diameter:.2f}", *shares]
+    fractions = (f"{each:.0%}" for each in right / traced)
+    return [f"{contrast:g}", f"{said_contrast:.1f}", f"{half_found:.2f}", f"{said_diameter:.2f}", *fractions]
 
 
 def main() -> None:

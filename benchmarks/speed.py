@@ -20,7 +20,7 @@ import numpy as np
 import ways
 
 import napari_rootseg as rootseg
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
 
 SHAPES = {"roots": (192, 256, 256), "nuclei": (32, 512, 1024)}
 TO_MASK = "API, file to mask or labels"
@@ -39,14 +39,14 @@ def make_inputs(folder: Path) -> dict[str, float]:
     return {}
 
 
-def flop_share(device: str) -> dict[str, float]:
+def flop_fraction(device: str) -> dict[str, float]:
     """The network's rate, over that of a large matrix product."""
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    from napari_rootseg.unet.building import build_network
-    from napari_rootseg.unet.engine import Engine
-    from napari_rootseg.unet.model import load_model
+    from napari_rootseg.engine.building import build_network
+    from napari_rootseg.engine.engine import Engine
+    from napari_rootseg.engine.model import load_model
 
     model = load_model("nuclei")
     image = np.zeros((model.description.network.in_channels, 40, 384, 768), np.float32)
@@ -69,7 +69,7 @@ def measure(job: str, way: str, file: Path, options: argparse.Namespace) -> dict
     if way == "inputs":
         return make_inputs(file)
     if way == "flops":
-        return flop_share(options.device)
+        return flop_fraction(options.device)
     if way == "paper":
         from paper_networks import time_paper
 

@@ -12,15 +12,15 @@ import numpy as np
 from budget import trained
 
 from napari_rootseg import Volume, segment_roots, simulate_roots
+from napari_rootseg.engine.architecture import ZHAO, Architecture
+from napari_rootseg.io.reading import read_stack
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER
 from napari_rootseg.roots.scores import f1_from, tolerant_counts
 from napari_rootseg.roots.training.loss import root_loss_for
 from napari_rootseg.roots.training.targets import SOIL
 from napari_rootseg.roots.tuning.examples import ScanExamples, Scene
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.unet.architecture import ZHAO, Architecture
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.training.loop import TrainingSettings
 
 SPACING, SHAPE = (1, 0.2734, 0.2734), (40, 96, 96)
 PLANTS = ("small-lupine", "between", "lupine-22")

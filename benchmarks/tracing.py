@@ -18,8 +18,8 @@ from skimage.morphology import skeletonize
 
 from napari_rootseg import Tracing, Volume, root_traits, segment_roots, simulate_roots, trace_roots
 from napari_rootseg.polylines import arc_lengths, points_at, unit
-from napari_rootseg.roots.tracings.scores import centreline_scores
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.random_fields import offsets_near
+from napari_rootseg.roots.tree.scores import centreline_scores
 
 GAP_MM, EVERY_MM, SPECKS = 3, 20, 500
 

@@ -10,7 +10,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 from napari_rootseg import simulate_nuclei
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
 
 
 def settle(dock: Dock) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from napari_rootseg.files import csv_text, write_bytes, write_text
-from napari_rootseg.unet.batches import Examples
-from napari_rootseg.unet.building import build_network, new_network
-from napari_rootseg.unet.model import Description, Model, load_model
-from napari_rootseg.unet.training import Loss, Trainer, TrainingSettings
+from napari_rootseg.engine.building import build_network, new_network
+from napari_rootseg.engine.model import Description, Model, load_model
+from napari_rootseg.io.files import csv_text, write_bytes, write_text
+from napari_rootseg.training.batches import Examples
+from napari_rootseg.training.loop import Loss, Trainer, TrainingSettings
 
 LOG_EVERY = 1000
 
@@ -44,7 +44,7 @@ def train(
     loss: Loss,
     settings: TrainingSettings,
     options: argparse.Namespace,
-    norm_share: float = 0.5,
+    norm_fraction: float = 0.5,
 ) -> None:
     """Train, and save the model, its log and a checkpoint at intervals. The model that is kept is the last one.
 
@@ -61,7 +61,9 @@ def train(
     settings = replace(settings, bfloat16=settings.bfloat16 and not options.float32)
     update = {"training_settings": {"steps": options.steps, **asdict(settings)}, "parent": parent and parent.sha256}
     description = description.model_copy(update=update)
-    trainer = Trainer(network.to(options.device), examples, loss, settings, norm_share=0 if parent else norm_share)
+    trainer = Trainer(
+        network.to(options.device), examples, loss, settings, norm_fraction=0 if parent else norm_fraction
+    )
     log, losses = [], []
     if checkpoint.exists():
         trainer.restore(safetensors.numpy.load_file(checkpoint))

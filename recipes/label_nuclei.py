@@ -14,15 +14,15 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_rootseg import NucleiDetection, Volume, detect_nuclei, read_volume
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.writing import write_tiff
 
 STACKS = ("packed_organoid", "sparse_marker_organoid", "lateral_root_nuclei", "fly_nuclei", "cortex_spots")
 GUESSED_SPACINGS = {"fly_nuclei": (2.5, 1, 1), "cortex_spots": (1, 1, 1)}  # These files state none.
 
 ZOOMS = (1, 0.85, 1.15)
 SURE, POSSIBLE = 0.45, 0.2
-AGREEING_SHARE, SAME_PLACE = 0.75, 0.3  # The latter is in diameters.
+AGREEING_FRACTION, SAME_POINT = 0.75, 0.3  # The latter is in diameters.
 BRIGHT = 0.7  # Of the way from the background to the median nucleus.
 
 
@@ -48,9 +48,9 @@ def agreed_labels(stack: Volume, teacher: Path) -> np.ndarray:
         sure = result.points[result.scores >= SURE, 1:]
         sure[:, axes] = np.subtract(stack.shape, 1)[list(axes)] - sure[:, axes]
         distances, _ = KDTree(sure * stack.spacing).query(first.points[:, 1:] * stack.spacing)
-        votes.append(distances < SAME_PLACE * diameter)
+        votes.append(distances < SAME_POINT * diameter)
         is_possible |= np.flip(result.labels > 0, axes)
-    is_agreed = np.r_[False, np.mean(votes, 0) >= AGREEING_SHARE]
+    is_agreed = np.r_[False, np.mean(votes, 0) >= AGREEING_FRACTION]
     labels = np.where(is_agreed[first.labels], first.labels, 0).astype(np.int16)
     is_apart = ndimage.distance_transform_edt(labels == 0, stack.spacing) > diameter / 6
     is_disputed = (first.labels > 0) & (labels == 0)

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from common import parse_options, train, usable
 
-from napari_rootseg.nuclei.contrast import CHANNELS, NORMALISATION
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.model import Description
+from napari_rootseg.io.reading import read_stack, read_volume
+from napari_rootseg.nuclei.detect.contrast import CHANNELS, NORMALISATION
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.targets import MAP_COUNT
 from napari_rootseg.nuclei.training.examples import NucleiExamples
 from napari_rootseg.nuclei.training.loss import nuclei_loss
 from napari_rootseg.nuclei.training.stacks import LabelledStack
-from napari_rootseg.stacks.reading import read_stack, read_volume
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import Description
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.training.loop import TrainingSettings
 
 NETWORK = Architecture(
     MAP_COUNT, in_channels=CHANNELS, widths=(16, 48, 96), encoder_depths=(0, 1, 2), decoder_depths=(1, 1)
@@ -23,7 +23,7 @@ NETWORK = Architecture(
 TEACHER = Architecture(MAP_COUNT, 1, CHANNELS, (1, 1, 1), (32, 64, 128, 192), (1, 2, 2, 2), (1, 2, 2))
 HELD_OUT = ("embryo02_t451", "embryo04_t401")
 WALLS = ("lateral_root_walls.tif", "fly_membranes.tif")
-NORM_SHARE = 0.03  # BatchNorm only sets the scale of each layer at the start.
+NORM_FRACTION = 0.03  # BatchNorm only sets the scale of each layer at the start.
 
 
 def labelled_stack(path: Path) -> LabelledStack:
@@ -59,7 +59,7 @@ def main() -> None:
     walls = [np.asarray(read_stack(folder / "unlabelled" / name).data, np.float32) for name in WALLS]
     settings = TrainingSettings(20, 56, muon=True, bfloat16=True)
     examples = NucleiExamples(stacks, walls, not options.real_only, model_labelled=list(map(labelled_stack, taught)))
-    train(description, examples, nuclei_loss, settings, options, NORM_SHARE)
+    train(description, examples, nuclei_loss, settings, options, NORM_FRACTION)
 
 
 if __name__ == "__main__":

@@ -5,18 +5,18 @@ import argparse
 import numpy as np
 from common import parse_options, train, usable
 
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.model import Description
+from napari_rootseg.io.reading import read_stack
 from napari_rootseg.roots.cells import LINE_CHANNELS
 from napari_rootseg.roots.normalise import NORMALISATION
 from napari_rootseg.roots.training.examples import RootExamples
 from napari_rootseg.roots.training.loss import root_loss
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import Description
-from napari_rootseg.unet.training import TrainingSettings
+from napari_rootseg.training.loop import TrainingSettings
 
 NETWORK = Architecture(1, 2, widths=(16, 48, 96), decoder_depths=(1, 1), line_channels=LINE_CHANNELS)
 SPACING = (1.0, 0.2734, 0.2734)
-NORM_SHARE = 0.01  # BatchNorm only sets the scale of each layer at the start.
+NORM_FRACTION = 0.01  # BatchNorm only sets the scale of each layer at the start.
 MOST_SLICES = 104  # The rest of a deep scan of soil stays unseen, for choosing the tracer's settings.
 
 
@@ -36,7 +36,7 @@ def main() -> None:
         training_data=("simulated roots and soil", *(path.name for path in soil_files + air_files)),
     )
     settings = TrainingSettings(16, 64, muon=True, bfloat16=True)
-    train(description, RootExamples(settings.crop, soils, airs), root_loss, settings, options, NORM_SHARE)
+    train(description, RootExamples(settings.crop, soils, airs), root_loss, settings, options, NORM_FRACTION)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,8 @@ def rod(axis, through, radius=0.7, shape=(24, 48, 56), spacing=MRI):
     """A straight root along `axis`, from border to border, 20 noise units above the soil."""
     offsets = distances(shape, spacing, through)
     radial = np.hypot(*(offset for index, offset in enumerate(offsets) if index != axis))
-    share = np.clip((radius - radial) / min(spacing) + 0.5, 0, 1)
-    noisy = 1000 + 2000 * share + np.random.default_rng(0).normal(0, 100, shape)
+    fraction = np.clip((radius - radial) / min(spacing) + 0.5, 0, 1)
+    noisy = 1000 + 2000 * fraction + np.random.default_rng(0).normal(0, 100, shape)
     return Volume(noisy.astype(np.uint16), spacing, "mm", name="rod")
 
 
@@ -38,14 +38,14 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
-def click(dock, place):
+def click(dock, point):
     """Click at a (y, x) of the world in the main view."""
     from napari.qt import QtViewer
     from qtpy.QtCore import QPoint, Qt
     from qtpy.QtTest import QTest
 
     canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.views.main.scene.camera
-    down, right = (np.subtract(place, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
+    down, right = (np.subtract(point, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
 
 

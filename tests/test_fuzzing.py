@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits
 from napari_rootseg.batch.samples import SampleSheet
+from napari_rootseg.io.formats import raw, slices
+from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.points.reading import read_points
 from napari_rootseg.polylines import Root
-from napari_rootseg.roots.tracings.export import rsml_text
-from napari_rootseg.roots.tracings.traits import depth_rows
-from napari_rootseg.stacks.formats import raw, slices
-from napari_rootseg.stacks.layout import Layout
+from napari_rootseg.roots.tree.export import rsml_text
+from napari_rootseg.roots.tree.traits import depth_rows
 
 fuzzed = settings(max_examples=int(os.environ.get("ROOTSEG_FUZZ", "80")))
 

@@ -20,10 +20,10 @@ from napari_rootseg import (
 )
 from napari_rootseg.batch.training.api import run_to_end
 from napari_rootseg.batch.training.folder import JobFolder, Status
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.building import new_network
+from napari_rootseg.engine.model import load_model
 from napari_rootseg.progress import silent
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.building import new_network
-from napari_rootseg.unet.model import load_model
 
 VERSION_1 = Path(__file__).parent / "released" / "version_1"
 ROD_MM, ROD_MM3 = 20, np.pi * 20

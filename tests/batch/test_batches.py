@@ -11,8 +11,8 @@ from PIL import Image
 
 from napari_rootseg import RootsegError, load_result, read_volume, run_batch, save_result, write_tables
 from napari_rootseg.batch.samples import SampleSheet
-from napari_rootseg.nuclei import detect
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei import finding
 
 CENTRES = [(4, 16, 20), (10, 44, 60), (8, 40, 20)]
 
@@ -110,7 +110,7 @@ def test_the_picture_rings_each_nucleus(stacks):
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(stacks, tissue, monkeypatch):
     write_tiff(stacks / "series.tif", tissue.stack)
     write_tiff(stacks / "wide.tif", replace(tissue.stack, data=np.tile(tissue.stack.data[0], (1, 1, 3))))
-    monkeypatch.setattr(detect, "_BLOCK_VOXELS", 150_000)
+    monkeypatch.setattr(finding, "_BLOCK_VOXELS", 150_000)
     local = run(stacks, "local")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:

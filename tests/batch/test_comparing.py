@@ -14,16 +14,16 @@ from napari_rootseg import RootsegError, Tracing, Volume, compare, write_tracing
 from napari_rootseg.batch.comparing.cards import Scorecard
 from napari_rootseg.batch.comparing.summary import mean_rows
 from napari_rootseg.cli import app
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei import scores
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
 from napari_rootseg.polylines import Root
 from napari_rootseg.roots.comparison import MaskComparison
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.writing import write_tiff
 
 LAYOUT = Layout("TZYX", (2, 20, 99, 99), "uint8", CONFOCAL, "um")
-places = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 2), st.just(0), st.integers(0, 30)), max_size=5)
+coords = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 2), st.just(0), st.integers(0, 30)), max_size=5)
 
 
 def points(found, true, tolerance=3, regions=()):
@@ -34,7 +34,7 @@ def some(row, *names):
     return [row[name] for name in names]
 
 
-@given(places, places)
+@given(coords, coords)
 @example([(0, 0, 0, 5), (0, 0, 0, 11)], [(0, 0, 0, 0), (0, 0, 0, 6)])  # Taking the nearest pair first finds only one.
 def test_matching_agrees_with_trying_every_pairing(found, true):
     def distance(first, second):

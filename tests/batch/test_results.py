@@ -7,7 +7,7 @@ import tifffile
 from drawn import read_rows
 
 from napari_rootseg import RootsegError, read_volume, save_result
-from napari_rootseg.stacks import writing
+from napari_rootseg.io import writing
 
 
 def from_file(result, path, **changes):

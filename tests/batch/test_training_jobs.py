@@ -18,24 +18,24 @@ from napari_rootseg import (
 )
 from napari_rootseg.batch.training.folder import JobFolder
 from napari_rootseg.cli import app
+from napari_rootseg.engine.model import load_model
+from napari_rootseg.io.reading import read_volume
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.detect.percentiles import Percentiles
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
-from napari_rootseg.nuclei.percentiles import Percentiles
 from napari_rootseg.nuclei.points.export import points_csv
+from napari_rootseg.nuclei.simulation.tissue import Tissue
 from napari_rootseg.nuclei.targets import CENTRE, MAP_COUNT, OFFSETS
 from napari_rootseg.nuclei.tuning.examples import PointExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions, Target
-from napari_rootseg.nuclei.tuning.scenes import Scene
 from napari_rootseg.nuclei.tuning.targets import SIGMA, point_targets
 from napari_rootseg.nuclei.tuning.validation import HeldOut
-from napari_rootseg.nuclei.virtual.tissue import Tissue
+from napari_rootseg.nuclei.tuning.volumes import TrainingVolume
 from napari_rootseg.polylines import Root
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey, network_input
+from napari_rootseg.roots.simulation.growth import younger
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
 from napari_rootseg.roots.tuning.truth import border_band, truth_from
-from napari_rootseg.roots.virtual.growth import younger
-from napari_rootseg.stacks.reading import read_volume
-from napari_rootseg.stacks.writing import write_tiff
-from napari_rootseg.unet.model import load_model
 
 NONE, NOWHERE = np.empty((0, 3)), np.zeros((12, 40, 40), bool)
 
@@ -82,7 +82,7 @@ def test_turned_crops_keep_targets_on_their_nuclei_and_teach_nothing_of_unmarked
         for at, level in ((marked, 1), (unmarked, 30))
     )
     maps = image[None].astype(np.float32), NOWHERE * 0.0, NOWHERE * 0.0, NOWHERE, image == 0
-    scene = Scene(*maps, np.array([marked], float), NONE)
+    scene = TrainingVolume(*maps, np.array([marked], float), NONE)
     examples = PointExamples([scene], NucleiOptions(simulated_share=0, shot_noise=False, fading=False), Percentiles)
     for seed in range(12):
         crop, targets = examples(np.random.default_rng(seed), (16, 40, 40))
@@ -95,7 +95,7 @@ def test_turned_crops_keep_targets_on_their_nuclei_and_teach_nothing_of_unmarked
 def test_validation_counts_as_false_only_what_is_known_to_be():
     complete = NOWHERE.copy()
     complete[:, 30:] = True
-    scene = Scene(
+    scene = TrainingVolume(
         NOWHERE[None],
         NOWHERE,
         NOWHERE,
@@ -204,8 +204,8 @@ def test_extra_inputs_are_trained_and_used(scan_file, tmp_path, plant):
 
 @pytest.mark.parametrize("job", ["roots", "nuclei"])
 def test_the_papers_networks_train_and_run(tmp_path, job, monkeypatch):
-    monkeypatch.setattr("napari_rootseg.roots.tuning.lesson.CROP", (9, 9, 9))
-    monkeypatch.setattr("napari_rootseg.nuclei.tuning.lesson.CROP", (9, 9, 9))
+    monkeypatch.setattr("napari_rootseg.roots.tuning.plan.CROP", (9, 9, 9))
+    monkeypatch.setattr("napari_rootseg.nuclei.tuning.plan.CROP", (9, 9, 9))
     volume = rod(0, (0, 5, 5), shape=(10, 11, 11)) if job == "roots" else balls([(4, 16, 16)], shape=(8, 32, 32))
     write_tiff(tmp_path / "a.tif", volume)
     write_tiff(tmp_path / "a.mask.tif", replace(volume, data=volume.data > 2000))

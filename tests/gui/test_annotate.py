@@ -9,10 +9,10 @@ from qtpy.QtTest import QTest
 
 from napari_rootseg import Volume
 from napari_rootseg.gui.welcome import welcome
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.annotations.loading import load
 from napari_rootseg.nuclei.marks import Region, new_marks
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.writing import write_tiff
 
 Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
 MIDDLE = np.array([1, 8, 32, 40.0])
@@ -49,13 +49,13 @@ class Bench:
         widgets = self.window.findChildren(QtViewer)
         return next(widget for widget in widgets if widget.viewer is self.model(view)).canvas.native
 
-    def pixel(self, view, place):
+    def pixel(self, view, point):
         camera, canvas = self.model(view).scene.camera, self.canvas(view)
-        down, right = (np.multiply(place, (1, *CONFOCAL))[list(VIEWS[view][1:])] - camera.center[1:]) * camera.zoom
+        down, right = (np.multiply(point, (1, *CONFOCAL))[list(VIEWS[view][1:])] - camera.center[1:]) * camera.zoom
         return QPoint(round(canvas.width() / 2 + right), round(canvas.height() / 2 + down))
 
-    def click(self, view, place, modifier=Modifier.NoModifier, button=Button.LeftButton):
-        QTest.mouseClick(self.canvas(view), button, modifier, self.pixel(view, place))
+    def click(self, view, point, modifier=Modifier.NoModifier, button=Button.LeftButton):
+        QTest.mouseClick(self.canvas(view), button, modifier, self.pixel(view, point))
         self.settle()
 
     def drag(self, view, start, end, modifier=Modifier.NoModifier):
@@ -76,8 +76,8 @@ class Bench:
     def saved(self):
         return load(read_stack(self.path)).saved.annotations
 
-    def assert_saved(self, *places):
-        np.testing.assert_allclose(self.saved().nuclei["place"], np.reshape(places, (-1, 4)), atol=0.4)
+    def assert_saved(self, *coords):
+        np.testing.assert_allclose(self.saved().nuclei["place"], np.reshape(coords, (-1, 4)), atol=0.4)
 
 
 @pytest.fixture
@@ -99,22 +99,22 @@ def test_add_move_and_delete_in_each_view(bench):
     for view, (normal, vertical, horizontal) in VIEWS.items():
         bench.sitting.go_to(MIDDLE)
         bench.settle()
-        place = MIDDLE + along(horizontal, -8)
-        bench.click(view, place)
-        bench.assert_saved(place)
-        bench.click(view, place + along(horizontal, 2))
-        bench.assert_saved(place)
-        bench.drag(view, place, place := place + along(horizontal, 14) + along(vertical, 2))
-        bench.assert_saved(place)
+        point = MIDDLE + along(horizontal, -8)
+        bench.click(view, point)
+        bench.assert_saved(point)
+        bench.click(view, point + along(horizontal, 2))
+        bench.assert_saved(point)
+        bench.drag(view, point, point := point + along(horizontal, 14) + along(vertical, 2))
+        bench.assert_saved(point)
         bench.key(Key.Key_Up, view=view)
         bench.key(Key.Key_Down, Modifier.ShiftModifier, view)
-        bench.assert_saved(place := place - along(vertical, 1) + along(normal, 1))
+        bench.assert_saved(point := point - along(vertical, 1) + along(normal, 1))
         bench.key(Key.Key_Delete, view=view)
         bench.assert_saved()
-        QTest.mouseMove(bench.canvas(view), bench.pixel(view, place := place + along(horizontal, -12)))
+        QTest.mouseMove(bench.canvas(view), bench.pixel(view, point := point + along(horizontal, -12)))
         bench.qtbot.wait(200)
         bench.key(Key.Key_Space, view=view)
-        bench.assert_saved(place)
+        bench.assert_saved(point)
         bench.key(Key.Key_Z, Modifier.ControlModifier, view)
         bench.assert_saved()
 
@@ -124,8 +124,8 @@ def test_rendered_circles_are_sections_of_the_sphere(bench):
     bench.sitting.add(new_marks(MIDDLE, radius=5))
     bench.viewer.scene.camera.zoom = zoom = 12
 
-    def yellow(view, place):
-        bench.sitting.go_to(place)
+    def yellow(view, point):
+        bench.sitting.go_to(point)
         bench.settle()
         bench.model(view).scene.camera.center = (0, *(MIDDLE * (1, *CONFOCAL))[list(VIEWS[view][1:])])
         red, _, blue, _ = rgba_of(bench.canvas(view)).transpose(2, 0, 1).astype(int)
@@ -150,18 +150,18 @@ def test_rendered_circles_are_sections_of_the_sphere(bench):
 
 
 def test_selecting_several_stays_within_the_time_point(bench):
-    places = [MIDDLE + along(3, x) for x in (-20, 0, 20)]
-    bench.sitting.add(new_marks([*places, MIDDLE + along(0, 1)]))
+    coords = [MIDDLE + along(3, x) for x in (-20, 0, 20)]
+    bench.sitting.add(new_marks([*coords, MIDDLE + along(0, 1)]))
     bench.drag("XY", MIDDLE + np.array([0, 0, -10, -30]), MIDDLE + np.array([0, 0, 10, 8]), Modifier.ShiftModifier)
-    bench.click("XY", places[0], Modifier.ShiftModifier)
-    bench.click("XY", places[2], Modifier.ShiftModifier)
+    bench.click("XY", coords[0], Modifier.ShiftModifier)
+    bench.click("XY", coords[2], Modifier.ShiftModifier)
     assert bench.sitting.selected.tolist() == [1, 2]
     bench.key(Key.Key_D)
     bench.key(Key.Key_Delete)
     assert len(bench.saved().nuclei) == 4
     bench.key(Key.Key_A, Modifier.ControlModifier)
     bench.key(Key.Key_Delete)
-    bench.assert_saved(*places)
+    bench.assert_saved(*coords)
     bench.key(Key.Key_A)
     assert bench.viewer.canvas.overlays.text.text == "t 1: 3 nuclei marked"
     bench.key(Key.Key_Z, Modifier.ControlModifier)
@@ -170,10 +170,10 @@ def test_selecting_several_stays_within_the_time_point(bench):
     assert bench.sitting.table.counts[2] == 2
     bench.key(Key.Key_A)
     bench.key(Key.Key_Q)
-    assert bench.sitting.crosshair.tolist() == places[2].tolist()
+    assert bench.sitting.crosshair.tolist() == coords[2].tolist()
     table = bench.panel.table
     QTest.mouseClick(table.viewport(), Button.LeftButton, pos=table.visualRect(table.model().index(0, 0)).center())
-    assert bench.sitting.crosshair.tolist() == places[0].tolist()
+    assert bench.sitting.crosshair.tolist() == coords[0].tolist()
 
 
 def test_marks_for_training_and_snapping(bench):

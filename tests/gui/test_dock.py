@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.find import panel as find_panel
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
 
 CENTRES = [(4, 16, 20), (10, 44, 60)]
 

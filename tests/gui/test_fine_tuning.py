@@ -7,11 +7,11 @@ from drawn import balls, click, rod
 from qtpy.QtCore import Qt
 
 from napari_rootseg.batch.training.settings import JobSettings
+from napari_rootseg.engine.model import load_model
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.writing import write_tiff
-from napari_rootseg.unet.model import load_model
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.writing import write_tiff
 
 CENTRES = [(8, y, x) for y in (14, 44) for x in (14, 40, 66)]
 

@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QAbstractItemView
 
 from napari_rootseg import Volume, run_batch, simulate_roots
 from napari_rootseg.batch.jobs import Job
-from napari_rootseg.nuclei import network_parts
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.detect import network
 
 FIRST, SECOND = (8, 20, 20), (8, 44, 60)
 
@@ -74,7 +74,7 @@ def test_an_erased_outline_leaves_nuclei_out_and_is_kept_for_the_next_run(dock, 
 def test_the_shown_time_point_comes_first_and_cancelling_keeps_the_old_result(
     dock, viewer, found, qtbot, finish, monkeypatch
 ):
-    earlier, find, seen = dock.result_panel.result(), network_parts.find_in_block, []
+    earlier, find, seen = dock.result_panel.result(), network.find_in_block, []
 
     def first_only(stack, engine, item, progress, **settings):
         while seen:
@@ -82,7 +82,7 @@ def test_the_shown_time_point_comes_first_and_cancelling_keeps_the_old_result(
         seen.append(item[0].t)
         return find(stack, engine, item, progress, **settings)
 
-    monkeypatch.setattr(network_parts, "find_in_block", first_only)
+    monkeypatch.setattr(network, "find_in_block", first_only)
     viewer.dims.set_current_step(0, 3)
     dock.find_panel.nuclei_button.click()
     dock.find_panel.run(Job.NUCLEI)

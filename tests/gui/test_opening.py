@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.raw_form import RawForm
-from napari_rootseg.stacks import reading
+from napari_rootseg.io import reading
 
 CENTRES = [(4, 16, 20), (10, 44, 60)]
 

@@ -9,8 +9,8 @@ from qtpy.QtWidgets import QInputDialog, QMessageBox
 from napari_rootseg import read_rsml, root_traits, run_batch, write_tracing
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.writing import write_tiff
 
 
 @pytest.fixture

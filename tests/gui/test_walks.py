@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFileDialog, 
 
 from napari_rootseg import read_rsml, root_traits, run_batch, simulate_nuclei, write_tracing
 from napari_rootseg.gui.welcome import welcome
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.io.writing import write_tiff
 
 
 @pytest.fixture
@@ -49,10 +49,10 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     dock.find_panel.options.tissue_only.native.setCurrentText("Yes")  # The stack has debris.
     press(dock.annotate_panel, dock.annotate_panel.edit_button)
     marked = truth.points[(truth.points[:, 0] == 0) & (np.abs(truth.points[:, 3] - 80) < 70)][:2]
-    for place in marked:
-        dock.go_to(place.round())
+    for point in marked:
+        dock.go_to(point.round())
         qtbot.wait(50)
-        click(dock, place[2:] * 0.6)
+        click(dock, point[2:] * 0.6)
     assert len(dock.annotator.sitting.table.snapshot().nuclei) == 2
 
     jobs = dock.train_panel.jobs
@@ -95,9 +95,9 @@ def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_pa
 
     dock.show_page(dock.tree_panel)
     dock.tree_panel.tool_box.setCurrentText("Cut")
-    dock.views.move_to(place := traced.points[traced.root_nodes[traced.root_of[(traced.plants >= 0).argmax()]][-8]])
+    dock.views.move_to(point := traced.points[traced.root_nodes[traced.root_of[(traced.plants >= 0).argmax()]][-8]])
     qtbot.wait(100)
-    click(dock, place[1:])
+    click(dock, point[1:])
     length = root_traits(dock.tree_keeper.tracing)["total_length_mm"]
     assert length < root_traits(traced)["total_length_mm"]
 

@@ -11,6 +11,8 @@ from drawn import CONFOCAL, balls, read_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.nuclei.annotations import claim
 from napari_rootseg.nuclei.annotations import store as store_module
 from napari_rootseg.nuclei.annotations.editor import Editor
@@ -18,8 +20,6 @@ from napari_rootseg.nuclei.annotations.loading import load, read_current_points,
 from napari_rootseg.nuclei.annotations.store import Store
 from napari_rootseg.nuclei.marks import Region, new_marks
 from napari_rootseg.nuclei.spheres import bright_centre, sections
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.stack import Stack
 
 LAYOUT = Layout("TZYX", (3, 10, 400, 400), "uint8", CONFOCAL, "um")
 A, B, C = np.array([[0, 2, 10, 10.5], [1, 4, 50, 60], [1, 6, 90, 20]])
@@ -31,10 +31,10 @@ def stack_in(folder, name="cells.tif"):
     return Stack(np.broadcast_to(np.uint8(0), LAYOUT.shape), LAYOUT, name.split(".")[0], folder / name)
 
 
-def edit(stack, *places):
+def edit(stack, *coords):
     editor = Editor(Store(load(stack), stack.layout))
-    for place in places:
-        editor.add_at(place)
+    for point in coords:
+        editor.add_at(point)
     return editor
 
 
@@ -153,13 +153,13 @@ def test_fifty_kills_lose_no_finished_edit(stack, monkeypatch):
         time.sleep(rng.uniform(0, 0.04))
         child.kill()
         child.join()
-        places = saved_places(stack)
+        coords = saved_places(stack)
         assert child.exitcode < 0
-        assert finished.value <= len(places) <= finished.value + 1
-        assert places == [[0, 0, *divmod(count, 400)] for count in range(len(places))]
+        assert finished.value <= len(coords) <= finished.value + 1
+        assert coords == [[0, 0, *divmod(count, 400)] for count in range(len(coords))]
     edit(stack).store.close()
     assert len(load(stack).home.versions()) == 1
-    assert len(read_rows(stack.path.with_suffix(".points.csv"))) == len(places)
+    assert len(read_rows(stack.path.with_suffix(".points.csv"))) == len(coords)
 
 
 @needs_fork
@@ -222,8 +222,8 @@ def test_a_file_that_can_not_be_read_is_left_alone(stack, tmp_path, name, conten
 
 def test_a_table_from_elsewhere_is_kept_before_it_is_rewritten(stack, tmp_path):
     (tmp_path / "cells.points.csv").write_text(theirs := "x;y;z;t;note\n1;2;3;0;dividing\n")
-    for place in (B, C):
-        edit(stack, place).store.close()
+    for point in (B, C):
+        edit(stack, point).store.close()
     assert [path.read_text() for path in tmp_path.glob("*original*")] == [theirs]
     assert saved_places(stack) == [[0, 3, 2, 1], B.tolist(), C.tolist()]
 

@@ -98,7 +98,7 @@ def test_from_a_simulated_time_lapse_to_events_and_distances():
     assert len(set(zip(own.events, truth.identities, strict=True))) == len(own.spans) == len(set(truth.identities))
     for each in (timeline, own):
         found = [
-            each.axes[int(t)].distances(np.array([place]) * truth.stack.spacing)[0, 0] for t, *place in truth.points
+            each.axes[int(t)].distances(np.array([point]) * truth.stack.spacing)[0, 0] for t, *point in truth.points
         ]
         assert np.abs(found - truth.tip_distances).mean() < 0.05 * truth.tip_distances.mean()
 

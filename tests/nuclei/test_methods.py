@@ -7,13 +7,13 @@ from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 
 from napari_rootseg import RootsegError, Volume, detect_nuclei, simulate_nuclei
-from napari_rootseg.nuclei import detect
-from napari_rootseg.nuclei.classical.haralick import LEVELS, haralick_features
-from napari_rootseg.nuclei.options import Method
-from napari_rootseg.nuclei.outline import is_debris
+from napari_rootseg.io import lazy, volume
+from napari_rootseg.nuclei import finding
+from napari_rootseg.nuclei.baselines.haralick import LEVELS, haralick_features
+from napari_rootseg.nuclei.detect.options import Method
+from napari_rootseg.nuclei.detect.outline import is_debris
+from napari_rootseg.nuclei.detect.splitting import split
 from napari_rootseg.nuclei.scores import match_points
-from napari_rootseg.nuclei.splitting import split
-from napari_rootseg.stacks import lazy, volume
 
 CENTRES = np.array([[4, 15, 18], [7, 44, 25], [5, 28, 50]])
 SMALL = (12, 60, 66)
@@ -102,7 +102,7 @@ def test_blocks_of_a_lazy_stack_give_what_the_whole_does(markers, monkeypatch):
     data = markers.stack.data[0].astype(np.float32)
     data[3, 5, 7] = np.nan
     whole = detect_nuclei(Volume(data, markers.stack.spacing, "um"), diameter=7, threshold=0.1)
-    monkeypatch.setattr(detect, "_BLOCK_VOXELS", 200_000)
+    monkeypatch.setattr(finding, "_BLOCK_VOXELS", 200_000)
     monkeypatch.setattr(volume, "_LOADED_VOXELS", 1000)
     monkeypatch.setattr(lazy, "_BOX_VOXELS", 100_000)
     stack = Volume(lazy.LazyArray(data.shape, data.dtype, data.__getitem__), markers.stack.spacing, "um")

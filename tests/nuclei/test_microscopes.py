@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_rootseg import Volume, detect_nuclei, load_result, read_volume, run_batch, simulate_nuclei
-from napari_rootseg.nuclei.blemishes import Blemishes
-from napari_rootseg.nuclei.contrast import LocalContrast
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.detect.blemishes import Blemishes
+from napari_rootseg.nuclei.detect.contrast import LocalContrast
 from napari_rootseg.nuclei.scores import match_points
-from napari_rootseg.nuclei.virtual.microscope import Microscope
-from napari_rootseg.nuclei.virtual.tissue import Tissue
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.nuclei.simulation.microscope import Microscope
+from napari_rootseg.nuclei.simulation.tissue import Tissue
 
 CENTRES = np.array([(z, y + z, x - z) for z in (4, 11) for y in (14, 44) for x in (26, 62)])
 VOLUME = np.pi / 6 * 8**3
@@ -88,7 +88,7 @@ def test_filtered_noise_gives_nothing(photons, sigma, diameter):
 
 
 def test_a_root_with_few_markers_is_not_taken_for_one_nucleus():
-    tissue = Tissue(gap=2.1, marked_share=0.07, bleeding=0.48, walls=1.8, brightness_spread=0.3)
+    tissue = Tissue(gap=2.1, marked_fraction=0.07, bleeding=0.48, walls=1.8, brightness_spread=0.3)
     microscope = Microscope(blur=(0.2, 0.07), haze=0.25, light_at_bottom=0.45, specks=0.02, photons=20)
     root = simulate_nuclei(111, shape=(30, 200, 330), frames=1, tissue=tissue, microscope=microscope)
     assert detect_nuclei(root.stack).diameter == pytest.approx(root.diameter, rel=0.25)
@@ -105,7 +105,7 @@ def test_a_box_of_the_local_contrast_is_that_box_of_the_whole(cells, size):
     start = np.multiply(cells, (6, 4, 12))
     box = tuple(map(slice, start, np.minimum(start + size, grid)))
     scaling = LocalContrast.of(frame, grid)
-    np.testing.assert_allclose(scaling.read(frame, grid, box), scaling.whole(frame, grid)[:, *box], atol=2e-3)
+    np.testing.assert_allclose(scaling.read(frame, grid, box), scaling.scaled(frame, grid)[:, *box], atol=2e-3)
 
 
 def test_a_hot_voxel_is_cleaned_and_a_nucleus_of_three_pixels_is_not():

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.reading import read_layout
 from napari_rootseg.nuclei.marks import new_marks
 from napari_rootseg.nuclei.points.export import export_points, marks_csv
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex
 from napari_rootseg.nuclei.points.reading import Convention, read_points
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.reading import read_layout
 
 LAYOUT = Layout("TZCYX", (3, 5, 2, 30, 2000), "uint16", (2.0, 0.5, 0.5), "um")
 TWO = [[0, 1, 7.5, 5], [2, 4, 25, 1200.25]]
@@ -98,14 +98,14 @@ def test_points_outside_are_kept_and_named(read):
     assert "3 of 4 points lie outside the image (lines 4, 5, 6)" in file.outside_notice
 
 
-places = st.lists(
+coords = st.lists(
     st.tuples(st.integers(0, 2), st.floats(0, 4), st.floats(0, 29), st.floats(0, 1999)), min_size=1, max_size=6
 )
 
 
-@given(places, st.sampled_from([".csv", ".roi", ".zip"]))
-def test_exports_and_our_own_table_come_back(tmp_path_factory, places, suffix):
-    path, marks = tmp_path_factory.mktemp("points") / f"a{suffix}", new_marks(places, 2.5, 0.75, detected=True)
+@given(coords, st.sampled_from([".csv", ".roi", ".zip"]))
+def test_exports_and_our_own_table_come_back(tmp_path_factory, coords, suffix):
+    path, marks = tmp_path_factory.mktemp("points") / f"a{suffix}", new_marks(coords, 2.5, 0.75, detected=True)
     export_points(path, marks["place"], LAYOUT)
     expected = marks["place"].copy()
     expected[:, 1] = expected[:, 1] if suffix == ".csv" else expected[:, 1].round()

@@ -6,9 +6,9 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.splitting import part_of
 from napari_rootseg.nuclei.scores import match_points
-from napari_rootseg.nuclei.splitting import part_of
 from napari_rootseg.nuclei.targets import CENTRE, OFFSETS, target_maps
 
 
@@ -32,7 +32,7 @@ def test_targets_peak_at_the_centre_and_point_to_it():
 def test_a_rejected_centre_joins_a_near_nucleus_or_else_vanishes():
     labels = np.array([[[1, 1, 2, 0, 0, 0, 3]]])
     part = part_of(labels, scores := np.array([0.9, 0.3, 0.2]), np.array([1, 1, 0.25]), [])
-    candidates = Candidates(labels.shape, scores, part.places, part.moments, part.slabs)
+    candidates = Candidates(labels.shape, scores, part.coords, part.moments, part.slabs)
     assert candidates.labels(0.1)[...].tolist() == labels.tolist()
     assert candidates.labels(0.5)[...].tolist() == [[[1, 1, 1, 0, 0, 0, 0]]]
     assert candidates.voxel_counts(0.5).tolist() == [3]

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_rootseg.polylines import Root, unit
+from napari_rootseg.random_fields import Turn
 from napari_rootseg.roots.drawing import draw_roots
 from napari_rootseg.roots.training import targets
 from napari_rootseg.roots.training.crops import Crop
-from napari_rootseg.textures import Turn
 
 SHAPE, SPACING, CELL_MM = (10, 32, 32), (1.0, 0.25, 0.25), np.array([1, 0.5, 0.5])
 
@@ -15,7 +15,7 @@ SHAPE, SPACING, CELL_MM = (10, 32, 32), (1.0, 0.25, 0.25), np.array([1, 0.5, 0.5
 def crop_of(root):
     drawing = draw_roots([root], SHAPE, SPACING)
     truth = targets.SOIL - drawing.mask.view(np.uint8)
-    return Crop(drawing.share, truth, targets.drawn_targets([root], truth, SPACING), 4, {})
+    return Crop(drawing.fraction, truth, targets.drawn_targets([root], truth, SPACING), 4, {})
 
 
 @settings(max_examples=15)

@@ -25,11 +25,11 @@ def test_a_known_shift_and_turn_is_recovered_within_a_voxel(degrees, voxels):
     moved = put_back(late.scan, degrees, voxels)
     motion, spacing = find_motion(early.scan, moved), np.array(late.scan.spacing)
     middle, turn = np.subtract(SHAPE, 1) / 2, np.radians(degrees)
-    z, y, x = (places := np.array([[5.0, 15, 20], [35, 70, 60], [20, 40, 10]]) - middle).T
+    z, y, x = (coords := np.array([[5.0, 15, 20], [35, 70, 60], [20, 40, 10]]) - middle).T
     expected = (
         np.column_stack([z, np.cos(turn) * y - np.sin(turn) * x, np.sin(turn) * y + np.cos(turn) * x]) + middle + voxels
     )
-    assert np.abs(motion.forward((places + middle) * spacing) / spacing - expected).max() < 1
+    assert np.abs(motion.forward((coords + middle) * spacing) / spacing - expected).max() < 1
     inner = (slice(5, -5), slice(20, -20), slice(20, -20))
     assert (
         np.corrcoef(aligned(moved, early.scan, motion).data[inner].ravel(), late.scan.data[inner].ravel())[0, 1] > 0.9

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_rootseg import Volume
+from napari_rootseg.io.sparse import SparseMap
 from napari_rootseg.polylines import evenly_spaced, unit
 from napari_rootseg.roots.pot import Pot
-from napari_rootseg.roots.trace.evidence import Evidence, Field
-from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.roots.trace.shaping import at_threshold
-from napari_rootseg.roots.trace.tracer import trace_evidence
-from napari_rootseg.roots.tracings.tree import LEFT_OUT
-from napari_rootseg.stacks.sparse import SparseMap
+from napari_rootseg.roots.tracer.evidence import Evidence, Field
+from napari_rootseg.roots.tracer.options import TraceOptions
+from napari_rootseg.roots.tracer.shaping import at_threshold
+from napari_rootseg.roots.tracer.tracer import trace_evidence
+from napari_rootseg.roots.tree.tracing import LEFT_OUT
 
 SCAN = Volume(np.zeros((80, 240, 240), bool), (1, 0.25, 0.25), "mm")
 SOIL = Field(SparseMap.joined((2, 2, 2), []), np.full(256, -2.5), np.zeros(3), np.eye(3))

@@ -19,9 +19,9 @@ from napari_rootseg import (
     simulate_roots,
 )
 from napari_rootseg.cli import app
+from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.roots.pot import find_pot, read_pot
-from napari_rootseg.roots.tracings.tree import TUBE
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.roots.tree.tracing import TUBE
 
 SHAPE, MIDDLE, RADIUS = (40, 130, 160), (0, 65, 65), 15
 
@@ -36,8 +36,8 @@ def pot_with(*rods, film=0, centre=MIDDLE, radius=RADIUS):
     rng, outside = np.random.default_rng(0), off_axis(centre) - radius
     soil = 500 + film * np.exp(-(((outside + 0.3) / 0.3) ** 2)) + rng.normal(0, 100, SHAPE)
     image = np.where(outside < 0, soil, rng.rayleigh(30, SHAPE))
-    for width, *place in rods:
-        image += np.clip((width - off_axis((0, *place))) / MRI[1] + 0.5, 0, 1) * (1800 - image)
+    for width, *point in rods:
+        image += np.clip((width - off_axis((0, *point))) / MRI[1] + 0.5, 0, 1) * (1800 - image)
     return Volume(image.astype(np.float32), MRI, "mm", name="pot")
 
 

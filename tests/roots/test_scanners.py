@@ -9,10 +9,10 @@ from drawn import MRI, read_rows
 from scipy import ndimage
 
 from napari_rootseg import Volume, read_volume, root_traits, save_result, segment_roots, simulate_roots
+from napari_rootseg.engine.devices import available_gpus
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import Survey
-from napari_rootseg.roots.tracings.scores import sample_points
-from napari_rootseg.unet.devices import available_gpus
+from napari_rootseg.roots.tree.scores import sample_points
 
 
 def zero_filled(data):

@@ -6,9 +6,9 @@ from drawn import MRI, rod
 from scipy.spatial import KDTree
 
 from napari_rootseg import RootsegError, Volume, memory, read_volume, root_traits, segment_roots, simulate_roots
+from napari_rootseg.io import lazy, volume
 from napari_rootseg.roots import segment
 from napari_rootseg.roots.scores import tolerant_f1
-from napari_rootseg.stacks import lazy, volume
 
 
 def test_finds_a_simulated_plant(plant, roots):

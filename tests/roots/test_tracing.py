@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from napari_rootseg import RootsegError, Volume, read_rsml, root_traits, trace_roots, write_tracing
 from napari_rootseg.polylines import Root, evenly_spaced
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.tracings.scores import centreline_scores, sample_points
-from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Frame
+from napari_rootseg.roots.tree.scores import centreline_scores, sample_points
+from napari_rootseg.roots.tree.tracing import LEFT_OUT, TUBE, Frame
 
 SCAN = Volume(np.zeros((50, 70, 130), np.uint8), (1, 0.3, 0.3), "mm")
 TAP = (1.0, (0, 10, 15), (48, 10, 15))
@@ -180,8 +180,8 @@ def test_nothing_and_too_much():
 
 
 @given(st.integers(0, 999), st.floats(0.02, 0.6))
-def test_any_mask_gives_a_forest(seed, share):
-    tracing = trace_roots(Volume(np.random.default_rng(seed).random((9, 14, 11)) < share, (1, 0.5, 0.7), "mm"))
+def test_any_mask_gives_a_forest(seed, fraction):
+    tracing = trace_roots(Volume(np.random.default_rng(seed).random((9, 14, 11)) < fraction, (1, 0.5, 0.7), "mm"))
     assert (tracing.parents < np.arange(len(tracing.parents))).all()
     assert np.isfinite(np.c_[tracing.points, tracing.radii]).all()
     assert np.bincount(tracing.parents[tracing.continues]).max(initial=0) <= 1

@@ -9,18 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits, write_tracing
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.polylines import Root
-from napari_rootseg.roots.tracings import corrections
-from napari_rootseg.roots.tracings.alignment import Fit, placed_on
-from napari_rootseg.roots.tracings.saving import TracingFile
-from napari_rootseg.roots.tracings.traits import depth_rows, trait_rows
-from napari_rootseg.roots.tracings.tree import Frame
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.roots.tree import corrections
+from napari_rootseg.roots.tree.alignment import Fit, placed_on
+from napari_rootseg.roots.tree.saving import TracingFile
+from napari_rootseg.roots.tree.tracing import Frame
+from napari_rootseg.roots.tree.traits import depth_rows, trait_rows
 
 
-def line(start, end, radius, *place):
-    return Root(np.linspace(start, end, 6), np.full(6, radius), *place)
+def line(start, end, radius, *point):
+    return Root(np.linspace(start, end, 6), np.full(6, radius), *point)
 
 
 # Nodes 0 to 5 are a tap root of 25 mm. 6 to 10 leave it level, and 11 to 15 at 3 across for 4 down.
@@ -115,8 +115,8 @@ def test_any_corrections_leave_a_forest_that_comes_back_from_its_file(tmp_path_f
 
 
 def test_files_for_other_programs(tmp_path):
-    for ending in ("rsml", "dgf", "swc", "vtk"):
-        write_tracing(tmp_path / f"a.{ending}", replace(PLANT, frame=Frame(30, -1)))
+    for suffix in ("rsml", "dgf", "swc", "vtk"):
+        write_tracing(tmp_path / f"a.{suffix}", replace(PLANT, frame=Frame(30, -1)))
     assert '<point x="2.0000000" y="0.0000000" z="-2.3000000" />' in (tmp_path / "a.rsml").read_text()
     swc = np.loadtxt(tmp_path / "a.swc")
     assert swc[[0, 6]].tolist() == [[1, 0, 0, 0, -28, 1, -1], [7, 0, 4, 0, -23, 0.5, 2]]

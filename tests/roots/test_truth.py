@@ -15,10 +15,10 @@ points = st.tuples(*[st.floats(3, 9)] * 3).map(np.array)
 
 @given(start=points, end=points, radius=st.floats(0.6, 2))
 def test_a_drawn_segment_has_the_volume_and_the_centre_of_a_capsule(start, end, radius):
-    share, *_ = draw_roots([Root(np.array([start, end]), np.full(2, radius), 0)], (13, 50, 50), SPACING)
+    fraction, *_ = draw_roots([Root(np.array([start, end]), np.full(2, radius), 0)], (13, 50, 50), SPACING)
     capsule = np.pi * radius**2 * (np.linalg.norm(end - start) + 4 / 3 * radius)
-    assert share.sum() * np.prod(SPACING) == pytest.approx(capsule, rel=0.04)
-    np.testing.assert_allclose(np.multiply(ndimage.center_of_mass(share), SPACING), (start + end) / 2, atol=0.13)
+    assert fraction.sum() * np.prod(SPACING) == pytest.approx(capsule, rel=0.04)
+    np.testing.assert_allclose(np.multiply(ndimage.center_of_mass(fraction), SPACING), (start + end) / 2, atol=0.13)
 
 
 def test_a_simulated_plant_is_seeded_and_in_one_piece(plant):

@@ -6,13 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from napari_rootseg.engine.model import Model, load_model
+from napari_rootseg.engine.result import Result
+from napari_rootseg.engine.runner import Preview, Runner
+from napari_rootseg.io.companions import latest_companion
+from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.volume import Shape, Volume
 from napari_rootseg.progress import Progress, portion
-from napari_rootseg.stacks.companions import latest_companion
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.volume import Shape, Volume
-from napari_rootseg.unet.model import Model, load_model
-from napari_rootseg.unet.result import Result
-from napari_rootseg.unet.runner import Preview, Runner
 
 MakeRunner = Callable[[Model, str, Shape | None], Runner]
 
@@ -31,7 +31,7 @@ class Format(StrEnum):
     ZARR = "zarr"
 
     @property
-    def ending(self) -> str:
+    def suffix(self) -> str:
         return ".ome.zarr" if self is Format.ZARR else ".tif"
 
 
@@ -71,8 +71,8 @@ class Extras:
 
 def with_stored_edits(settings: Settings, stack: Stack) -> Settings:
     """Add what the user has corrected for this stack in the dock: its pot, or its events and its tissue."""
+    from napari_rootseg.nuclei.detect.outline import EDITED_OUTLINE
     from napari_rootseg.nuclei.events.edits import EventEdits
-    from napari_rootseg.nuclei.outline import EDITED_OUTLINE
     from napari_rootseg.roots.pot import EDITED_POT
 
     if settings.job is Job.ROOTS:
@@ -96,12 +96,12 @@ def stored_pot(stack: Stack) -> Any:
 
 def run_job(volume: Volume, settings: Settings, progress: Progress, extras: Extras = Extras()) -> Result:
     # These load scipy and then torch, which takes seconds, so nothing imports them sooner.
-    from napari_rootseg.nuclei.detect import detect_with
-    from napari_rootseg.nuclei.options import DetectOptions
+    from napari_rootseg.io.reading import read_stack
+    from napari_rootseg.nuclei.detect.options import DetectOptions
+    from napari_rootseg.nuclei.finding import detect_with
     from napari_rootseg.roots.pot import read_pot
     from napari_rootseg.roots.result import trace_mask
     from napari_rootseg.roots.segment import segment_with
-    from napari_rootseg.stacks.reading import read_stack
 
     if settings.is_mask:
         return trace_mask(volume, progress, **settings.tracing or {})

@@ -8,28 +8,28 @@ import numpy as np
 from napari_rootseg.batch.record import RECORD_FILE, Record, read_record
 from napari_rootseg.batch.reports.flags import stored_flags
 from napari_rootseg.batch.reports.roots import POT_FILE, stored_quality
+from napari_rootseg.engine.result import Result, Run
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import sha256
-from napari_rootseg.nuclei.candidates import Candidates
-from napari_rootseg.nuclei.options import DetectOptions
+from napari_rootseg.io.files import sha256
+from napari_rootseg.io.reading import ReadOptions, read_stack
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.stack import Overrides, Stack
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.options import DetectOptions
+from napari_rootseg.nuclei.detect.splitting import part_of
 from napari_rootseg.nuclei.points.reading import read_points
 from napari_rootseg.nuclei.result import NucleiDetection
-from napari_rootseg.nuclei.splitting import part_of
 from napari_rootseg.roots.finding import Finding
 from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.roots.tracings.rsml import read_rsml
-from napari_rootseg.stacks.reading import Opening, read_stack
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.stack import Corrections, Stack
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result, Run
+from napari_rootseg.roots.tree.rsml import read_rsml
 
 
-def read_anything(path: Path, opening: Opening) -> tuple[Stack, Result | None]:
+def read_anything(path: Path, read_options: ReadOptions) -> tuple[Stack, Result | None]:
     """Read a result folder or its record, or else a stack. Of several scenes it is the first, unless one is chosen."""
     folder = path.parent if path.name == RECORD_FILE else path
-    return _load(folder) if (folder / RECORD_FILE).is_file() else (opening.scenes(path)[0].stack(path), None)
+    return _load(folder) if (folder / RECORD_FILE).is_file() else (read_options.scenes(path)[0].stack(path), None)
 
 
 def load_result(folder: Path | str) -> Result:
@@ -42,10 +42,10 @@ def _load(folder: Path) -> tuple[Stack, Result]:
     if record is None or record.job not in ("roots", "nuclei"):
         raise RootsegError(f"{folder}: this is no result of finding roots or nuclei, or a newer release wrote it.")
     source = record.input
-    opening = Opening(
-        Corrections(source.axes, source.spacing, source.unit, source.interval), source.channel, source.scene, source.raw
+    read_options = ReadOptions(
+        Overrides(source.axes, source.spacing, source.unit, source.interval), source.channel, source.scene, source.raw
     )
-    stack = opening.stack(_input_path(folder, record))
+    stack = read_options.stack(_input_path(folder, record))
     volume = stack.volume(source.channel)
     name = next(name for name in record.output_sha256 if name.startswith(("mask.", "labels.")))
     stored = volume.covered_by(read_stack(folder / name).channel_data(0))
@@ -93,7 +93,7 @@ def _nuclei(folder: Path, record: Record, stack: Volume, labels: Volume, run: Ru
         scores = np.maximum(marks["score"][marks["place"][:, 0] == t], settings["threshold"])
         part = part_of(labels.at(t), scores, voxel, list(stack.channels_at(t).values()))
         frames.append(
-            Candidates(stack.shape, scores, part.places, part.moments, part.slabs, outline.at(t) if outline else None)
+            Candidates(stack.shape, scores, part.coords, part.moments, part.slabs, outline.at(t) if outline else None)
         )
     options = DetectOptions(**{name: settings[name] for name in DetectOptions.model_fields if name in settings})
     diameter = settings["diameter"], settings["diameter_is_estimated"]

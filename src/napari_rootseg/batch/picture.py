@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from napari_rootseg.files import replacing
-from napari_rootseg.stacks.lazy import boxes
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.io.files import replacing
+from napari_rootseg.io.lazy import boxes
+from napari_rootseg.io.volume import Volume
 
 ORANGE, BLUE, GREY = "#e69f00", "#56b4e9", "#999999"
 GREEN, PINK, RED = "#009e73", "#cc79a7", "#ff1030"
@@ -56,8 +56,8 @@ class Picture:
             view.paste(colour, mask=Image.fromarray(edge))
         return not all(shadow.all() for shadow in shadows)
 
-    def rings(self, places: np.ndarray, radius: float, colour: str) -> None:
-        for pen, pixels in self._pens(places):
+    def rings(self, coords: np.ndarray, radius: float, colour: str) -> None:
+        for pen, pixels in self._pens(coords):
             for centre in pixels.tolist():
                 pen.circle(centre, max(2, radius * self._zoom), outline=colour)
 
@@ -90,8 +90,8 @@ class Picture:
         with replacing(path) as draft:
             page.save(draft, "PNG", compress_level=2)
 
-    def _pens(self, places: np.ndarray) -> Iterable[tuple[ImageDraw.ImageDraw, np.ndarray]]:
-        pixels = (places + np.divide(self._stack.spacing, 2)) * self._zoom - 0.5
+    def _pens(self, coords: np.ndarray) -> Iterable[tuple[ImageDraw.ImageDraw, np.ndarray]]:
+        pixels = (coords + np.divide(self._stack.spacing, 2)) * self._zoom - 0.5
         return ((ImageDraw.Draw(view), pixels[..., axes]) for view, axes in zip(self._views, _VIEWS, strict=True))
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_rootseg.files import replacing
+from napari_rootseg.io.files import replacing
+from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.nuclei.events.timeline import Timeline
-from napari_rootseg.roots.series import RootGrowth
-from napari_rootseg.stacks.volume import SYMBOLS
+from napari_rootseg.roots.growth import RootGrowth
 
 COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00")
 """Okabe and Ito's, for every kind of sight."""

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from napari_rootseg.batch.reports import Report
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.volume import Unit, Volume, triple
-from napari_rootseg.unet.result import Result
+from napari_rootseg.engine.result import Result
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.volume import Unit, Volume, triple
 
 RECORD_FILE = "run.json"
 FORMAT_VERSION = 1

@@ -13,9 +13,9 @@ from napari_rootseg.batch.record import RECORD_FILE, Record, make_record, read_r
 from napari_rootseg.batch.reports import Writers, report
 from napari_rootseg.batch.summary import updating_summary
 from napari_rootseg.batch.tables import TABLES_FOLDER
-from napari_rootseg.files import numbered_paths, remove, safe_name, sha256, write_text, writing_to
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result
+from napari_rootseg.engine.result import Result
+from napari_rootseg.io.files import numbered_paths, remove, safe_name, sha256, write_text, writing_to
+from napari_rootseg.io.volume import Volume
 
 _one_at_a_time = threading.Lock()
 
@@ -27,7 +27,7 @@ def save_result(result: Result, directory: Path | str, format: str = "tiff", *, 
     untouched result of the same file, scene, channel and job, a number is added to the name.
     """
     directory, started = Path(directory), time.perf_counter()
-    contents = report(result, Format(format).ending)
+    contents = report(result, Format(format).suffix)
     with staged(contents.writers, directory) as (hashes, drafts):
         record = make_record(result, contents, hashes, time.perf_counter() - started, fingerprint)
         write_text(drafts / RECORD_FILE, record.model_dump_json(indent=2) + "\n")

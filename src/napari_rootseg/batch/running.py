@@ -19,16 +19,16 @@ from napari_rootseg.batch.record import Record, read_record
 from napari_rootseg.batch.results import find_result, save_result
 from napari_rootseg.batch.samples import SampleSheet
 from napari_rootseg.batch.tables import write_tables
+from napari_rootseg.engine.model import load_model
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import sha256
+from napari_rootseg.io.catalogue import stacks_in
+from napari_rootseg.io.files import sha256
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.annotations.loading import load
-from napari_rootseg.nuclei.options import DetectOptions
+from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.progress import Progress, portion, silent
-from napari_rootseg.stacks.catalogue import stacks_in
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.model import load_model
 
 _MOST_OPEN_FILES = 16
 
@@ -67,7 +67,7 @@ class Batch:
 
     settings: Settings
     output: Path
-    opening: Opening = field(default_factory=Opening)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     format: Format = Format.TIFF
     scheduler: str | None = None
     samples: Path | None = None
@@ -79,28 +79,28 @@ class Batch:
             SampleSheet.read(self.samples)  # A fault in it should not show only after hours.
         tasks = [task for path in paths for task in self._tasks(path)]
         tasks = list({repr(task): task for task in tasks}.values())
-        shares, stopped = np.zeros(len(tasks)), threading.Event()
+        fractions, stopped = np.zeros(len(tasks)), threading.Event()
 
         def attempt(index: int, extras: Extras) -> Done | Failed:
             def report(done: float) -> None:
                 if stopped.is_set():
                     raise _StoppedError from CancelledError()
-                shares[index] = done
+                fractions[index] = done
                 try:
-                    progress(float(shares.mean()))
+                    progress(float(fractions.mean()))
                 except Exception as reason:
                     raise _StoppedError from reason
 
             report(0)
             outcome = task if isinstance(task := tasks[index], Failed) else self._attempt(*task, extras, report)
             self.tell(outcome)
-            shares[index] = 1
+            fractions[index] = 1
             return outcome
 
         with contextlib.ExitStack() as stack:
             extras, each = Extras(), map
             if self.scheduler:
-                from napari_rootseg.unet.cluster import ClusterRunner, connect
+                from napari_rootseg.engine.cluster import ClusterRunner, connect
 
                 client = stack.enter_context(connect(self.scheduler))
                 extras = Extras(make_runner=functools.partial(ClusterRunner, client))
@@ -115,17 +115,17 @@ class Batch:
         notes = write_tables(self.output, self.samples) if results and (self.samples or len(tasks) > 1) else []
         return BatchOutcome(results, [outcome for outcome in outcomes if isinstance(outcome, Failed)], notes)
 
-    def _tasks(self, path: Path) -> list[tuple[Path, Opening] | Failed]:
+    def _tasks(self, path: Path) -> list[tuple[Path, ReadOptions] | Failed]:
         try:
             if (files := stacks_in([path])) != [path]:
                 return [task for file in files for task in self._tasks(file)]
-            return [(path, opening) for opening in self.opening.scenes(path)]
+            return [(path, read_options) for read_options in self.read_options.scenes(path)]
         except RootsegError as error:
             return [Failed(path, str(error))]
 
-    def _attempt(self, file: Path, opening: Opening, extras: Extras, progress: Progress) -> Done | Failed:
+    def _attempt(self, file: Path, read_options: ReadOptions, extras: Extras, progress: Progress) -> Done | Failed:
         try:
-            return self._run_file(file, opening, extras, progress)
+            return self._run_file(file, read_options, extras, progress)
         except RootsegError as error:
             return Failed(file, str(error))
         except MemoryError:
@@ -136,12 +136,12 @@ class Batch:
                 file, f"{file}: this failed unexpectedly ({type(error).__name__}: {error}). Please report it."
             )
 
-    def _run_file(self, file: Path, opening: Opening, extras: Extras, progress: Progress) -> Done:
-        stack = self.settings.job.with_unit(self.complete(opening.stack(file)))
-        volume, settings = stack.volume(opening.channel), with_stored_edits(self.settings, stack)
+    def _run_file(self, file: Path, read_options: ReadOptions, extras: Extras, progress: Progress) -> Done:
+        stack = self.settings.job.with_unit(self.complete(read_options.stack(file)))
+        volume, settings = stack.volume(read_options.channel), with_stored_edits(self.settings, stack)
         if DetectOptions.checked(**settings.detecting).method.learns:
-            taught = [Job.NUCLEI.with_unit(self.opening.stack(path)) for path in settings.learn_from] or [stack]
-            examples = [(each.volume(opening.channel), load(each).saved.annotations) for each in taught]
+            taught = [Job.NUCLEI.with_unit(self.read_options.stack(path)) for path in settings.learn_from] or [stack]
+            examples = [(each.volume(read_options.channel), load(each).saved.annotations) for each in taught]
             extras = replace(extras, examples=examples)
         fingerprint = _fingerprint(volume, settings, extras, self.format)
         folder = earlier = find_result(volume, fingerprint, self.output)
@@ -169,14 +169,14 @@ def run_batch(
     The settings are `diameter`, `threshold`, `model`, `device` and `tile`; `axes`, `spacing`, `unit`, `channel`,
     `scene`, `interval` and `raw`; and the options of `trace_roots`, or of `detect_nuclei` and `find_events`.
     """
-    opening = Opening.from_keywords(settings)
+    read_options = ReadOptions.from_keywords(settings)
     own: dict[str, Any] = {
         name: settings.pop(name) for name in ("diameter", "threshold", "model", "device", "tile") if name in settings
     }
     detecting = {name: settings.pop(name) for name in DetectOptions.model_fields if name in settings}
     own |= {"detecting": detecting, "tracing" if job == Job.ROOTS else "linking": settings}
     chosen = Settings(Job(job), **own)
-    batch = Batch(chosen, Path(output), opening, Format(format), scheduler, Path(samples) if samples else None)
+    batch = Batch(chosen, Path(output), read_options, Format(format), scheduler, Path(samples) if samples else None)
     return batch.run(map(Path, files), progress)
 
 
@@ -190,7 +190,7 @@ def _fingerprint(volume: Volume, settings: Settings, extras: Extras, form: Forma
         settings.outline and settings.outline.exists() and sha256(settings.outline),
         [(_content(each), marks.marks.tobytes(), marks.regions) for each, marks in extras.examples],
         model and model.description.extra_inputs and volume.path and _states(volume.path.parent.glob("*.later.*")),
-        (_content(volume), Opening.of(volume), volume.origin, form),
+        (_content(volume), ReadOptions.of(volume), volume.origin, form),
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 

@@ -6,8 +6,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Self
 
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.sheets import Sheet
-from napari_rootseg.stacks.catalogue import ending
+from napari_rootseg.io.catalogue import suffix
+from napari_rootseg.io.sheets import Sheet
 
 _KEYS = ("file", "filename", "file name", "file_name", "image", "stack", "scan", "path", "name", "sample", "folder")
 _MOST_BYTES = 20_000_000
@@ -51,7 +51,7 @@ class SampleSheet:
         """A row may name a scene as its result is named, or a file with or without its ending and its folders."""
         parts = _spelling(file or name).split("/")
         tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        stems = [tail.removesuffix(ending(Path(tail))) for tail in tails]
+        stems = [tail.removesuffix(suffix(Path(tail))) for tail in tails]
         is_scene = _spelling(name) != stems[-1]
         pairs = [each for pair in zip(tails, stems, strict=True) for each in pair]
         keys: Iterable[str] = [_spelling(name)] * is_scene + pairs

@@ -11,14 +11,14 @@ from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.reports import Writers
 from napari_rootseg.batch.results import staged
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import sha256, write_text
+from napari_rootseg.io.files import sha256, write_text
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.points.export import points_csv
-from napari_rootseg.nuclei.simulate import simulate_nuclei
-from napari_rootseg.roots.simulate import simulate_roots
-from napari_rootseg.roots.tracings.export import rsml_text
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.nuclei.simulation.time_lapse import simulate_nuclei
+from napari_rootseg.roots.simulation.scan import simulate_roots
+from napari_rootseg.roots.tree.export import rsml_text
 
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # One seed always gives the same bytes.
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from napari_rootseg.batch.record import records_in
-from napari_rootseg.files import rows_csv, write_text
+from napari_rootseg.io.files import rows_csv, write_text
 
 SUMMARY_FILE = "summary.csv"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from napari_rootseg.batch.record import Record, records_in
 from napari_rootseg.batch.samples import SampleSheet
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import as_text, replacing, sha256, unused_path, write_text, writing_to
-from napari_rootseg.sheets import Sheet, number
+from napari_rootseg.io.files import as_text, replacing, sha256, unused_path, write_text, writing_to
+from napari_rootseg.io.sheets import Sheet, number
 
 TABLES = {
     "nuclei.csv": "points.csv",

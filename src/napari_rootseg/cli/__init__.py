@@ -11,7 +11,7 @@ from napari_rootseg.cli.finding import nuclei, roots, trace
 from napari_rootseg.cli.measuring import events, growth, tables, traits
 from napari_rootseg.cli.points import points
 from napari_rootseg.cli.stacks import info, simulate, view
-from napari_rootseg.stacks.reading import KEYWORDS
+from napari_rootseg.io.reading import KEYWORDS
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (view, roots, nuclei, trace, traits, events, growth, tables, compare, points, info):

@@ -9,12 +9,12 @@ import typer
 from napari_rootseg.cli.options import AsJson, command, exclude_flag, stack_flags
 from napari_rootseg.cli.terminal import print_fields
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import rows_csv
-from napari_rootseg.stacks.catalogue import ending
-from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.io.catalogue import suffix
+from napari_rootseg.io.files import rows_csv
+from napari_rootseg.io.reading import ReadOptions
 
 
-@command(exclude=exclude_flag, opening=stack_flags)
+@command(exclude=exclude_flag, read_options=stack_flags)
 def compare(
     *,
     found: Annotated[Path, typer.Argument(help="Points, a mask, a tracing, or a folder of results.")],
@@ -28,14 +28,14 @@ def compare(
     against: Annotated[Path | None, typer.Option(help="Another model's FOUND, to score on the same truth.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save tables and plots.")] = None,
     exclude: Any,
-    opening: Opening,
+    read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Score what was found against the truth."""
     from napari_rootseg.batch.comparing.files import Rules, compare_files, compare_folders
     from napari_rootseg.batch.comparing.summary import export_cards, mean_rows
 
-    rules = Rules(tolerance, paper_rule, steps, exclude, opening)
+    rules = Rules(tolerance, paper_rule, steps, exclude, read_options)
     cards, notes = [], []
     for each in filter(None, (found, against)):
         if _is_folder(each) != _is_folder(truth):
@@ -67,4 +67,4 @@ def compare(
 
 def _is_folder(path: Path) -> bool:
     """OME-Zarr is a folder too."""
-    return path.is_dir() and not ending(path)
+    return path.is_dir() and not suffix(path)

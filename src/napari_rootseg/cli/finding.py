@@ -21,12 +21,12 @@ from napari_rootseg.cli.options import (
     stack_flags,
 )
 from napari_rootseg.cli.terminal import USER_ERROR, print_error, progress_bar
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.events.options import LinkOptions
-from napari_rootseg.nuclei.options import DetectOptions
-from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.roots.tracer.options import TraceOptions
 
-RunBatch = Callable[[Settings, Opening], None]
+RunBatch = Callable[[Settings, ReadOptions], None]
 
 trace_flags, link_flags = flags_of(TraceOptions, "Tracing"), flags_of(LinkOptions, "Events")
 
@@ -41,7 +41,7 @@ def batch_flags(
     ] = None,
     as_json: AsJson = False,
 ) -> RunBatch:
-    def run(settings: Settings, opening: Opening) -> None:
+    def run(settings: Settings, read_options: ReadOptions) -> None:
         """One bad file doesn't stop the others, but it sets the exit status."""
         from napari_rootseg.batch.running import Batch, Done, Failed
 
@@ -53,7 +53,7 @@ def batch_flags(
                 typer.echo(f"{outcome.file} ({outcome.description}): {outcome.record.sentence} {saved}", err=as_json)
 
         with progress_bar(str(settings.job)) as progress:
-            batch = Batch(settings, output, opening, format, scheduler, samples, tell=tell).run(files, progress)
+            batch = Batch(settings, output, read_options, format, scheduler, samples, tell=tell).run(files, progress)
         for note in batch.notes:
             typer.echo(note, err=True)
         if as_json:
@@ -68,7 +68,7 @@ def batch_flags(
     return run
 
 
-@command(run=batch_flags, network=network_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)
+@command(run=batch_flags, network=network_flags, exclude=exclude_flag, tracing=trace_flags, read_options=stack_flags)
 def roots(
     *,
     run: RunBatch,
@@ -80,17 +80,17 @@ def roots(
     ] = None,
     exclude: Any,
     tracing: dict[str, Any],
-    opening: Opening,
+    read_options: ReadOptions,
 ) -> None:
     """Segment the roots in MRI scans at twice the resolution, trace them and measure them."""
     settings = Settings(Job.ROOTS, tracing=tracing | {"exclude": exclude}, mask_only=mask_only, outline=pot, **network)
-    run(settings, opening)
+    run(settings, read_options)
 
 
-@command(run=batch_flags, exclude=exclude_flag, tracing=trace_flags, opening=stack_flags)
-def trace(run: RunBatch, exclude: Any, tracing: dict[str, Any], opening: Opening) -> None:
+@command(run=batch_flags, exclude=exclude_flag, tracing=trace_flags, read_options=stack_flags)
+def trace(run: RunBatch, exclude: Any, tracing: dict[str, Any], read_options: ReadOptions) -> None:
     """Trace the root trees in masks, which are 0 where there is no root, and measure them."""
-    run(Settings(Job.ROOTS, tracing=tracing | {"exclude": exclude}, is_mask=True), opening)
+    run(Settings(Job.ROOTS, tracing=tracing | {"exclude": exclude}, is_mask=True), read_options)
 
 
 @command(
@@ -98,7 +98,7 @@ def trace(run: RunBatch, exclude: Any, tracing: dict[str, Any], opening: Opening
     network=network_flags,
     detecting=flags_of(DetectOptions, "Method"),
     linking=link_flags,
-    opening=stack_flags,
+    read_options=stack_flags,
 )
 def nuclei(
     *,
@@ -117,7 +117,7 @@ def nuclei(
         typer.Option(metavar="MASK", rich_help_panel="Method", help="The tissue, such as an edited tissue.tif."),
     ] = None,
     linking: dict[str, Any],
-    opening: Opening,
+    read_options: ReadOptions,
 ) -> None:
     """Find the centres and outlines of nuclei at each time point, and link them into events."""
     taught = tuple(learn_from or ())
@@ -125,5 +125,5 @@ def nuclei(
         Settings(
             Job.NUCLEI, diameter, detecting=detecting, linking=linking, learn_from=taught, outline=outline, **network
         ),
-        opening,
+        read_options,
     )

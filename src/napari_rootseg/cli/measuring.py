@@ -15,15 +15,15 @@ from napari_rootseg.cli.options import (
     Samples,
     command,
     network_flags,
-    places_in,
+    points_in,
     require_new,
     stack_flags,
 )
 from napari_rootseg.cli.terminal import print_fields, progress_bar
+from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import explained
-from napari_rootseg.stacks.catalogue import stacks_in
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.unet.result import Result
+from napari_rootseg.io.catalogue import stacks_in
+from napari_rootseg.io.reading import ReadOptions
 
 
 @command()
@@ -38,9 +38,9 @@ def traits(
     as_json: AsJson = False,
 ) -> None:
     """Measure a tracing from any program, or convert it."""
-    from napari_rootseg.roots.tracings.export import write_tracing
-    from napari_rootseg.roots.tracings.rsml import read_rsml
-    from napari_rootseg.roots.tracings.traits import depth_rows, root_traits, trait_rows
+    from napari_rootseg.roots.tree.export import write_tracing
+    from napari_rootseg.roots.tree.rsml import read_rsml
+    from napari_rootseg.roots.tree.traits import depth_rows, root_traits, trait_rows
 
     tracing = read_rsml(file, unit=unit, pixel_size=pixel_size)
     if output:
@@ -53,7 +53,7 @@ def traits(
         print_fields(totals, "unknown")
 
 
-@command(linking=link_flags, opening=stack_flags)
+@command(linking=link_flags, read_options=stack_flags)
 def events(
     *,
     file: Annotated[Path, typer.Argument(help="Annotations, or any other point file.")],
@@ -65,7 +65,7 @@ def events(
         typer.Option(metavar="Z,Y,X:Z,Y,X", help="The root's tip and a place up the root, in voxels at t = 0."),
     ] = None,
     linking: dict[str, Any],
-    opening: Opening,
+    read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Link points through time into events, and measure their distance from the root's tip."""
@@ -73,16 +73,16 @@ def events(
     from napari_rootseg.nuclei.events.edits import EventEdits
     from napari_rootseg.nuclei.result import LinkedMarks
 
-    stack = Job.NUCLEI.with_unit(opening.stack(image))
-    volume, edits = stack.volume(opening.channel), EventEdits.load(stack)
+    stack = Job.NUCLEI.with_unit(read_options.stack(image))
+    volume, edits = stack.volume(read_options.channel), EventEdits.load(stack)
     if axis:
         with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
-            edits = edits.with_axis([(0, *place) for place in places_in(axis)])
+            edits = edits.with_axis([(0, *point) for point in points_in(axis)])
     marks = read_current_points(file, stack.layout).marks
     _save(LinkedMarks.of(marks, volume, diameter, edits=edits, **linking), output, as_json)
 
 
-@command(network=network_flags, tracing=trace_flags, opening=stack_flags)
+@command(network=network_flags, tracing=trace_flags, read_options=stack_flags)
 def growth(
     *,
     files: Files,
@@ -93,14 +93,14 @@ def growth(
     ] = None,
     network: dict[str, Any],
     tracing: dict[str, Any],
-    opening: Opening,
+    read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Align several scans of one pot, or the time points of one scan, and measure how the roots grew."""
-    from napari_rootseg.roots.series import days_in, measure_growth
+    from napari_rootseg.roots.growth import days_in, measure_growth
 
-    stacks = [Job.ROOTS.with_unit(opening.stack(file)) for file in stacks_in(files)]
-    scans, pots = [stack.volume(opening.channel) for stack in stacks], list(map(stored_pot, stacks))
+    stacks = [Job.ROOTS.with_unit(read_options.stack(file)) for file in stacks_in(files)]
+    scans, pots = [stack.volume(read_options.channel) for stack in stacks], list(map(stored_pot, stacks))
     with progress_bar("growth") as progress:
         result = measure_growth(scans, days=days_in(days or ""), pots=pots, progress=progress, **network, **tracing)
     _save(result, output, as_json)

@@ -10,9 +10,9 @@ import typer
 
 from napari_rootseg.cli.terminal import exit_on_user_error
 from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.volume import Triple, triple
 from napari_rootseg.options import CheckedOptions
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.stacks.volume import Triple, triple
 
 Command = Callable[..., None]
 
@@ -98,8 +98,8 @@ def stack_flags(
     raw: Annotated[
         str | None, _stack(help='For a file without a header, like "256x256x131 uint16 big-endian".')
     ] = None,
-) -> Opening:
-    return Opening.from_keywords(dict(locals()))
+) -> ReadOptions:
+    return ReadOptions.from_keywords(dict(locals()))
 
 
 def network_flags(
@@ -124,13 +124,13 @@ def exclude_flag(
     found = []
     for text in exclude or ():
         with explained(f"--exclude {text}", "is not a box", "Write it like 0,0,0:200,15,15.", ValueError):
-            first, second = places_in(text)
+            first, second = points_in(text)
         found.append((first, second))
     return found
 
 
-def places_in(text: str) -> list[Triple]:
-    return [triple(map(float, place.split(","))) for place in text.split(":")]
+def points_in(text: str) -> list[Triple]:
+    return [triple(map(float, point.split(","))) for point in text.split(":")]
 
 
 def require_new(output: Path) -> Path:

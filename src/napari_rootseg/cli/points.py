@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from napari_rootseg.cli.options import AsJson, command, require_new, stack_flags
+from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex
-from napari_rootseg.stacks.reading import Opening
 
 
 def _file_option(**details: Any) -> Any:
     return typer.Option(rich_help_panel="Where the point file doesn't say", show_default=False, **details)
 
 
-@command(opening=stack_flags)
+@command(read_options=stack_flags)
 def points(
     *,
     file: Annotated[Path, typer.Argument(help="A table, an ImageJ ROI or ROI zip, or a Cell Counter file.")],
@@ -28,7 +28,7 @@ def points(
     coordinates: Annotated[Coordinates | None, _file_option(help="What z, y and x are measured in.")] = None,
     first_index: Annotated[FirstIndex | None, _file_option(help="fiji is 0 for x and y, and 1 for z and t.")] = None,
     time: Annotated[int | None, _file_option(min=0, help="The time point, from 0, of a file that has none.")] = None,
-    opening: Opening,
+    read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Print any point file as a table of t, z, y, x in voxels counted from 0, or export it for FIJI."""
@@ -36,7 +36,7 @@ def points(
     from napari_rootseg.nuclei.points.export import export_points, marks_csv
     from napari_rootseg.nuclei.points.reading import Convention
 
-    layout = opening.layout(image).with_unit("um")
+    layout = read_options.layout(image).with_unit("um")
     layout.check_complete(image)
     found = read_current_points(file, layout, Convention(columns, coordinates, first_index, time))
     if output:

@@ -10,9 +10,9 @@ import typer
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.cli.options import AsJson, Output, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import print_fields
-from napari_rootseg.nuclei.virtual.options import StackOptions
-from napari_rootseg.roots.virtual.options import ScanOptions
-from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.nuclei.simulation.options import StackOptions
+from napari_rootseg.roots.simulation.options import ScanOptions
 
 _FIELDS = ("axes", "shape", "dtype", "spacing", "unit")
 _STATED_FIELDS = ("interval", "channel_names", "scene", "scenes")
@@ -22,24 +22,24 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed and flags give the
 simulate = typer.Typer(help="Write a simulated stack and its truth.", no_args_is_help=True)
 
 
-@command(opening=stack_flags)
+@command(read_options=stack_flags)
 def view(
     *,
     file: Annotated[
         Path | None, typer.Argument(help="A stack or a result folder. By default, a simulated scan.")
     ] = None,
-    opening: Opening,
+    read_options: ReadOptions,
 ) -> None:
     """Open napari with the dock."""
     from napari_rootseg.gui.launch import launch
 
-    launch(file, opening)
+    launch(file, read_options)
 
 
-@command(opening=stack_flags)
-def info(file: Path, opening: Opening, as_json: AsJson = False) -> None:
+@command(read_options=stack_flags)
+def info(file: Path, read_options: ReadOptions, as_json: AsJson = False) -> None:
     """Show the axes and the voxel size of a stack. Of several in one file, it is the first unless you choose."""
-    layout = replace(opening, scene=opening.scenes(file)[0].scene).layout(file)
+    layout = replace(read_options, scene=read_options.scenes(file)[0].scene).layout(file)
     fields = {name: getattr(layout, name) for name in _FIELDS}
     fields |= {
         name.replace("interval", "interval_min"): value for name in _STATED_FIELDS if (value := getattr(layout, name))

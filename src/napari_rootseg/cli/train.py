@@ -11,11 +11,11 @@ import typer
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.cli.options import AsJson, Device, Files, Model, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import exit_on_user_error, progress_bar, started_at
+from napari_rootseg.io.catalogue import stacks_in
+from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.stacks.catalogue import stacks_in
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.unet.options import Options
+from napari_rootseg.training.options import Options
 
 STOPPED = 3
 
@@ -24,7 +24,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A
 
 
 def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
-    @command(values=flags_of(options, "Advanced", basic=("minutes", "diameter", "complete")), opening=stack_flags)
+    @command(values=flags_of(options, "Advanced", basic=("minutes", "diameter", "complete")), read_options=stack_flags)
     def train(
         *,
         files: Files,
@@ -35,7 +35,7 @@ def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
         prepare_only: Annotated[
             bool, typer.Option("--prepare-only", help="Write the job's folder, to resume it elsewhere.")
         ] = False,
-        opening: Opening,
+        read_options: ReadOptions,
         model: Model = None,
         device: Device = "auto",
         as_json: AsJson = False,
@@ -45,12 +45,12 @@ def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
         from napari_rootseg.batch.training.settings import JobSettings, Kind, Source
 
         began = started_at()
-        stated = {name: getattr(opening.corrections, name) for name in ("axes", "spacing", "unit")}
-        stated |= {"channel": opening.channel, "raw": opening.raw, "kind": Kind.SOIL if soil else None}
+        stated = {name: getattr(read_options.overrides, name) for name in ("axes", "spacing", "unit")}
+        stated |= {"channel": read_options.channel, "raw": read_options.raw, "kind": Kind.SOIL if soil else None}
         data = tuple(
             Source.model_validate({"image": file, "scene": each.scene, **stated})
             for file in stacks_in(files)
-            for each in opening.scenes(file)
+            for each in read_options.scenes(file)
         )
         JobFolder.create(output, lambda _: JobSettings(job=job, data=data, model=model, device=device, options=values))
         if not prepare_only:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from napari_rootseg.gui.placement import LayerData, placement
-from napari_rootseg.nuclei.simulate import simulate_nuclei
-from napari_rootseg.roots.simulate import simulate_roots
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.simulation.time_lapse import simulate_nuclei
+from napari_rootseg.roots.simulation.scan import simulate_roots
 
 ROOTS_SAMPLE_SEED, NUCLEI_SAMPLE_SEED = 6, 0
 
@@ -50,7 +50,7 @@ def _read_stack(name: str) -> list[LayerData]:
     from napari_rootseg.gui.images import layer_data
     from napari_rootseg.gui.raw_form import raw_layout_of
 
-    return layer_data(*read_anything(path := Path(name), Opening(raw=raw_layout_of(path))))
+    return layer_data(*read_anything(path := Path(name), ReadOptions(raw=raw_layout_of(path))))
 
 
 def _placed(volume: Volume) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QFileDialog, QProgressBar, QPushButton, QSizePolicy, 
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.results import save_result
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotate.annotator import Annotator
 from napari_rootseg.gui.annotate.panel import AnnotatePanel
@@ -31,7 +32,6 @@ from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Worker
 from napari_rootseg.progress import Progress
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.unet.result import Result
 
 _TABS = {
     "Find": "Find roots or nuclei, and save the result.",
@@ -137,10 +137,10 @@ class Dock(QWidget):
         self.tabs.setTabVisible(index := self._pages.index(page), True)
         self.tabs.setCurrentIndex(index)
 
-    def go_to(self, place: np.ndarray) -> None:
+    def go_to(self, point: np.ndarray) -> None:
         """Show a (t, z, y, x) voxel of the chosen image in every view."""
         image = self.image_panel.image
-        self.views.move_to(np.array(image.data_to_world(place[-image.ndim :])))
+        self.views.move_to(np.array(image.data_to_world(point[-image.ndim :])))
         for viewer in self.views.viewers:
             self.views.bring_into_view(viewer)
 

@@ -95,8 +95,8 @@ def options_form(options: type[CheckedOptions], skipped: Sequence[str] = ()) -> 
     return form
 
 
-def ask_where_to_save(parent: QWidget, title: str, endings: dict[str, str], folder: str = "") -> Path | None:
-    kinds = {f"{name} (*{ending})": ending for name, ending in endings.items()}
+def ask_where_to_save(parent: QWidget, title: str, suffixes: dict[str, str], folder: str = "") -> Path | None:
+    kinds = {f"{name} (*{suffix})": suffix for name, suffix in suffixes.items()}
     dialog = QFileDialog(parent, title, folder, ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     # The dialog adds the ending itself, so that it asks before replacing the file that is really written.

@@ -15,8 +15,8 @@ from napari_rootseg.gui.fields import LengthField, TextLabel, row, set_available
 from napari_rootseg.gui.overlays import is_result
 from napari_rootseg.gui.placement import centre_view
 from napari_rootseg.gui.remembered import remember_answers
-from napari_rootseg.stacks.stack import Corrections, Stack
-from napari_rootseg.stacks.volume import SYMBOLS, Volume, triple
+from napari_rootseg.io.stack import Overrides, Stack
+from napari_rootseg.io.volume import SYMBOLS, Volume, triple
 
 
 class ImagePanel(QGroupBox):
@@ -101,7 +101,7 @@ class ImagePanel(QGroupBox):
         stack = images.stack_of(layer)
         axes = self.axes_field.text()
         stack = stack.corrected(
-            Corrections(None if axes == stack.layout.axes else axes, unit=self.unit_box.currentData())
+            Overrides(None if axes == stack.layout.axes else axes, unit=self.unit_box.currentData())
         )
         lengths = [length for field in self.spacing_fields if (length := field.length())]
         spacing = triple(lengths) if len(lengths) == 3 else None

@@ -13,16 +13,16 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
+from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.placement import LayerData, place, placement
-from napari_rootseg.stacks.catalogue import stem
-from napari_rootseg.stacks.intensity import sampled_rows
-from napari_rootseg.stacks.layout import UNKNOWN_AXIS, Layout, calibration, name_axes
-from napari_rootseg.stacks.lazy import first_frame
-from napari_rootseg.stacks.reading import read_layout
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.volume import Volume, triple
-from napari_rootseg.unet.result import Result
+from napari_rootseg.io.catalogue import stem
+from napari_rootseg.io.intensity import sampled_rows
+from napari_rootseg.io.layout import UNKNOWN_AXIS, Layout, calibration, name_axes
+from napari_rootseg.io.lazy import first_frame
+from napari_rootseg.io.reading import read_layout
+from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.volume import Volume, triple
 
 _CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 _SHOWN_KEY, _RESULT_KEY = "rootseg_stack", "rootseg_result"

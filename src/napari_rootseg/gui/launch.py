@@ -6,11 +6,11 @@ from pathlib import Path
 
 from napari_rootseg.batch.loading import read_anything
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.stacks.reading import Opening
+from napari_rootseg.io.reading import ReadOptions
 
 
-def launch(path: Path | None, opening: Opening) -> None:
-    stack, result = read_anything(path, opening) if path else (None, None)
+def launch(path: Path | None, read_options: ReadOptions) -> None:
+    stack, result = read_anything(path, read_options) if path else (None, None)
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise RootsegError(
             "napari needs a screen, and there is none here. The other commands work without: see rootseg --help."
@@ -25,5 +25,5 @@ def launch(path: Path | None, opening: Opening) -> None:
 
     from napari_rootseg.gui.welcome import welcome
 
-    welcome(napari.Viewer(title="napari: RootSeg"), stack, opening.channel, result)
+    welcome(napari.Viewer(title="napari: RootSeg"), stack, read_options.channel, result)
     napari.run()

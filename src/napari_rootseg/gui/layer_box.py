@@ -10,7 +10,7 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.io.volume import Volume
 
 
 class LayerBox(QComboBox):

@@ -8,16 +8,16 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QFileDialog
 
 from napari_rootseg.batch.loading import read_anything
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import reporting
 from napari_rootseg.gui.overlays import is_result
 from napari_rootseg.gui.raw_form import raw_layout_of
 from napari_rootseg.gui.remembered import remember, with_answers
+from napari_rootseg.io.catalogue import FILE_FILTER
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.stacks.catalogue import FILE_FILTER
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.unet.result import Result
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -40,19 +40,19 @@ class Opener(QObject):
         dock.views.main.layers.events.inserted.connect(self._on_inserted)
         self._soon.start()
 
-    def open(self, path: Path, opening: Opening = Opening(), then: str = "") -> None:  # noqa: B008
+    def open(self, path: Path, read_options: ReadOptions = ReadOptions(), then: str = "") -> None:  # noqa: B008
         """`then` is said once it is open."""
         with reporting(self.failed):
             remember("folder", str(path.absolute().parent))
-            raw = opening.raw or raw_layout_of(path, self._dock)
+            raw = read_options.raw or raw_layout_of(path, self._dock)
 
             def show(opened: tuple[Stack, Result | None]) -> None:
-                self.show(*opened, opening.channel)
+                self.show(*opened, read_options.channel)
                 if then:
                     self.said.emit(then)
 
             self._dock.start(
-                f"Opening {path.name}…", lambda _: read_anything(path, replace(opening, raw=raw)), show, False
+                f"Opening {path.name}…", lambda _: read_anything(path, replace(read_options, raw=raw)), show, False
             )
 
     def show(self, stack: Stack, result: Result | None = None, channel: int | None = None) -> None:
@@ -105,7 +105,9 @@ class Opener(QObject):
                 self.show(*opened)
 
             path = stack.path
-            self._dock.start(f"Opening {name}…", lambda _: read_anything(path, Opening(scene=name)), exchange, False)
+            self._dock.start(
+                f"Opening {name}…", lambda _: read_anything(path, ReadOptions(scene=name)), exchange, False
+            )
 
     def _ask_for_file(self) -> None:
         kinds = f"{FILE_FILTER};;A result (run.json);;All files (*)"

@@ -8,13 +8,13 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
 from napari_rootseg.gui.pot_plan import PotPlan
+from napari_rootseg.io.lazy import LazyArray, mapped
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.stacks.lazy import LazyArray, mapped
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result
 
 _LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
 

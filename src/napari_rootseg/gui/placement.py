@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils.transforms import CompositeAffine
 
-from napari_rootseg.stacks.volume import Triple, Unit
+from napari_rootseg.io.volume import Triple, Unit
 
 LayerData = tuple[Any, dict[str, Any], str]
 

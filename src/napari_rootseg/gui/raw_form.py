@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QApplication, QComboBox, QDialog, QDialogButtonBox, Q
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.fields import TextLabel, row, set_available
 from napari_rootseg.gui.remembered import recall, remember
-from napari_rootseg.stacks.catalogue import ending, list_scenes
-from napari_rootseg.stacks.formats.raw import TYPES, UnknownRawError
+from napari_rootseg.io.catalogue import list_scenes, suffix
+from napari_rootseg.io.formats.raw import TYPES, UnknownRawError
 
 _KEY = "raw form"
 
@@ -68,7 +68,7 @@ class RawForm(QDialog):
 def raw_layout_of(path: Path, parent: QWidget | None = None) -> str | None:
     """Return the user's description of a raw file that needs one, and else None."""
     try:
-        if ending(path) == ".raw":
+        if suffix(path) == ".raw":
             list_scenes(path)
     except UnknownRawError:
         if QApplication.instance() is None or not (form := RawForm(path, parent)).exec():

@@ -8,11 +8,11 @@ from typing import Any
 from magicgui.widgets import Container
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import replacing, user_folder
+from napari_rootseg.io.catalogue import suffix
+from napari_rootseg.io.files import replacing, user_folder
+from napari_rootseg.io.stack import Overrides, Stack
 from napari_rootseg.nuclei.annotations.loading import load, with_saved_geometry
-from napari_rootseg.nuclei.annotations.places import Home
-from napari_rootseg.stacks.catalogue import ending
-from napari_rootseg.stacks.stack import Corrections, Stack
+from napari_rootseg.nuclei.annotations.locations import Home
 
 
 def recall(key: str, otherwise: Any = None) -> Any:
@@ -68,7 +68,7 @@ def with_answers(stack: Stack) -> tuple[Stack, list[str]]:
     interval = answers.get("interval") if not layout.interval and "T" in (axes or layout.axes) else None
     taken = {"axes": axes, "voxel size": spacing, "time step": interval}
     with contextlib.suppress(RootsegError, TypeError, ValueError):
-        corrected = stack.corrected(Corrections(axes, spacing, spacing and answers.get("unit"), interval))
+        corrected = stack.corrected(Overrides(axes, spacing, spacing and answers.get("unit"), interval))
         return corrected, [name for name, value in taken.items() if value]
     return stack, []
 
@@ -76,7 +76,7 @@ def with_answers(stack: Stack) -> tuple[Stack, list[str]]:
 def _kind(stack: Stack) -> str:
     """Files are of one kind if they have the same format, as many axes, and slices of the same size."""
     shape = stack.layout.shape
-    return f"answers for {stack.path and ending(stack.path)} with {len(shape)} axes, ending in {shape[-2:]}"
+    return f"answers for {stack.path and suffix(stack.path)} with {len(shape)} axes, ending in {shape[-2:]}"
 
 
 def _plain(value: Any) -> Any:

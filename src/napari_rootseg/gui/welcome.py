@@ -6,10 +6,10 @@ from napari import Viewer
 from napari.layers import Image
 from qtpy.QtCore import QTimer
 
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.placement import centre_view
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.unet.result import Result
+from napari_rootseg.io.stack import Stack
 
 
 def welcome(viewer: Viewer, stack: Stack | None, channel: int | None, result: Result | None = None) -> Dock:

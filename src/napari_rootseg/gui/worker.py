@@ -44,8 +44,8 @@ class Worker(QObject):
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
-        for ending in (self.destroyed, QCoreApplication.instance().aboutToQuit):
-            ending.connect(lambda *_: shared.cancelled.set())
+        for signal in (self.destroyed, QCoreApplication.instance().aboutToQuit):
+            signal.connect(lambda *_: shared.cancelled.set())
 
     @property
     def is_busy(self) -> bool:

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.scores import Matching, match_points
+from napari_rootseg.random_fields import offsets_near
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Row, tally
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.textures import offsets_near
 
 PAPER_VOXELS = 5
 UNSCORED = 0
@@ -76,9 +76,9 @@ class PointComparison:
         ]
         for t in np.unique(np.vstack(sets)[:, 0]):
             found, true = np.zeros((2, *shape), bool)
-            for mask, places in zip((found, true), sets, strict=True):
-                for place in places[places[:, 0] == t, 1:]:
-                    box, offsets = offsets_near(place, radius / self._spacing, shape)
+            for mask, coords in zip((found, true), sets, strict=True):
+                for point in coords[coords[:, 0] == t, 1:]:
+                    box, offsets = offsets_near(point, radius / self._spacing, shape)
                     mask[box] |= (
                         sum((offset * step) ** 2 for offset, step in zip(offsets, self._spacing, strict=True))
                         <= radius**2

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_rootseg.stacks.volume import Triple, triple
+from napari_rootseg.io.volume import Triple, triple
 
 MARK = np.dtype([("place", "f8", 4), ("radius", "f8"), ("score", "f8"), ("detected", "?"), ("artefact", "?")])
 """`place` is t, z, y, x in voxels. `radius` is in the stack's unit. It and `score` are NaN where unknown."""
@@ -14,19 +14,19 @@ DECIMALS = 4  # Of a voxel. Places are rounded as they are saved, so that they c
 
 
 def new_marks(
-    places: Any = (), radius: Any = np.nan, score: Any = np.nan, detected: Any = False, artefact: Any = False
+    coords: Any = (), radius: Any = np.nan, score: Any = np.nan, detected: Any = False, artefact: Any = False
 ) -> np.ndarray:
-    places = np.reshape(places, (-1, 4))
-    marks = np.empty(len(places), MARK)
-    for name, values in zip(MARK.names or (), (places, radius, score, detected, artefact), strict=True):
+    coords = np.reshape(coords, (-1, 4))
+    marks = np.empty(len(coords), MARK)
+    for name, values in zip(MARK.names or (), (coords, radius, score, detected, artefact), strict=True):
         marks[name] = values
     marks["place"] = marks["place"].round(DECIMALS)
     return marks
 
 
-def is_outside(places: np.ndarray, shape: Any) -> np.ndarray:
-    """Which of the (n, 4) `places` miss a stack of (t, z, y, x) `shape`. Some programs count from a voxel's corner."""
-    return ((places < -0.5) | (places >= shape)).any(1)
+def is_outside(coords: np.ndarray, shape: Any) -> np.ndarray:
+    """Which of the (n, 4) `coords` miss a stack of (t, z, y, x) `shape`. Some programs count from a voxel's corner."""
+    return ((coords < -0.5) | (coords >= shape)).any(1)
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Region:
     low: Triple | None = None
     high: Triple | None = None
 
-    def contains(self, places: np.ndarray) -> np.ndarray:
-        inside = places[..., 0] == self.t
+    def contains(self, coords: np.ndarray) -> np.ndarray:
+        inside = coords[..., 0] == self.t
         if self.low is None or self.high is None:
             return inside
-        return inside & ((places[..., 1:] >= self.low) & (places[..., 1:] <= self.high)).all(-1)
+        return inside & ((coords[..., 1:] >= self.low) & (coords[..., 1:] <= self.high)).all(-1)
 
     def overlap(self, other: "Region") -> "Region | None":
         """Return the box that two boxes share."""
@@ -63,8 +63,8 @@ class Annotations:
     def artefacts(self) -> np.ndarray:
         return self.marks[self.marks["artefact"]]
 
-    def is_complete_at(self, places: np.ndarray) -> np.ndarray:
-        complete = np.zeros(places.shape[:-1], bool)
+    def is_complete_at(self, coords: np.ndarray) -> np.ndarray:
+        complete = np.zeros(coords.shape[:-1], bool)
         for region in self.regions:
-            complete |= region.contains(places)
+            complete |= region.contains(coords)
         return complete

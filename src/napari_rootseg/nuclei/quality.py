@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.io.intensity import sampled_rows
+from napari_rootseg.io.volume import SYMBOLS, Volume
+from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.voxels import sphere_diameter
-from napari_rootseg.stacks.intensity import sampled_rows
-from napari_rootseg.stacks.volume import SYMBOLS, Volume
 
 _FEWEST_PIXELS, _FEWEST_SLICES = 3.5, 1.5
 _MOST_SATURATED, _FEWEST_LEVELS = 0.25, 3  # A share of the nuclei's voxels. An image with fewer levels is a mask.
@@ -17,7 +17,7 @@ _NEAR, _MOST_NEAR, _FEWEST_NEAR = 0.15, 0.3, 3
 _CHECK_DIAMETER = "Check the diameter, or let it be estimated."
 
 
-def saturated_share(stack: Volume, t: int) -> float:
+def saturated_fraction(stack: Volume, t: int) -> float:
     """Return the share of a time point's voxels that have its highest value."""
     rows = sampled_rows(stack.at(t))
     is_highest = rows == np.nanmax(rows)
@@ -27,7 +27,7 @@ def saturated_share(stack: Volume, t: int) -> float:
 def flags_of(
     stack: Volume, frames: Sequence[Candidates], threshold: float, given: float | None, saturated: float
 ) -> tuple[str, ...]:
-    """`given` is the user's diameter, and `saturated` the `saturated_share` of the fullest time point."""
+    """`given` is the user's diameter, and `saturated` the `saturated_fraction` of the fullest time point."""
     counts = [frame.voxel_counts(threshold) for frame in frames]
     sizes, flags = np.concatenate(counts), []
     if _is_undecided(np.concatenate([frame.scores[frame.in_tissue] for frame in frames]), threshold):

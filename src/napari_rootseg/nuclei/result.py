@@ -8,19 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_rootseg.engine.result import Result, Run
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.nuclei.candidates import Candidates
+from napari_rootseg.io.lazy import LazyArray, stacked
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.options import DetectOptions
+from napari_rootseg.nuclei.detect.outline import outline_shape
 from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.events.timeline import Timeline, find_events
 from napari_rootseg.nuclei.grid import grid_shape
 from napari_rootseg.nuclei.marks import new_marks
-from napari_rootseg.nuclei.options import DetectOptions
-from napari_rootseg.nuclei.outline import outline_shape
 from napari_rootseg.nuclei.quality import flags_of
 from napari_rootseg.nuclei.voxels import sphere_diameter
-from napari_rootseg.stacks.lazy import LazyArray, stacked
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result, Run
 
 _ANY_PIXELS = 10  # The diameter of nuclei where none was seen.
 

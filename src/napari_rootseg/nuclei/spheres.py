@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.random_fields import offsets_near
 
 _SNAP_BLUR, _SNAP_STEPS = 0.25, 20
 
@@ -19,9 +19,9 @@ def sections(depths: np.ndarray, radii: np.ndarray, plane: int, step: float) -> 
     return np.sqrt(np.maximum(radii**2 - (offsets * step) ** 2, 0)), (offsets >= -0.5) & (offsets < 0.5)
 
 
-def bright_centre(frame: Any, place: np.ndarray, radius: float, spacing: np.ndarray) -> np.ndarray:
-    """Return the middle of the bright body at `place`, at most `radius` away. `frame` may be lazy."""
-    box, offsets = offsets_near(place, 2 * radius / spacing + 1, frame.shape)
+def bright_centre(frame: Any, point: np.ndarray, radius: float, spacing: np.ndarray) -> np.ndarray:
+    """Return the middle of the bright body at `point`, at most `radius` away. `frame` may be lazy."""
+    box, offsets = offsets_near(point, 2 * radius / spacing + 1, frame.shape)
     light = ndimage.gaussian_filter(np.nan_to_num(np.asarray(frame[box], np.float32)), _SNAP_BLUR * radius / spacing)
     points = np.stack(np.broadcast_arrays(*offsets), -1).reshape(-1, 3) * spacing
     # Only light above the surroundings counts, and a brighter neighbour counts no more than the body itself.
@@ -33,4 +33,4 @@ def bright_centre(frame: Any, place: np.ndarray, radius: float, spacing: np.ndar
         if not weights.any():
             break
         shift = weights @ points / weights.sum()
-    return place + shift / max(1, np.linalg.norm(shift) / radius) / spacing
+    return point + shift / max(1, np.linalg.norm(shift) / radius) / spacing

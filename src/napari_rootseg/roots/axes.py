@@ -4,15 +4,15 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from napari_rootseg.engine.sparse import SparseOutput
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Shape, as_shape
 from napari_rootseg.polylines import unit
 from napari_rootseg.roots.bodies import with_thick_roots
 from napari_rootseg.roots.cells import CELL, DIRECTION, LINE_CHANNELS, LOG_RADIUS, OFFSET, UPPER_TRIANGLE
 from napari_rootseg.roots.grid import Grid
-from napari_rootseg.roots.trace.balls import held_by_balls
-from napari_rootseg.roots.trace.evidence import Evidence, Field
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.unet.sparse import SparseOutput
+from napari_rootseg.roots.tracer.balls import held_by_balls
+from napari_rootseg.roots.tracer.evidence import Evidence, Field
 
 LOWEST_LOGIT = -3.5
 
@@ -20,7 +20,7 @@ _NEUTRAL_LOGIT = -1.5  # Where the network is this sure of a cell, the best path
 _HIGHEST_LOG_ODDS = 3.0  # Neighbouring cells see the same voxels, so their certainty doesn't add up.
 _EMPTY_LOG_ODDS = -2.5
 _CODES_PER_LOGIT = 20
-_SAME_PLACE, _SAME_PLACE_RADII = 0.9, 0.7
+_SAME_POINT, _SAME_POINT_RADII = 0.9, 0.7
 _THICK = 1.0
 _LOG_RADII = (-3, 1.2)
 
@@ -41,7 +41,7 @@ def axis_evidence(output: SparseOutput, grid: Grid) -> Evidence:
         radii=members @ radii * width,
         log_odds=np.minimum(logits[leaders] - _NEUTRAL_LOGIT, _HIGHEST_LOG_ODDS),
         cell=np.abs(cell_steps).sum(0),
-        field=_field(output, whole(np.ceil(np.divide(grid.shape, CELL))), first_centre, cell_steps),
+        field=_field(output, as_shape(np.ceil(np.divide(grid.shape, CELL))), first_centre, cell_steps),
     )
     return with_thick_roots(evidence, output.voxels[output.logits > 0], grid)
 
@@ -52,7 +52,7 @@ def _clusters(
     """Let the surest vote speak for those at the same place. Return the leaders, and their weights of all votes."""
     count = len(votes)
     ranks = np.argsort(np.argsort(logits, kind="stable"))
-    first, second = _same_place(votes, radii, sides).T
+    first, second = _same_point(votes, radii, sides).T
     better, worse = np.where(ranks[first] > ranks[second], [first, second], [second, first])
     leader_of = np.full(count, -1)
     while (is_open := leader_of < 0).any():
@@ -68,12 +68,12 @@ def _clusters(
     return leaders, sparse.csr_array((weights, (clusters, np.arange(count))), (len(leaders), count))
 
 
-def _same_place(votes: np.ndarray, radii: np.ndarray, sides: np.ndarray) -> np.ndarray:
+def _same_point(votes: np.ndarray, radii: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """Return pairs of votes. Those for the axis of a thick root scatter more."""
-    pairs = KDTree(votes).query_pairs(_SAME_PLACE, output_type="ndarray")
+    pairs = KDTree(votes).query_pairs(_SAME_POINT, output_type="ndarray")
     thick = np.flatnonzero(radii > _THICK)
-    places = votes[thick] * sides / sides[2]
-    firsts, seconds = (thick[each] for each in held_by_balls(places, places, _SAME_PLACE_RADII * radii[thick]))
+    coords = votes[thick] * sides / sides[2]
+    firsts, seconds = (thick[each] for each in held_by_balls(coords, coords, _SAME_POINT_RADII * radii[thick]))
     return np.vstack([pairs, np.column_stack([firsts, seconds])[firsts != seconds]])
 
 

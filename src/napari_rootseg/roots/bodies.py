@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from napari_rootseg.io.lazy import blank
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Volume, as_shape
 from napari_rootseg.progress import silent
 from napari_rootseg.roots.cells import CELL
 from napari_rootseg.roots.grid import Grid
-from napari_rootseg.roots.trace.evidence import Evidence
-from napari_rootseg.roots.trace.masks.evidence import mask_evidence
-from napari_rootseg.stacks.lazy import blank
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Volume, whole
+from napari_rootseg.roots.tracer.evidence import Evidence
+from napari_rootseg.roots.tracer.masks.evidence import mask_evidence
 
 _THICK_VOXELS = 3.2  # A radius, in widths of the grid's voxels. Up to it, the network tells touching roots apart.
 _FULL = 0.85
@@ -25,7 +25,7 @@ def with_thick_roots(evidence: Evidence, mask_voxels: np.ndarray, grid: Grid) ->
     voxels = _around_full_cells(mask_voxels) // _POOLED
     if not len(voxels):
         return evidence
-    shape = whole(2 * np.divide(grid.shape, _POOLED))
+    shape = as_shape(2 * np.divide(grid.shape, _POOLED))
     flat, counts = np.unique(np.ravel_multi_index(tuple(voxels.T), shape), return_counts=True)
     percent = SparseMap(shape, flat, (100 * counts // np.prod(_POOLED)).astype(np.uint8))
     pooled = Volume(blank(grid.shape), grid.spacing, "mm", name=grid.scan.name).covered_by(percent.lazy())

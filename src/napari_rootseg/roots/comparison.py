@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.labels import resample_labels
+from napari_rootseg.io.volume import Volume, as_shape, triple
 from napari_rootseg.roots.drawing import draw_roots
-from napari_rootseg.roots.trace.tracer import Box, root_voxels
-from napari_rootseg.roots.tracings.alignment import placed_on
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tracer.tracer import Box, root_voxels
+from napari_rootseg.roots.tree.alignment import placed_on
+from napari_rootseg.roots.tree.tracing import Tracing
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Row, rates, tally
-from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.volume import Volume, triple, whole
 
 MOST_STEPS = 14
 
@@ -74,7 +74,7 @@ def drawn_like(tracing: Tracing, mask: Volume) -> Volume:
         raise RootsegError("The tracing gives no diameters, so it can't be drawn as a mask. Use a mask instead.")
     spacing = np.array(mask.spacing_mm)
     roots = placed_on(tracing, mask).moved(-(mask.origin_mm + spacing / 2)).polylines()
-    drawn = draw_roots(roots, whole(np.ceil(np.divide(mask.shape, 2))), triple(2 * spacing)).mask
+    drawn = draw_roots(roots, as_shape(np.ceil(np.divide(mask.shape, 2))), triple(2 * spacing)).mask
     return replace(mask, data=drawn[tuple(map(slice, mask.shape))])
 
 
@@ -86,7 +86,7 @@ def _on_one_grid(found: Volume, truth: Volume) -> list[Volume]:
     # A mask that records no origin starts a quarter of a scan's voxel off.
     is_shifted = (np.abs(np.subtract(*corners)) > 0.55 * np.array(coarse.spacing_mm)).any()
     if (
-        fine.shape not in (coarse.shape, whole(np.multiply(coarse.shape, 2)))
+        fine.shape not in (coarse.shape, as_shape(np.multiply(coarse.shape, 2)))
         or not np.allclose(extents[0], extents[1], 0.01)
         or is_shifted
     ):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_rootseg.io.volume import Shape, Triple
 from napari_rootseg.polylines import Root
-from napari_rootseg.stacks.volume import Shape, Triple
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.random_fields import offsets_near
 
 
 class Drawing(NamedTuple):
-    """`share` and `sampled` have the scan's resolution, `mask` and `centreline` twice that.
+    """`fraction` and `sampled` have the scan's resolution, `mask` and `centreline` twice that.
 
     Attributes
     ----------
@@ -24,14 +24,14 @@ class Drawing(NamedTuple):
         The voxels that are at least half root, plus the centreline, which keeps thin roots connected.
     """
 
-    share: np.ndarray
+    fraction: np.ndarray
     sampled: np.ndarray
     mask: np.ndarray
     centreline: np.ndarray
 
     def seen(self, aliasing: float) -> np.ndarray:
         """What a scanner sees whose slices touch (0) or are thin sheets with gaps between them (1)."""
-        return self.share + np.float32(aliasing) * (self.sampled - self.share)
+        return self.fraction + np.float32(aliasing) * (self.sampled - self.fraction)
 
 
 def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> Drawing:

@@ -6,17 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_rootseg.io.lazy import blank
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Volume, triple
 from napari_rootseg.progress import Progress, silent
 from napari_rootseg.roots.masking import agreeing_map, with_mask_radii
 from napari_rootseg.roots.pot import Pot
-from napari_rootseg.roots.trace.evidence import Evidence
-from napari_rootseg.roots.trace.masks.evidence import mask_evidence
-from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.roots.trace.tracer import Box, outside_boxes, trace_evidence
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.lazy import blank
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Volume, triple
+from napari_rootseg.roots.tracer.evidence import Evidence
+from napari_rootseg.roots.tracer.masks.evidence import mask_evidence
+from napari_rootseg.roots.tracer.options import TraceOptions
+from napari_rootseg.roots.tracer.tracer import Box, outside_boxes, trace_evidence
+from napari_rootseg.roots.tree.tracing import Tracing
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import fft, ndimage
 
-from napari_rootseg.stacks.lazy import Box, LazyArray, grown, middle_of, within
+from napari_rootseg.io.lazy import Box, LazyArray, grown, middle_of, within
 
 _SAMPLE = 64
 _LAGS, _ROUGH = (1, 2, 3, 4, 6, 9), 0.7
@@ -15,7 +15,7 @@ _USUAL_SLICE_MM = 1.0
 # Noise in untouched scans of soil is like white noise under a Gaussian of this variance, across and within slices.
 _USUAL_VARIANCES, _LEAST_SMOOTHING = (0.2, 0.55, 0.55), 0.3
 _SEGMENT, _LOW, _MIDDLE = 16, 2, slice(4, 6)  # The length of a spectrum's lines, and its frequencies that are compared.
-_SEEN_SHARE = 0.85  # Of the variance of a filter. In so short a spectrum, low frequencies leak into high ones.
+_SEEN_FRACTION = 0.85  # Of the variance of a filter. In so short a spectrum, low frequencies leak into high ones.
 _WIDE_SAMPLE, _SHARPEST = (32, 256, 256), 0.9995
 _BLUNT = 11  # The fall of the sharpest edges from a low frequency to a high one. In untouched scans it is under 9.
 _REACH, _MOST_GAIN = 8, 25
@@ -92,7 +92,7 @@ def _kernel(spectrum: np.ndarray, variance: float, usual_variance: float) -> np.
     # What was added after the smoothing, such as rounding, must not be raised above the usual noise.
     usual_finest = spectrum[_LOW] * np.exp(usual_variance * (falls[_LOW] - falls[-1]))
     most_gain = np.clip(2 * usual_finest / spectrum[-1], 1, _MOST_GAIN)
-    kept = np.exp((usual_variance - variance) / _SEEN_SHARE * _falls(fft.rfftfreq(2 * _REACH + 1)))
+    kept = np.exp((usual_variance - variance) / _SEEN_FRACTION * _falls(fft.rfftfreq(2 * _REACH + 1)))
     gains = 1 / np.hypot(kept, 1 / most_gain)
     return fft.fftshift(fft.irfft(gains / gains[0], 2 * _REACH + 1))
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_rootseg.io.intensity import sampled_rows
+from napari_rootseg.io.labels import resample_labels
+from napari_rootseg.io.lazy import blank, boxes, flipped, rearranged, slabs, whole_box
+from napari_rootseg.io.resample import resampled
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Shape, Triple, Volume, as_shape, triple
 from napari_rootseg.roots.grain import native_spacing, sample_of
-from napari_rootseg.stacks.intensity import sampled_rows
-from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.lazy import blank, boxes, flipped, rearranged, slabs, whole_box
-from napari_rootseg.stacks.resample import resampled
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Shape, Triple, Volume, triple, whole
 
 _FINEST_MM, _USUAL_MM = (
     0.22,
@@ -54,7 +54,7 @@ class Grid:
 
     @property
     def shape(self) -> Shape:
-        return whole(np.take(self.resized, self.order))
+        return as_shape(np.take(self.resized, self.order))
 
     @property
     def spacing(self) -> Triple:
@@ -79,12 +79,12 @@ class Grid:
 
     def from_scan(self, fine: np.ndarray) -> np.ndarray:
         """Bring labels at twice the scan's resolution to twice the grid's."""
-        shape = whole(np.multiply(self.resized, 2))
+        shape = as_shape(np.multiply(self.resized, 2))
         return np.ascontiguousarray(self.oriented(fine if fine.shape == shape else resample_labels(fine, shape)))
 
     def to_scan(self, voxels: np.ndarray, values: np.ndarray, lowest: int) -> SparseMap:
         """Bring the `values` of (n, 3) `voxels` at twice the grid's resolution to twice the scan's."""
-        shape, wanted = (whole(np.multiply(each, 2)) for each in (self.resized, self.scan.shape))
+        shape, wanted = (as_shape(np.multiply(each, 2)) for each in (self.resized, self.scan.shape))
         voxels, flips = voxels[:, np.argsort(self.order)], list(self.flips)
         voxels[:, flips] = np.take(shape, flips) - 1 - voxels[:, flips]
         found = SparseMap.of_voxels(shape, voxels, values)
@@ -108,7 +108,7 @@ def most_voxels(scan: Volume) -> int:
 
 
 def _shape_at(scan: Volume, spacing: np.ndarray) -> Shape:
-    return whole(np.maximum(np.multiply(scan.shape, scan.spacing_mm) / spacing, 2))
+    return as_shape(np.maximum(np.multiply(scan.shape, scan.spacing_mm) / spacing, 2))
 
 
 def _working_spacing(spacing: np.ndarray) -> np.ndarray:

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.catalogue import FORMATS
+from napari_rootseg.io.reading import read_volume
+from napari_rootseg.io.registration import aligned
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.roots.grain import sharpened, sharpening_kernels
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.normalise import Scale
 from napari_rootseg.roots.pot import Pot, find_pot
-from napari_rootseg.stacks.catalogue import FORMATS
-from napari_rootseg.stacks.reading import read_volume
-from napari_rootseg.stacks.registration import aligned
-from napari_rootseg.stacks.volume import Volume
 
 LATER, DEPTH, AXIS = "later scan", "depth", "distance to the axis"
 
@@ -58,14 +58,14 @@ def network_input(
     image = survey.scale.applied(survey.view(frame))
     if not extra_inputs:
         return image[None]
-    extras = {name: grid.oriented(np.broadcast_to(values, grid.resized)) for name, values in _places(survey).items()}
+    extras = {name: grid.oriented(np.broadcast_to(values, grid.resized)) for name, values in _coords(survey).items()}
     if LATER in extra_inputs:
         later_frame = _later_frame(scan, t, later)
         extras[LATER] = Survey.of(scan, later_frame).scale.applied(survey.view(later_frame))
     return np.stack([image, *(extras[name] for name in extra_inputs)])
 
 
-def _places(survey: Survey) -> dict[str, np.ndarray]:
+def _coords(survey: Survey) -> dict[str, np.ndarray]:
     """The pot's axis is taken to run along z."""
     region, shape = survey.pot.region, survey.grid.resized
     extent = np.multiply(region.shape, region.spacing_mm)

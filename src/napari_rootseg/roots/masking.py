@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_rootseg.roots.trace.balls import best_balls
-from napari_rootseg.roots.trace.shaping import evened
-from napari_rootseg.roots.tracings.scores import sample_points
-from napari_rootseg.roots.tracings.tree import TUBE, Tracing, last_reached
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.roots.tracer.balls import best_balls
+from napari_rootseg.roots.tracer.shaping import evened
+from napari_rootseg.roots.tree.scores import sample_points
+from napari_rootseg.roots.tree.tracing import TUBE, Tracing, last_reached
 
 _REACH_MM, _REACH_RADII = 1.0, 2  # Further from every axis, a voxel belongs to no root.
 _LEAST_PERCENT, _PARENT_RADII, _RADIUS_PASSES = 15, 1.5, 16

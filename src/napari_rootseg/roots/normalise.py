@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_rootseg.stacks.intensity import asinh, bright_level
-from napari_rootseg.stacks.lazy import boxes, scaled_box
+from napari_rootseg.io.intensity import asinh, bright_level
+from napari_rootseg.io.lazy import boxes, scaled_box
 
 NORMALISATION = "asinh((value - soil level) / soil noise / 2)"
 
@@ -81,7 +81,7 @@ def block_statistics(scan: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
     blocks = cells[tuple(map(slice, counts * block))].reshape(np.c_[counts, block].ravel()).transpose(0, 2, 4, 1, 3, 5)
     ranked = np.sort(blocks.reshape(*counts, -1))
     low, lower, middle, upper, high = (
-        ranked[..., int(share * ranked.shape[-1])] for share in (0.02, 0.1, 0.5, 0.9, 0.98)
+        ranked[..., int(fraction * ranked.shape[-1])] for fraction in (0.02, 0.1, 0.5, 0.9, 0.98)
     )
     return middle, (upper - lower) / 2, np.divide(high - middle, high - low, np.full_like(low, 0.5), where=high > low)
 

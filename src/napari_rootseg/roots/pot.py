@@ -10,9 +10,9 @@ from skimage.filters import threshold_otsu
 from skimage.morphology import convex_hull_image
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.resample import resample
-from napari_rootseg.stacks.volume import Volume, whole
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.resample import resample
+from napari_rootseg.io.volume import Volume, as_shape
 
 EDITED_POT = ".pot.tif"
 """The ending of the file, beside a scan, in which the user's own pot is kept."""
@@ -100,7 +100,7 @@ def thickest_axis(volume: Volume) -> int | None:
 def _coarse_shape(scan: Volume) -> tuple[int, int, int]:
     extent = np.multiply(scan.shape, scan.spacing_mm)
     side = max(_VOXEL_MM, (extent.prod() / _MOST_VOXELS) ** (1 / 3))
-    return whole(np.clip(extent / side, 2, scan.shape))
+    return as_shape(np.clip(extent / side, 2, scan.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,15 +114,18 @@ class _Plan:
 
     @classmethod
     def of(cls, values: np.ndarray, spacing: np.ndarray, axis: int) -> Self | None:
-        slabs = resample(values, whole(np.where(np.arange(3) == axis, _SLABS, values.shape)))
+        slabs = resample(values, as_shape(np.where(np.arange(3) == axis, _SLABS, values.shape)))
         view, sides = slabs.max(axis), np.delete(spacing, axis)
         # A scan may be padded around its air, so first look among what is not padding.
         for shown in (view > view.min(), np.ones(view.shape, bool)):
             if found := _outline(view, shown, sides):
                 outline, edge = found
-                means, share = values.mean(axis), outline.mean()
+                means, fraction = values.mean(axis), outline.mean()
                 return cls(
-                    axis, outline, edge, share * (1 - share) * (means[outline].mean() - means[~outline].mean()) ** 2
+                    axis,
+                    outline,
+                    edge,
+                    fraction * (1 - fraction) * (means[outline].mean() - means[~outline].mean()) ** 2,
                 )
         return None
 

@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 from scipy import ndimage
 
+from napari_rootseg.io.intensity import sampled_rows
+from napari_rootseg.io.lazy import values_at
+from napari_rootseg.io.volume import Triple, Volume
 from napari_rootseg.polylines import unit
+from napari_rootseg.random_fields import offsets_near
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import Survey
-from napari_rootseg.roots.tracings.tree import LEFT_OUT, SURE, Tracing
-from napari_rootseg.stacks.intensity import sampled_rows
-from napari_rootseg.stacks.lazy import values_at
-from napari_rootseg.stacks.volume import Triple, Volume
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.roots.tree.tracing import LEFT_OUT, SURE, Tracing
 
 _VOXEL_NOISE = 0.85  # The spread of the voxels of coarse-grained soil, over the noise that a scan is scaled by.
 _SAMPLE_MM, _LOCAL_MM = 9, 1.05
 _NORMAL_DEVIATION = 0.6745  # The median one, in standard deviations.
-_FEWEST_NODES, _FULLEST_SHARE = 8, 0.04
+_FEWEST_NODES, _FULLEST_FRACTION = 8, 0.04
 _SOIL_MM, _AROUND = 1.0, unit(np.argwhere(np.arange(27).reshape(3, 3, 3) != 13) - 1.0)
 # A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
 # The factor is measured by benchmarks/root_visibility.py.
@@ -81,7 +81,7 @@ def _height_and_noise(scan: Volume, frame: Any, grid: Grid, tracing: Tracing) ->
     if len(nodes) < _FEWEST_NODES:
         return None
     fills = _fills(tracing, nodes, np.maximum(scan.spacing_mm, np.abs(grid.steps).sum(0)))
-    fullest = np.argsort(-fills * tracing.radii[nodes])[: max(_FEWEST_NODES, int(_FULLEST_SHARE * len(nodes)))]
+    fullest = np.argsort(-fills * tracing.radii[nodes])[: max(_FEWEST_NODES, int(_FULLEST_FRACTION * len(nodes)))]
     chosen = nodes[fullest]
     # Soil is wetter in some places than in others, so each is compared with the soil around it.
     steps = np.vstack([np.zeros(3), _AROUND])[:, None] * (tracing.radii[chosen, None] + _SOIL_MM)

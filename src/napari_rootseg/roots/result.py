@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_rootseg.engine.result import Result, Run
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.lazy import LazyArray, stacked
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.progress import Progress, nth, silent
 from napari_rootseg.roots.finding import Finding, TraceSettings
 from napari_rootseg.roots.quality import Quality
-from napari_rootseg.roots.trace.shaping import at_threshold
-from napari_rootseg.roots.trace.tracer import trace_roots
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.lazy import LazyArray, stacked
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.unet.result import Result, Run
+from napari_rootseg.roots.tracer.shaping import at_threshold
+from napari_rootseg.roots.tracer.tracer import trace_roots
+from napari_rootseg.roots.tree.tracing import Tracing
 
 
 @dataclass(frozen=True, eq=False)

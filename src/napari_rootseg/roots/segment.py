@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit, logit
 
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.model import LOWEST_PERCENT, LOWEST_THRESHOLD, Model, checked_threshold, load_model
+from napari_rootseg.engine.runner import Preview, Runner, gathered, starting_at
+from napari_rootseg.engine.sparse import SparseOutput
+from napari_rootseg.engine.tiling import Block, blocks_of
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.lazy import Box, box_start, within
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Shape, Volume, as_shape
 from napari_rootseg.memory import require_memory
 from napari_rootseg.progress import Progress, nth, portion, silent
 from napari_rootseg.roots.axes import LOWEST_LOGIT, axis_evidence
@@ -19,18 +27,10 @@ from napari_rootseg.roots.inputs import Survey, network_input
 from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.roots.trace.shaping import at_threshold
-from napari_rootseg.stacks.lazy import Box, box_start, within
-from napari_rootseg.stacks.sparse import SparseMap
-from napari_rootseg.stacks.volume import Shape, Volume, whole
-from napari_rootseg.unet.architecture import Architecture
-from napari_rootseg.unet.model import LOWEST_PERCENT, LOWEST_THRESHOLD, Model, checked_threshold, load_model
-from napari_rootseg.unet.runner import Preview, Runner, gathered, starting_at
-from napari_rootseg.unet.sparse import SparseOutput
-from napari_rootseg.unet.tiling import Block, blocks_of
+from napari_rootseg.roots.tracer.shaping import at_threshold
 
 if TYPE_CHECKING:
-    from napari_rootseg.unet.engine import Engine
+    from napari_rootseg.engine.engine import Engine
 
 _SMALLEST_SCAN_MM, _LARGEST_VOXEL_MM = 1.5, 20
 _BLOCK_VOXELS = 30e6
@@ -84,7 +84,7 @@ def segment_with(
     most = math.inf if description.extra_inputs else _BLOCK_VOXELS
     check_size(scan, most)
     times = starting_at(first, scan.frame_count)
-    nothing = Finding.of(scan, SparseMap.joined(whole(np.multiply(scan.shape, 2)), []), None, Pot.everything(scan))
+    nothing = Finding.of(scan, SparseMap.joined(as_shape(np.multiply(scan.shape, 2)), []), None, Pot.everything(scan))
 
     def result(done: dict[int, tuple[Finding, Quality]]) -> RootSegmentation:
         by_time = {times[index]: outcome for index, outcome in done.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.roots.comparison import MaskComparison
-from napari_rootseg.roots.tracings.scores import TracingComparison
+from napari_rootseg.roots.tree.scores import TracingComparison
 from napari_rootseg.scoring import Row
 
 CURVE_THRESHOLDS = [percent / 100 for percent in range(5, 100, 5)]

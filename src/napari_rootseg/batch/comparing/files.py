@@ -9,19 +9,19 @@ import numpy as np
 from napari_rootseg.batch.comparing.cards import Scorecard, masks_card, points_card, threshold_curve, tracings_card
 from napari_rootseg.batch.record import records_in
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.catalogue import suffix
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.reading import ReadOptions, read_layout, read_stack
+from napari_rootseg.io.stack import Overrides
+from napari_rootseg.io.volume import Triple, Unit, Volume, triple
 from napari_rootseg.nuclei.annotations.loading import read_truth
 from napari_rootseg.nuclei.comparison import PAPER_VOXELS, PointComparison
 from napari_rootseg.roots.comparison import MaskComparison, drawn_like
-from napari_rootseg.roots.trace.tracer import Box
-from napari_rootseg.roots.tracings.alignment import placed_on
-from napari_rootseg.roots.tracings.rsml import read_rsml
-from napari_rootseg.roots.tracings.scores import TracingComparison
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.catalogue import ending
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.reading import Opening, read_layout, read_stack
-from napari_rootseg.stacks.stack import Corrections
-from napari_rootseg.stacks.volume import Triple, Unit, Volume, triple
+from napari_rootseg.roots.tracer.tracer import Box
+from napari_rootseg.roots.tree.alignment import placed_on
+from napari_rootseg.roots.tree.rsml import read_rsml
+from napari_rootseg.roots.tree.scores import TracingComparison
+from napari_rootseg.roots.tree.tracing import Tracing
 
 _USUAL_MM = 1.0
 _TRUTHS = {"nuclei": {".points.csv": "points.csv"}, "roots": {".mask.tif": "mask.*", ".rsml": "roots.rsml"}}
@@ -29,13 +29,13 @@ _TRUTHS = {"nuclei": {".points.csv": "points.csv"}, "roots": {".mask.tif": "mask
 
 @dataclass(frozen=True)
 class Rules:
-    """`tolerance` is in the image's unit for points, and in mm for roots. `opening` is that of the image."""
+    """`tolerance` is in the image's unit for points, and in mm for roots. `read_options` is that of the image."""
 
     tolerance: float | None = None
     paper_rule: bool = False
     steps: int = 2
     exclude: Sequence[Box] = ()
-    opening: Opening = field(default_factory=Opening)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
 
 
 def compare(
@@ -65,13 +65,13 @@ def compare(
     exclude : pairs of (z, y, x), optional
         The opposite corners, in mm, of boxes in which masks are not scored.
     """
-    rules = Rules(tolerance, paper_rule, steps, exclude, Opening(Corrections(None, spacing, unit)))
+    rules = Rules(tolerance, paper_rule, steps, exclude, ReadOptions(Overrides(None, spacing, unit)))
     return compare_files(Path(found), Path(truth), Path(image) if image else None, rules)
 
 
 def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard:
     kinds = [
-        "tracing" if path.suffix.lower() == ".rsml" else "mask" if ending(path) or path.is_dir() else "points"
+        "tracing" if path.suffix.lower() == ".rsml" else "mask" if suffix(path) or path.is_dir() else "points"
         for path in (found, truth)
     ]
     if (rules.tolerance is not None and not 0 < rules.tolerance < np.inf) or rules.steps < 0:
@@ -79,7 +79,7 @@ def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) ->
     if kinds == ["points"] * 2:
         if image is None:
             raise RootsegError("Points are compared on their stack. Name it with --image.")
-        card = _points(found, truth, rules.opening.layout(image), rules)
+        card = _points(found, truth, rules.read_options.layout(image), rules)
     elif kinds == ["tracing"] * 2:
         scan = _volume(image, rules) if image else None
         tracings = (
@@ -101,8 +101,8 @@ def compare_folders(results: Path, truths: Path, rules: Rules) -> tuple[list[Sco
     """Score each result folder whose truth is in `truths`. Also returns the names of those that have none."""
     cards, skipped = [], []
     for folder, record in records_in(results).items():
-        source, endings = record.input, _TRUTHS.get(record.job, _TRUTHS["roots"])
-        pairs = [(own, truths / f"{source.name}{end}") for end, name in endings.items() for own in folder.glob(name)]
+        source, suffixes = record.input, _TRUTHS.get(record.job, _TRUTHS["roots"])
+        pairs = [(own, truths / f"{source.name}{end}") for end, name in suffixes.items() for own in folder.glob(name)]
         if not (pair := next((pair for pair in pairs if all(path.exists() for path in pair)), None)):
             skipped.append(folder.name)
         elif record.job == "nuclei":
@@ -129,8 +129,8 @@ def _points(found: Path, truth: Path, layout: Layout, rules: Rules) -> Scorecard
 
 
 def _volume(path: Path, rules: Rules) -> Volume:
-    stack = rules.opening.stack(path)
-    return replace(stack, layout=stack.layout.with_unit("mm")).volume(rules.opening.channel)
+    stack = rules.read_options.stack(path)
+    return replace(stack, layout=stack.layout.with_unit("mm")).volume(rules.read_options.channel)
 
 
 def _mask_like(path: Path, other: Volume) -> Volume:
@@ -139,7 +139,7 @@ def _mask_like(path: Path, other: Volume) -> Volume:
     if stack.layout.spacing and other.path and read_layout(other.path).spacing == other.spacing:
         return stack.volume()
     spacing = triple(np.multiply(other.shape, other.spacing) / stack.layout.tzyx[1:])
-    return replace(stack.corrected(Corrections(None, spacing, other.unit)).volume(), origin=other.origin)
+    return replace(stack.corrected(Overrides(None, spacing, other.unit)).volume(), origin=other.origin)
 
 
 def _as_written(tracing: Tracing) -> Tracing:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from napari_rootseg.batch.comparing.cards import Scorecard
-from napari_rootseg.files import replacing, rows_csv, unused_path, write_text
+from napari_rootseg.io.files import replacing, rows_csv, unused_path, write_text
 from napari_rootseg.scoring import Row
 
 _AVERAGED = ("precision", "recall", "f1", "error")
@@ -62,9 +62,9 @@ def export_cards(cards: Sequence[Scorecard], directory: Path) -> Path:
     write_text(folder / "means.csv", rows_csv(mean_rows(cards)))
     figure = Figure((5, 4), layout="constrained")
     plot_curves(figure.subplots(), cards)
-    for ending in ("png", "svg"):
-        with replacing(folder / f"curve.{ending}") as draft:
-            figure.savefig(draft, format=ending, dpi=200)
+    for suffix in ("png", "svg"):
+        with replacing(folder / f"curve.{suffix}") as draft:
+            figure.savefig(draft, format=suffix, dpi=200)
     return folder
 
 

@@ -10,13 +10,13 @@ from napari_rootseg.batch.picture import BLUE, GREEN, GREY, ORANGE, Picture
 from napari_rootseg.batch.plots import timeline_plots
 from napari_rootseg.batch.reports.flags import flag_figures, warnings
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
-from napari_rootseg.files import csv_text, rows_csv
+from napari_rootseg.io.files import csv_text, rows_csv
+from napari_rootseg.io.volume import SYMBOLS
+from napari_rootseg.io.writing import write_volume
 from napari_rootseg.nuclei.events.timeline import EVENT_COLUMNS, Timeline
 from napari_rootseg.nuclei.points.export import marks_csv
 from napari_rootseg.nuclei.result import LinkedMarks, NucleiDetection
 from napari_rootseg.scoring import rounded
-from napari_rootseg.stacks.volume import SYMBOLS
-from napari_rootseg.stacks.writing import write_volume
 
 
 @sentence.register
@@ -35,13 +35,13 @@ def _detection_sentence(result: NucleiDetection) -> str:
 
 
 @report.register
-def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
+def _detection(result: NucleiDetection, suffix: str = ".tif") -> Report:
     stack = result.source
     columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
     columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
     linked = _linked(result.timeline, result.marks, columns, result)
     labels = stack.covered_by(result.lazy_labels)
-    writers = {f"labels{ending}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
+    writers = {f"labels{suffix}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
     if result.shows_tissue:
         writers["tissue.tif"] = partial(write_volume, volume=result.outline, brightest=1)
     return Report(
@@ -65,7 +65,7 @@ def _detection(result: NucleiDetection, ending: str = ".tif") -> Report:
 
 
 @report.register
-def _marks(result: LinkedMarks, ending: str = ".tif") -> Report:
+def _marks(result: LinkedMarks, suffix: str = ".tif") -> Report:
     return _linked(result.timeline, result.marks, {}, None)
 
 
@@ -107,8 +107,8 @@ def _draw(timeline: Timeline, detection: NucleiDetection | None, path: Path) -> 
         if (tissue := detection.candidates[t].tissue) is not None and picture.outline(tissue, GREEN):
             picture.legend["tissue"] = GREEN
     for name, (points, colour) in rings.items():
-        if len(places := points[points[:, 0] == t, 1:] * stack.spacing):
-            picture.rings(places, timeline.diameter / 2, colour)
+        if len(coords := points[points[:, 0] == t, 1:] * stack.spacing):
+            picture.rings(coords, timeline.diameter / 2, colour)
             picture.legend[name] = colour
     if timeline.axes:
         line = timeline.axes[t].points

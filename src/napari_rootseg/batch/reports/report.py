@@ -6,8 +6,8 @@ from functools import partial, singledispatch
 from pathlib import Path
 
 from napari_rootseg.batch.plots import Draw, save_plot
-from napari_rootseg.files import write_text
-from napari_rootseg.unet.result import Result
+from napari_rootseg.engine.result import Result
+from napari_rootseg.io.files import write_text
 
 Writers = dict[str, Callable[[Path], None]]
 """For each file name, the function that writes that file to a path."""
@@ -25,8 +25,8 @@ class Report:
 
 
 @singledispatch
-def report(result: Result, ending: str = ".tif") -> Report:
-    """`ending` is that of masks and labels."""
+def report(result: Result, suffix: str = ".tif") -> Report:
+    """`suffix` is that of masks and labels."""
     raise TypeError(f"{type(result).__name__} is not a result")
 
 

@@ -12,16 +12,16 @@ from napari_rootseg.batch.picture import BLUE, GREEN, GREY, ORANGE, PINK, RED, P
 from napari_rootseg.batch.plots import draw_growth
 from napari_rootseg.batch.reports.flags import flag_figures, stored_flags, warnings
 from napari_rootseg.batch.reports.report import PICTURE, Report, Writers, plot_writers, report, sentence, text_writer
-from napari_rootseg.files import rows_csv
+from napari_rootseg.io.files import rows_csv
+from napari_rootseg.io.volume import MILLIMETRES
+from napari_rootseg.io.writing import write_volume
+from napari_rootseg.roots.growth import RootGrowth
 from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.result import RootSegmentation, TracedMask
-from napari_rootseg.roots.series import RootGrowth
-from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.roots.tracings.export import rsml_text
-from napari_rootseg.roots.tracings.traits import depth_csv, root_traits, traits_csv
-from napari_rootseg.roots.tracings.tree import LEFT_OUT, TUBE, Tracing
-from napari_rootseg.stacks.volume import MILLIMETRES
-from napari_rootseg.stacks.writing import write_volume
+from napari_rootseg.roots.tracer.options import TraceOptions
+from napari_rootseg.roots.tree.export import rsml_text
+from napari_rootseg.roots.tree.tracing import LEFT_OUT, TUBE, Tracing
+from napari_rootseg.roots.tree.traits import depth_csv, root_traits, traits_csv
 
 POT_FILE = "pot.tif"
 
@@ -34,11 +34,11 @@ def _mask_sentence(result: RootSegmentation) -> str:
 
 
 @report.register
-def _mask(result: RootSegmentation, ending: str = ".tif") -> Report:
+def _mask(result: RootSegmentation, suffix: str = ".tif") -> Report:
     volume, mask = result.volumes_mm3[-1], result.source.covered_by(result.lazy(result.threshold_percent))
     tree = _tree(result) if result.tracing else Report("", "", {}, {}, {})
     pot = result.findings[-1].pot
-    writers: Writers = {f"mask{ending}": partial(write_volume, volume=mask, brightest=1), **tree.writers}
+    writers: Writers = {f"mask{suffix}": partial(write_volume, volume=mask, brightest=1), **tree.writers}
     if pot.is_shown:
         writers[POT_FILE] = partial(write_volume, volume=pot.region, brightest=1)
     return Report(
@@ -76,7 +76,7 @@ def _quality_sentences(quality: Quality | None) -> list[str]:
 
 
 @report.register(TracedMask)
-def _tree(result: TracedMask | RootSegmentation, ending: str = ".tif") -> Report:
+def _tree(result: TracedMask | RootSegmentation, suffix: str = ".tif") -> Report:
     tracing = result.tracing
     assert tracing is not None
     return Report(
@@ -94,7 +94,7 @@ def _tree(result: TracedMask | RootSegmentation, ending: str = ".tif") -> Report
 
 
 @report.register
-def _growth(growth: RootGrowth, ending: str = ".tif") -> Report:
+def _growth(growth: RootGrowth, suffix: str = ".tif") -> Report:
     first, last = (float(growth.tracings[at].attached().lengths.sum()) for at in (0, -1))
     rate = (last - first) / (growth.days[-1] - growth.days[0]) if growth.days else None
     said = f"The roots grew from {first:,.1f} to {last:,.1f} mm in {len(growth.scans)} scans"

@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from napari_rootseg.batch.training.settings import JobSettings
 from napari_rootseg.batch.training.sources import frozen
+from napari_rootseg.engine.model import load_model
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import user_folder, write_text, writing_to
-from napari_rootseg.unet.model import load_model
+from napari_rootseg.io.files import user_folder, write_text, writing_to
 
 SETTINGS_FILE = "job.json"
 

@@ -10,20 +10,20 @@ import numpy as np
 import safetensors.numpy
 
 from napari_rootseg.batch.training.folder import JobFolder, Outcome, Status
-from napari_rootseg.batch.training.lessons import make_lesson
+from napari_rootseg.batch.training.plans import make_plan
+from napari_rootseg.engine.building import build_network, lean_architecture, new_network
+from napari_rootseg.engine.engine import Engine
+from napari_rootseg.engine.model import Model, load_model
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import csv_text, sha256, write_bytes, write_text
+from napari_rootseg.io.files import csv_text, sha256, write_bytes, write_text
 from napari_rootseg.progress import Progress
-from napari_rootseg.unet.building import build_network, lean_architecture, new_network
-from napari_rootseg.unet.engine import Engine
-from napari_rootseg.unet.lesson import Lesson, score_at
-from napari_rootseg.unet.model import Model, load_model
-from napari_rootseg.unet.options import Start
-from napari_rootseg.unet.training import Trainer
+from napari_rootseg.training.loop import Trainer
+from napari_rootseg.training.options import Start
+from napari_rootseg.training.plan import TrainingPlan, score_at
 
 _RATES = {Start.MODEL: 1e-3, Start.SCRATCH: 3e-3, Start.PAPER: 1e-3}
 _REPORT_SECONDS, _CHECKPOINT_SECONDS, _CLOSING_SECONDS = 1, 15, 2
-_MOST_VALIDATIONS, _VALIDATION_SHARE = 12, 0.06
+_MOST_VALIDATIONS, _VALIDATION_FRACTION = 12, 0.06
 _MOST_LOSSES = 500
 _VERDICTS = {
     "better": "The new model is better",
@@ -60,19 +60,16 @@ class Run:
         self._parent = parent = self._starting_model()
         engine = Engine(parent, settings.device)
         self._device = str(engine.device.target)
-        self._lesson = lesson = make_lesson(settings, parent, engine, self._check)
+        self._plan = plan = make_plan(settings, parent, engine, self._check)
         data = tuple(_described(source.image.name, source.kind, source.truth) for source in settings.data)
         before = score_at(self._validate(engine), parent.description.threshold)
         self._status.scores = self._status.scores or [(0, 0, before)]
         is_new = options.start is not Start.MODEL
         origin = f"{parent.name} (sha256 {parent.sha256})"
-        if is_new:
-            network = new_network(lesson.architecture, options.seed)
-        else:
-            network = build_network(parent, lesson.architecture)
+        network = new_network(plan.architecture, options.seed) if is_new else build_network(parent, plan.architecture)
         rate = options.learning_rate or _RATES[options.start]
-        training = replace(lesson.settings, learning_rate=rate, seed=options.seed)
-        trainer = Trainer(network.to(self._device), lesson.examples, lesson.loss, training, norm_share=0.7 * is_new)
+        training = replace(plan.settings, learning_rate=rate, seed=options.seed)
+        trainer = Trainer(network.to(self._device), plan.examples, plan.loss, training, norm_fraction=0.7 * is_new)
         if self._state:
             trainer.restore(self._state)
         try:
@@ -81,13 +78,13 @@ class Run:
             self._save_checkpoint(trainer)
             raise
         threshold, after = self._judge(trainer)
-        outcome = _outcome(lesson, before, after, threshold)
+        outcome = _outcome(plan, before, after, threshold)
         scores = {"held-out F1 before": outcome.before, "held-out F1": outcome.after}
         description = {
             "threshold": threshold,
             "parent": None if is_new else origin,
-            "training_data": (*data, f"held out: {lesson.yardstick.description}"),
-            "training_settings": options.model_dump(mode="json") | lesson.facts | {"steps": trainer.step_count},
+            "training_data": (*data, f"held out: {plan.validator.description}"),
+            "training_settings": options.model_dump(mode="json") | plan.facts | {"steps": trainer.step_count},
             "scores": {name: value for name, value in scores.items() if value is not None},
         }
         for name, column, rows in (
@@ -126,7 +123,7 @@ class Run:
             if self._done >= 1 or now - self._last_loss_time() > max(_REPORT_SECONDS, self._budget / _MOST_LOSSES):
                 self._status.losses.append((round(now, 1), trainer.step_count, round(float(np.mean(losses)), 4)))
                 losses.clear()
-            pause = max(self._budget / _MOST_VALIDATIONS, self._validation_seconds / _VALIDATION_SHARE)
+            pause = max(self._budget / _MOST_VALIDATIONS, self._validation_seconds / _VALIDATION_FRACTION)
             if validated + pause < now < end - pause / 2:
                 self._judge(trainer)
                 validated = self._seconds()
@@ -141,19 +138,19 @@ class Run:
     def _judge(self, trainer: Trainer) -> tuple[float, float]:
         """Return the threshold for the network as it is now, and its score there."""
         scores = self._validate(Engine(self._model(trainer), self._device))
-        threshold = self._lesson.yardstick.threshold(scores, self._parent.description.threshold)
+        threshold = self._plan.validator.threshold(scores, self._parent.description.threshold)
         score = score_at(scores, threshold)
         self._status.scores.append((round(self._seconds(), 1), trainer.step_count, round(score, 4)))
         return threshold, score
 
     def _validate(self, engine: Engine) -> np.ndarray:
         start = self._seconds()
-        scores = self._lesson.yardstick.score(engine)
+        scores = self._plan.validator.score(engine)
         self._validation_seconds = self._seconds() - start
         return scores
 
     def _model(self, trainer: Trainer, **description: object) -> Model:
-        fields = {"network": self._lesson.architecture, "extra_inputs": self._lesson.extra_inputs, **description}
+        fields = {"network": self._plan.architecture, "extra_inputs": self._plan.extra_inputs, **description}
         return Model(self._parent.description.model_copy(update=fields), trainer.network.weights())
 
     def _save_checkpoint(self, trainer: Trainer) -> None:
@@ -178,16 +175,16 @@ def _described(name: str, kind: str | None, truth: Path | None) -> str:
     return f"{name}: {kind}" + (f" (sha256 {sha256(truth)})" if truth else "")
 
 
-def _outcome(lesson: Lesson, before: float, after: float, threshold: float) -> Outcome:
-    yardstick = lesson.yardstick
-    verdict = yardstick.verdict(before, after)
-    if yardstick.is_enough:
+def _outcome(plan: TrainingPlan, before: float, after: float, threshold: float) -> Outcome:
+    validator = plan.validator
+    verdict = validator.verdict(before, after)
+    if validator.is_enough:
         sentences = [f"{_VERDICTS[verdict]}: F1 went from {before:.3f} to {after:.3f} on held-out data"]
     else:
         sentences = [f"{_VERDICTS[verdict]}. Look at its results, or annotate more. Little could be held out"]
-    sentences[0] += f" ({yardstick.description})."
-    if not yardstick.sees_false:
+    sentences[0] += f" ({validator.description})."
+    if not validator.sees_false:
         sentences.append("Nothing held out is marked as background, so false finds could not be counted.")
-    scores = (round(before, 4), round(after, 4)) if yardstick.is_enough else (None, None)
-    sentence = " ".join([*sentences, *lesson.remarks])
+    scores = (round(before, 4), round(after, 4)) if validator.is_enough else (None, None)
+    sentence = " ".join([*sentences, *plan.remarks])
     return Outcome(verdict=verdict, before=scores[0], after=scores[1], threshold=threshold, sentence=sentence)

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import write_text
+from napari_rootseg.io.files import write_text
+from napari_rootseg.io.reading import read_layout, read_stack
+from napari_rootseg.io.stack import Overrides, Stack
+from napari_rootseg.io.volume import Triple, Unit
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.roots.tuning.options import RootOptions
-from napari_rootseg.stacks.reading import read_layout, read_stack
-from napari_rootseg.stacks.stack import Corrections, Stack
-from napari_rootseg.stacks.volume import Triple, Unit
-from napari_rootseg.unet.options import Options
+from napari_rootseg.training.options import Options
 
 FORMAT_VERSION = 1
 OPTIONS: dict[Job, type[Options]] = {Job.NUCLEI: NucleiOptions, Job.ROOTS: RootOptions}
@@ -53,7 +53,7 @@ class Source(BaseModel, frozen=True, extra="forbid"):
         return self.model_copy(update={name: getattr(other, name) for name in taken})
 
     def stack(self) -> Stack:
-        return read_stack(self.image, self.scene, self.raw).corrected(Corrections(self.axes, self.spacing, self.unit))
+        return read_stack(self.image, self.scene, self.raw).corrected(Overrides(self.axes, self.spacing, self.unit))
 
 
 class JobSettings(BaseModel, frozen=True, extra="forbid"):

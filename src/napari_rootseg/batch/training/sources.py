@@ -5,14 +5,14 @@ from pathlib import Path
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.training.settings import Kind, Source
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import write_bytes
+from napari_rootseg.io.files import write_bytes
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.nuclei.annotations.loading import load, with_saved_geometry
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.annotations.saved import contents
 from napari_rootseg.nuclei.marks import Annotations, is_outside
-from napari_rootseg.stacks.stack import Stack
 
-ENDINGS = {Kind.MASK: ".mask.tif", Kind.SCRIBBLES: ".scribbles.tif", Kind.TRACING: ".rsml"}
+SUFFIXES = {Kind.MASK: ".mask.tif", Kind.SCRIBBLES: ".scribbles.tif", Kind.TRACING: ".rsml"}
 
 
 def frozen(source: Source, job: Job, folder: Path, number: int) -> Source:
@@ -30,7 +30,7 @@ def frozen(source: Source, job: Job, folder: Path, number: int) -> Source:
     else:
         kind, original = _root_truth(source, stack)
         with explained(original, "can't be read", "Check its name.", OSError):
-            write_bytes(truth := folder / f"{stem}{ENDINGS[kind]}", original.read_bytes())
+            write_bytes(truth := folder / f"{stem}{SUFFIXES[kind]}", original.read_bytes())
     volume = stack.volume(source.channel)
     geometry = {"axes": stack.layout.axes, "spacing": volume.spacing, "unit": volume.unit, "channel": volume.channel}
     return source.model_copy(update={"kind": kind, "truth": truth, **geometry})
@@ -53,9 +53,9 @@ def write_points(annotations: Annotations, stack: Stack, files: Files) -> Path:
 
 
 def _root_truth(source: Source, stack: Stack) -> tuple[Kind, Path]:
-    if source.truth and source.kind in ENDINGS:
+    if source.truth and source.kind in SUFFIXES:
         return source.kind, source.truth
-    names = {kind: f"{stack.name}{ending}" for kind, ending in ENDINGS.items() if source.kind in (None, kind)}
+    names = {kind: f"{stack.name}{suffix}" for kind, suffix in SUFFIXES.items() if source.kind in (None, kind)}
     for kind, name in names.items():
         if source.image.with_name(name).exists():
             return kind, source.image.with_name(name)

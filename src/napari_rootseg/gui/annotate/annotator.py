@@ -16,7 +16,7 @@ from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.nuclei.annotations.editor import Editor
 from napari_rootseg.nuclei.annotations.loading import load, with_saved_geometry
-from napari_rootseg.nuclei.annotations.places import Files, Home
+from napari_rootseg.nuclei.annotations.locations import Files, Home
 from napari_rootseg.nuclei.annotations.store import Store
 
 

@@ -11,8 +11,8 @@ from qtpy.QtWidgets import QApplication, QWidget
 from napari_rootseg.gui.annotate.sitting import Sitting, Tool
 from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.spheres import axes_of
+from napari_rootseg.io.volume import triple
 from napari_rootseg.nuclei.marks import Region
-from napari_rootseg.stacks.volume import triple
 
 MOUSE_HELP = {
     "Click": "Add, or select the sphere there",
@@ -132,7 +132,7 @@ class Controls:
             # The slice may have changed since the pointer last moved.
             world, shown = np.array(viewer.dims.point), list(viewer.dims.displayed)
             world[shown] = np.array(viewer.cursor.position)[shown]
-            sitting.mark(sitting.place_of(world, viewer), viewer)
+            sitting.mark(sitting.point_of(world, viewer), viewer)
         else:
             sitting.mark(sitting.crosshair)
 
@@ -144,7 +144,7 @@ class Controls:
         sitting.last_viewer = viewer
         if event.button != gestures.LEFT or not gestures.is_free(viewer, event) or not axes_of(viewer):
             return
-        start = sitting.place_of(event.position, viewer)
+        start = sitting.point_of(event.position, viewer)
         row = sitting.editor.row_at(start)
         anyway = "Control" in event.modifiers or "Meta" in event.modifiers
         if sitting.tool is Tool.BOX:
@@ -170,7 +170,7 @@ class Controls:
 
         def show() -> None:
             if len(sitting.selected):
-                shift = sitting.place_of(event.position, viewer) - start
+                shift = sitting.point_of(event.position, viewer) - start
                 sitting.preview(drag=sitting.editor.allowed_shift(sitting.selected, shift[1:]))
 
         dragged = yield from gestures.follow(viewer, event, show)
@@ -185,7 +185,7 @@ class Controls:
         sitting, normal = self.sitting, axes_of(viewer)[0]
 
         def show() -> None:
-            corners = np.sort([start, sitting.place_of(event.position, viewer)], axis=0)
+            corners = np.sort([start, sitting.point_of(event.position, viewer)], axis=0)
             corners[:, normal] = -np.inf, np.inf
             low, high = corners.clip(-0.5, np.subtract(sitting.shape, 0.5)).round(1)[:, 1:]
             sitting.preview(band=Region(int(start[0]), triple(low), triple(high)) if (low < high).all() else None)

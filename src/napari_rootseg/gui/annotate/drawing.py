@@ -44,7 +44,7 @@ class Drawing:
         if self._drawn != (state := (sitting.revision, cut)):
             self._drawn = state
             self._draw_marks(cut)
-            here = sitting.place_of(self.viewer.dims.point, self.viewer)
+            here = sitting.point_of(self.viewer.dims.point, self.viewer)
             self._draw_boxes(here, axes_of(self.viewer) if cut.zoom else [], cut.zoom or 1)
 
     def _draw_marks(self, cut: Cut) -> None:
@@ -87,8 +87,8 @@ class Drawing:
         rows = editor.table.rows()
         rows = rows[~editor.table.marks["artefact"][rows]]
         look = {"name": "nuclei", "size": 2 * editor.radii(rows) / editor.spacing[2]}
-        places = editor.table.marks["place"][rows, -self.layer.ndim :]
-        return places, look | placement_on(self._sitting.image), "points"
+        coords = editor.table.marks["place"][rows, -self.layer.ndim :]
+        return coords, look | placement_on(self._sitting.image), "points"
 
 
 def _outline(region: Region, here: np.ndarray, axes: list[int], shape: tuple[int, ...]) -> list[tuple[Any, Any]]:

@@ -72,8 +72,8 @@ class ImportDialog(QDialog):
             inside = file.marks[~file.outside]
             self.marks = sitting.editor.unmarked(inside)
             lines = ["t\tz\ty\tx\t(voxels from 0)"] + [
-                "\t".join(f"{value:g}" for value in place) + "\toutside" * bool(outside)
-                for place, outside in zip(file.marks["place"][:_PREVIEW_ROWS], file.outside, strict=False)
+                "\t".join(f"{value:g}" for value in point) + "\toutside" * bool(outside)
+                for point, outside in zip(file.marks["place"][:_PREVIEW_ROWS], file.outside, strict=False)
             ]
             sentences = (
                 f"{self._path.name} ({file.raw.kind}): adding {len(self.marks):,} of {len(file.marks):,} points.",

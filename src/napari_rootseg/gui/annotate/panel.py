@@ -7,6 +7,7 @@ from typing import Any
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
+from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.annotate.annotator import Annotator
 from napari_rootseg.gui.annotate.controls import BINDINGS, MOUSE_HELP
@@ -24,12 +25,11 @@ from napari_rootseg.gui.fields import (
     row,
     set_available,
 )
-from napari_rootseg.nuclei.annotations.places import POINTS
+from napari_rootseg.io.volume import SYMBOLS
+from napari_rootseg.nuclei.annotations.locations import POINTS
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.nuclei.points.export import export_points
 from napari_rootseg.nuclei.result import NucleiDetection
-from napari_rootseg.stacks.volume import SYMBOLS
-from napari_rootseg.unet.result import Result
 
 _EXPORTS = {"x, y, z, t table": ".csv", "ImageJ ROI set": ".zip", "ImageJ multi-point ROI": ".roi"}
 _TOOL_TIPS = {
@@ -108,9 +108,9 @@ class AnnotatePanel(QWidget):
             sitting = self._annotator.open()
             if path.name.lower().endswith(POINTS):
                 raise RootsegError(f"{path}: names that end in {POINTS} are kept for annotations. Choose another.")
-            places = sitting.table.snapshot().nuclei["place"]
-            export_points(path, places, sitting.editor.store.layout)
-            self.said.emit(f"Exported {len(places):,} points to {path}")
+            coords = sitting.table.snapshot().nuclei["place"]
+            export_points(path, coords, sitting.editor.store.layout)
+            self.said.emit(f"Exported {len(coords):,} points to {path}")
 
     def _lay_out(self) -> None:
         self._body = QWidget()

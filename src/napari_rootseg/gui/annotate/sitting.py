@@ -13,7 +13,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.views.linked import LinkedViews
-from napari_rootseg.gui.views.spheres import Cut, axes_of, place_of, world_of
+from napari_rootseg.gui.views.spheres import Cut, axes_of, point_of, world_of
 from napari_rootseg.nuclei.annotations.editor import Editor
 from napari_rootseg.nuclei.annotations.table import Change
 from napari_rootseg.nuclei.marks import Region, is_outside
@@ -65,7 +65,7 @@ class Sitting(QObject):
 
     @property
     def crosshair(self) -> np.ndarray:
-        return self.place_of(self.views.point)
+        return self.point_of(self.views.point)
 
     @property
     def t(self) -> int:
@@ -81,29 +81,29 @@ class Sitting(QObject):
     def is_complete(self) -> bool:
         return Region(self.t) in self.table.regions
 
-    def place_of(self, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
-        return place_of(self.image, world, viewer)
+    def point_of(self, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
+        return point_of(self.image, world, viewer)
 
-    def world_of(self, place: np.ndarray) -> np.ndarray:
-        return world_of(self.image, place)
+    def world_of(self, point: np.ndarray) -> np.ndarray:
+        return world_of(self.image, point)
 
-    def is_on_image(self, place: np.ndarray) -> bool:
-        return not is_outside(place[None], np.subtract(self.shape, 0.5))[0]
+    def is_on_image(self, point: np.ndarray) -> bool:
+        return not is_outside(point[None], np.subtract(self.shape, 0.5))[0]
 
     def seen_in(self, box: Region, viewer: ViewerModel) -> np.ndarray:
         """Return the rows in `box` that the slice of `viewer` shows."""
         rows, cut = self.table.rows_at(box.t), Cut.of(viewer, self.image)
-        places = self.table.marks["place"][rows]
+        coords = self.table.marks["place"][rows]
         return rows[
-            box.contains(places) & cut.sees(places[:, cut.normal], self.editor.radii(rows), self.editor.spacing)
+            box.contains(coords) & cut.sees(coords[:, cut.normal], self.editor.radii(rows), self.editor.spacing)
         ]
 
-    def go_to(self, place: np.ndarray, staying: ViewerModel | None = None) -> None:
-        """Put the crosshair on `place`, and pan every view to it but `staying`, which keeps its slice too."""
-        place = np.r_[place[0], place[1:].round()]
+    def go_to(self, point: np.ndarray, staying: ViewerModel | None = None) -> None:
+        """Put the crosshair on `point`, and pan every view to it but `staying`, which keeps its slice too."""
+        point = np.r_[point[0], point[1:].round()]
         if staying is not None and (axes := axes_of(staying)):
-            place[axes[0]] = self.place_of(staying.dims.point, staying)[axes[0]]
-        self.views.move_to(self.world_of(place))
+            point[axes[0]] = self.point_of(staying.dims.point, staying)[axes[0]]
+        self.views.move_to(self.world_of(point))
         for viewer in self.views.viewers:
             if viewer is not staying:
                 self.views.bring_into_view(viewer)
@@ -118,17 +118,17 @@ class Sitting(QObject):
         self._selected = np.array([row])
 
     @action
-    def mark(self, place: np.ndarray, viewer: ViewerModel | None = None, anyway: bool = False) -> None:
+    def mark(self, point: np.ndarray, viewer: ViewerModel | None = None, anyway: bool = False) -> None:
         """Add a mark, or select the one that is already there."""
-        if not self.is_on_image(place):
+        if not self.is_on_image(point):
             return
         is_artefact = self.tool is Tool.ARTEFACT
-        row = None if anyway else self.editor.row_at(place)
+        row = None if anyway else self.editor.row_at(point)
         if row is None and self.snaps and not anyway:
-            place = np.r_[place[0], bright_centre(self._frame(), place[1:], self.editor.radius, self.editor.spacing)]
-            row = self.editor.row_at(place)
+            point = np.r_[point[0], bright_centre(self._frame(), point[1:], self.editor.radius, self.editor.spacing)]
+            row = self.editor.row_at(point)
         if row is None:
-            row = int(self.editor.add_at(place, is_artefact)[0])
+            row = int(self.editor.add_at(point, is_artefact)[0])
         elif is_artefact:
             self.editor.set_field(np.array([row]), "artefact", True)
         self.show_row(row, viewer)
@@ -192,8 +192,8 @@ class Sitting(QObject):
         self.editor.set_regions([*regions, box])
 
     @action
-    def remove_box(self, place: np.ndarray) -> None:
-        boxes = [region for region in self.table.regions if region.low and region.contains(place)]
+    def remove_box(self, point: np.ndarray) -> None:
+        boxes = [region for region in self.table.regions if region.low and region.contains(point)]
         self.editor.set_regions(region for region in self.table.regions if region not in boxes[-1:])
 
     @action
@@ -213,9 +213,9 @@ class Sitting(QObject):
         self.views.move_to(self.world_of(np.r_[np.clip(t, 0, self.shape[0] - 1), self.crosshair[1:]]))
 
     def step_slice(self, step: int) -> None:
-        place = self.crosshair
-        place[axes_of(self.last_viewer)[:1]] += step
-        self.views.move_to(self.world_of(place))
+        point = self.crosshair
+        point[axes_of(self.last_viewer)[:1]] += step
+        self.views.move_to(self.world_of(point))
 
     def _show_change(self, regions_before: tuple[Region, ...], change: Change | None) -> None:
         """Go to where an edit was undone, which may be at another time point."""

@@ -17,14 +17,14 @@ from napari_rootseg.gui.compare.showings import MasksShowing, Palette, PointsSho
 from napari_rootseg.gui.layer_box import labels_on, mask_on
 from napari_rootseg.gui.tree.rsml_layers import read_asking
 from napari_rootseg.gui.tree.sitting import Placed
+from napari_rootseg.io.reading import read_stack
 from napari_rootseg.nuclei.annotations.loading import read_truth
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.comparison import MaskComparison, drawn_like
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.roots.tracings.alignment import placed_on
-from napari_rootseg.roots.tracings.scores import TracingComparison
-from napari_rootseg.stacks.reading import read_stack
+from napari_rootseg.roots.tree.alignment import placed_on
+from napari_rootseg.roots.tree.scores import TracingComparison
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock

@@ -29,10 +29,10 @@ from napari_rootseg.gui.compare.showings import NAME
 from napari_rootseg.gui.fields import TextLabel, reporting, row
 from napari_rootseg.gui.layer_box import LayerBox
 from napari_rootseg.gui.overlays import is_result
+from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.comparison import MOST_STEPS
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
-from napari_rootseg.stacks.volume import SYMBOLS
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock

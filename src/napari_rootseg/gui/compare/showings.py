@@ -18,7 +18,7 @@ from napari_rootseg.gui.views.segments import Segments
 from napari_rootseg.gui.views.spheres import Cut, Spheres
 from napari_rootseg.nuclei.comparison import UNSCORED, PointComparison
 from napari_rootseg.roots.comparison import MaskComparison
-from napari_rootseg.roots.tracings.scores import TracingComparison
+from napari_rootseg.roots.tree.scores import TracingComparison
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
 
 Palette = Mapping[int, str]
@@ -59,9 +59,9 @@ class PointsShowing(Showing):
         (found, true), self._radius, self._spacing = comparison.classes, radius, np.array(comparison.layout.spacing)
         has_truth = len(comparison.true) or comparison.truth.regions
         classes = np.r_[found if has_truth else 0 * found, true[true == FALSE_NEGATIVE]]
-        places = np.vstack([comparison.found["place"], comparison.true["place"][true == FALSE_NEGATIVE]])
+        coords = np.vstack([comparison.found["place"], comparison.true["place"][true == FALSE_NEGATIVE]])
         shown = np.isin(classes, [UNSCORED, *palette])
-        self._places, self._classes = places[shown], classes[shown]
+        self._coords, self._classes = coords[shown], classes[shown]
         self._colours = transform_color([palette.get(kind, _UNSCORED_COLOUR) for kind in range(4)])
         self._drawn: dict[Spheres, Any] = {}
         return points_card(comparison)
@@ -73,16 +73,16 @@ class PointsShowing(Showing):
             if self._drawn.get(spheres) != (
                 state := (cut, None if self.attention is None else self.attention.tolist())
             ):
-                self._drawn[spheres], radii = state, np.full(len(self._places), self._radius)
-                seen = (self._places[:, 0] == cut.t) & cut.sees(self._places[:, cut.normal], radii, self._spacing)
-                places, classes = self._places[seen], self._classes[seen]
-                widths = np.where((places == self.attention).all(1), 4, 2)
-                spheres.draw(cut, places, radii[seen], self._spacing, self._colours[classes], widths, _SYMBOLS[classes])
+                self._drawn[spheres], radii = state, np.full(len(self._coords), self._radius)
+                seen = (self._coords[:, 0] == cut.t) & cut.sees(self._coords[:, cut.normal], radii, self._spacing)
+                coords, classes = self._coords[seen], self._classes[seen]
+                widths = np.where((coords == self.attention).all(1), 4, 2)
+                spheres.draw(cut, coords, radii[seen], self._spacing, self._colours[classes], widths, _SYMBOLS[classes])
 
     def _new_sketch(self, viewer: Any) -> Spheres:
         spheres = Spheres(NAME, self._image, viewer)
         spheres.layer.whole = lambda: (
-            self._places[:, -self._image.ndim :],
+            self._coords[:, -self._image.ndim :],
             {"name": NAME, "face_color": self._colours[self._classes], **placement_on(self._image)},
             "points",
         )

@@ -14,8 +14,8 @@ from napari_rootseg.batch.summary import SUMMARY_FILE
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.fields import TextLabel, reporting, row
 from napari_rootseg.gui.remembered import remembering, with_answers
-from napari_rootseg.stacks.reading import Opening
-from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.stack import Stack
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -65,7 +65,7 @@ class BatchBox(QWidget):
             result = dock.result_panel.result()
             if result and dock.job is job:
                 settings = replace(settings, threshold=result.threshold)
-            opening = Opening(channel=channels.currentIndex() if channels.count() > 1 else None)
+            read_options = ReadOptions(channel=channels.currentIndex() if channels.count() > 1 else None)
             taken: set[str] = set()
 
             def complete(stack: Stack) -> Stack:
@@ -76,7 +76,7 @@ class BatchBox(QWidget):
             batch = Batch(
                 settings,
                 form["results"],
-                opening,
+                read_options,
                 Format(form["format"]),
                 form["scheduler"].strip() or None,
                 form["samples"],

@@ -13,17 +13,17 @@ from qtpy.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
 from napari_rootseg.batch.jobs import Extras, Job, Settings, run_job, with_stored_edits
 from napari_rootseg.batch.reports.roots import tree_sentence
 from napari_rootseg.batch.training.folder import JobFolder
+from napari_rootseg.engine.model import load_model
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import LengthField, TextLabel, folded, options_form, reporting, row
 from napari_rootseg.gui.find.batch import BatchBox
 from napari_rootseg.gui.find.simulate import SimulateBox
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.remembered import remembering
-from napari_rootseg.nuclei.options import DetectOptions, Method
+from napari_rootseg.nuclei.detect.options import DetectOptions, Method
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.unet.model import load_model
-from napari_rootseg.unet.result import Result
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock

@@ -7,17 +7,17 @@ from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QSlider
 
 from napari_rootseg.batch.reports import sentence
+from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, reporting, row
 from napari_rootseg.gui.overlays import Overlay, outline_of
-from napari_rootseg.nuclei.outline import EDITED_OUTLINE
+from napari_rootseg.io.companions import write_companion
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.detect.outline import EDITED_OUTLINE
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.pot import EDITED_POT
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.stacks.companions import write_companion
-from napari_rootseg.stacks.writing import write_tiff
-from napari_rootseg.unet.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
-from napari_rootseg.unet.result import Result
 
 _REDRAW_MILLISECONDS = 60
 _SETTLE_MILLISECONDS = 700
@@ -27,7 +27,7 @@ class _OutlineWords(NamedTuple):
     button: str
     tip: str
     advice: str
-    ending: str
+    suffix: str
 
 
 _POT = _OutlineWords(
@@ -150,7 +150,7 @@ class ResultPanel(QGroupBox):
             overlay.show(result.with_outline(outline))
         stack, edited = images.stack_of(overlay.image), outline_of(overlay.result)
         with reporting(self.failed):
-            write_companion(stack, _words(result).ending, lambda path: write_tiff(path, edited, 1))
+            write_companion(stack, _words(result).suffix, lambda path: write_tiff(path, edited, 1))
 
     def show_traced(self, traced: RootSegmentation) -> None:
         """Tracing with other settings, or in another pot, changes the mask too."""

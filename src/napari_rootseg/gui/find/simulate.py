@@ -9,10 +9,10 @@ from qtpy.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.simulated import write_simulation
-from napari_rootseg.files import unused_path, user_folder
 from napari_rootseg.gui.fields import options_form, row
-from napari_rootseg.nuclei.virtual.options import StackOptions
-from napari_rootseg.roots.virtual.options import ScanOptions
+from napari_rootseg.io.files import unused_path, user_folder
+from napari_rootseg.nuclei.simulation.options import StackOptions
+from napari_rootseg.roots.simulation.options import ScanOptions
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock

@@ -91,8 +91,8 @@ class EventsBox(QWidget):
     def split(self) -> None:
         self._edit(lambda timeline: timeline.split(self.table.selected[0] + 1, round(self._here()[0])))
 
-    def set_axis(self, places: list[Any]) -> None:
-        self._edit(lambda timeline: replace(timeline, edits=timeline.edits.with_axis(places)))
+    def set_axis(self, coords: list[Any]) -> None:
+        self._edit(lambda timeline: replace(timeline, edits=timeline.edits.with_axis(coords)))
 
     def hideEvent(self, _event: Any) -> None:
         self.axis_button.setChecked(False)
@@ -202,8 +202,8 @@ class EventsBox(QWidget):
 
     def _here(self, world: Any = None) -> np.ndarray:
         """Return the (t, z, y, x) voxel of a place in the world, by default that of the sliders."""
-        place = self._dock.image_panel.image.world_to_data(self._dock.views.main.dims.point if world is None else world)
-        return np.r_[round(place[0]) if len(place) == 4 else 0, place[-3:]]
+        point = self._dock.image_panel.image.world_to_data(self._dock.views.main.dims.point if world is None else world)
+        return np.r_[round(point[0]) if len(point) == 4 else 0, point[-3:]]
 
     def _go_to_event(self, index: int) -> None:
         assert self.timeline is not None

@@ -15,11 +15,11 @@ from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.plots import Plot
 from napari_rootseg.gui.remembered import with_answers
 from napari_rootseg.gui.rows_table import RowsTable
+from napari_rootseg.io.catalogue import FILE_FILTER
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.stack import Overrides
 from napari_rootseg.progress import Progress
-from napari_rootseg.roots.series import RootGrowth, days_in, measure_growth
-from napari_rootseg.stacks.catalogue import FILE_FILTER
-from napari_rootseg.stacks.reading import read_stack
-from napari_rootseg.stacks.stack import Corrections
+from napari_rootseg.roots.growth import RootGrowth, days_in, measure_growth
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -73,7 +73,7 @@ class GrowthBox(QWidget):
                 # Scans of one pot that state no voxel size have that of the open one.
                 stacks = (with_answers(read_stack(file))[0] for file in files)
                 known = [
-                    each if each.layout.spacing else each.corrected(Corrections(None, first.spacing, first.unit))
+                    each if each.layout.spacing else each.corrected(Overrides(None, first.spacing, first.unit))
                     for each in stacks
                 ]
                 scans = [first, *(Job.ROOTS.with_unit(each).volume(first.channel) for each in known)]

@@ -14,7 +14,6 @@ from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.training.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
 from napari_rootseg.batch.training.settings import OPTIONS, JobSettings, Kind, Source
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import safe_name, unused_path
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import folded, options_form, reporting, row
 from napari_rootseg.gui.layer_box import LayerBox, labels_on
@@ -22,7 +21,8 @@ from napari_rootseg.gui.placement import placement_on
 from napari_rootseg.gui.remembered import remembering
 from napari_rootseg.gui.train.jobs_view import JobsView
 from napari_rootseg.gui.train.sources import Shown
-from napari_rootseg.stacks.catalogue import FILE_FILTER
+from napari_rootseg.io.catalogue import FILE_FILTER
+from napari_rootseg.io.files import safe_name, unused_path
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock

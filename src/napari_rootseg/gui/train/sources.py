@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.batch.training.settings import Kind, Source
-from napari_rootseg.batch.training.sources import ENDINGS, write_points
-from napari_rootseg.files import safe_name
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.batch.training.sources import SUFFIXES, write_points
+from napari_rootseg.io.files import safe_name
+from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.marks import Annotations
-from napari_rootseg.roots.tracings.export import write_tracing
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.stack import Stack
-from napari_rootseg.stacks.volume import Volume
-from napari_rootseg.stacks.writing import write_tiff
+from napari_rootseg.roots.tree.export import write_tracing
+from napari_rootseg.roots.tree.tracing import Tracing
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Shown:
         elif isinstance(self.truth, Volume):
             labels = self.truth.data if self.kind is Kind.SCRIBBLES else self.truth.data != 0
             write_tiff(
-                truth := folder / f"{stem}{ENDINGS[self.kind]}",
+                truth := folder / f"{stem}{SUFFIXES[self.kind]}",
                 replace(self.truth, data=labels.clip(0, 255).astype(np.uint8)),
             )
         elif self.truth is not None:

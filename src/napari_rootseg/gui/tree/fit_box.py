@@ -4,8 +4,8 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QGroupBox
 
 from napari_rootseg.gui.fields import TextLabel, row
-from napari_rootseg.roots.tracings.alignment import Fit
-from napari_rootseg.stacks.volume import triple
+from napari_rootseg.io.volume import triple
+from napari_rootseg.roots.tree.alignment import Fit
 
 
 class FitBox(QGroupBox):
@@ -34,12 +34,12 @@ class FitBox(QGroupBox):
         z, y, x = (flip.isChecked() for flip in self.flips)
         return Fit(triple(offset.value() for offset in self.offsets), (z, y, x), self.swap_box.isChecked())
 
-    def show_fit(self, fit: Fit, share: float) -> None:
+    def show_fit(self, fit: Fit, fraction: float) -> None:
         self.blockSignals(True)
         for offset, flip, shift, is_flipped in zip(self.offsets, self.flips, fit.offset, fit.flips, strict=True):
             offset.setValue(shift)
             flip.setChecked(is_flipped)
         self.swap_box.setChecked(fit.swapped)
         self.blockSignals(False)
-        self._quality.setText(f"The automatic fit put {share:.0%} of the tracing on bright voxels.")
+        self._quality.setText(f"The automatic fit put {fraction:.0%} of the tracing on bright voxels.")
         self.show()

@@ -17,13 +17,13 @@ from napari_rootseg.gui.tree.rsml_layers import TRACING_KEY
 from napari_rootseg.gui.tree.sitting import Placed, TreeSitting
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Start
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.progress import Progress
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.roots.trace.tracer import Box, trace_roots
-from napari_rootseg.roots.tracings.alignment import Fit, fit_to
-from napari_rootseg.roots.tracings.saving import TracingFile
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.roots.tracer.tracer import Box, trace_roots
+from napari_rootseg.roots.tree.alignment import Fit, fit_to
+from napari_rootseg.roots.tree.saving import TracingFile
+from napari_rootseg.roots.tree.tracing import Tracing
 
 
 class TreeKeeper(QObject):

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabe
 
 from napari_rootseg.batch.jobs import Job
 from napari_rootseg.batch.reports.roots import tree_sentence
+from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.fields import (
     TextLabel,
     ask_where_to_save,
@@ -32,10 +33,9 @@ from napari_rootseg.gui.tree.rsml_layers import read_asking
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.tree.traits_view import TraitsView
 from napari_rootseg.roots.result import RootSegmentation
-from napari_rootseg.roots.trace.options import TraceOptions
-from napari_rootseg.roots.tracings.export import write_tracing
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.unet.result import Result
+from napari_rootseg.roots.tracer.options import TraceOptions
+from napari_rootseg.roots.tree.export import write_tracing
+from napari_rootseg.roots.tree.tracing import Tracing
 
 _EXPORTS = {"RSML": ".rsml", "Traits": ".csv", "DuMux grid": ".dgf", "SWC": ".swc", "VTK": ".vtk"}
 

@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QApplication, QInputDialog
 
 from napari_rootseg.gui.placement import LayerData
 from napari_rootseg.gui.tree.colours import Colouring, colours_of
-from napari_rootseg.roots.tracings.rsml import UNITS_MM, UnknownUnitError, read_rsml
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tree.rsml import UNITS_MM, UnknownUnitError, read_rsml
+from napari_rootseg.roots.tree.tracing import Tracing
 
 TRACING_KEY = "rootseg_tracing"
 

@@ -6,11 +6,11 @@ from enum import Enum
 import numpy as np
 from napari.layers import Image
 
-from napari_rootseg.roots.tracings import corrections
-from napari_rootseg.roots.tracings.alignment import frame_of
-from napari_rootseg.roots.tracings.saving import TracingFile
-from napari_rootseg.roots.tracings.tree import Tracing
-from napari_rootseg.stacks.volume import Volume
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.roots.tree import corrections
+from napari_rootseg.roots.tree.alignment import frame_of
+from napari_rootseg.roots.tree.saving import TracingFile
+from napari_rootseg.roots.tree.tracing import Tracing
 
 _SLAB_MM = 1.5
 
@@ -66,11 +66,11 @@ class TreeSitting:
     def is_corrected(self) -> bool:
         return self.file.path is not None
 
-    def click(self, tool: Tool, node: int | None, place: np.ndarray | None) -> None:
-        """`node` is the one under the pointer, and `place` is in mm if the click was in a slice."""
+    def click(self, tool: Tool, node: int | None, point: np.ndarray | None) -> None:
+        """`node` is the one under the pointer, and `point` is in mm if the click was in a slice."""
         tracing, first, self.picked = self.tracing, self.picked, None
-        if tool is Tool.EXTEND and first is not None and place is not None:
-            self.correct(corrections.extend(tracing, first, place, self.placed.scan))
+        if tool is Tool.EXTEND and first is not None and point is not None:
+            self.correct(corrections.extend(tracing, first, point, self.placed.scan))
         elif node is None:
             return
         elif tool is Tool.DELETE:

@@ -6,8 +6,8 @@ from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QV
 
 from napari_rootseg.batch.plots import COLOURS
 from napari_rootseg.gui.plots import Plot
-from napari_rootseg.roots.tracings.traits import depth_rows, trait_rows
-from napari_rootseg.roots.tracings.tree import Tracing
+from napari_rootseg.roots.tree.tracing import Tracing
+from napari_rootseg.roots.tree.traits import depth_rows, trait_rows
 from napari_rootseg.scoring import Row
 
 _LABELS = ("level", "plant", "order", "root", "parent_root")

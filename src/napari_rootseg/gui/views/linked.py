@@ -15,7 +15,7 @@ from napari_rootseg.gui.views.panes import ORDERS, Panes
 from napari_rootseg.gui.views.sketch import Sketch, Vectors
 
 _GAP_PIXELS = 14  # The crosshair leaves free what it points at.
-_SEEN_SHARE = 0.45  # Of a pane's size, from its middle. Beyond that, the pane follows the crosshair.
+_SEEN_FRACTION = 0.45  # Of a pane's size, from its middle. Beyond that, the pane follows the crosshair.
 
 
 class LinkedViews(QObject):
@@ -87,7 +87,7 @@ class LinkedViews(QObject):
         if viewer.dims.ndisplay == 2 and viewer.dims.ndim == len(self.point):
             camera, wanted = viewer.scene.camera, self.point[list(viewer.dims.displayed)]
             centre = np.array(camera.center[-2:])
-            is_far = np.abs(wanted - centre) * camera.zoom > _SEEN_SHARE * np.array(viewer.canvas.size)
+            is_far = np.abs(wanted - centre) * camera.zoom > _SEEN_FRACTION * np.array(viewer.canvas.size)
             if is_far.any():
                 camera.center = (0, *np.where(is_far, wanted, centre))
 

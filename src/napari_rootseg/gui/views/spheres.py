@@ -20,16 +20,16 @@ def axes_of(viewer: ViewerModel) -> list[int]:
     return [6 - sum(shown), *shown] if min(shown) > 0 else []
 
 
-def place_of(image: Image, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
+def point_of(image: Image, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
     """With a `viewer`, the place lies on the slice that it shows."""
-    place = np.r_[np.zeros(4), image.world_to_data(np.r_[np.zeros(4), world])][-4:]
+    point = np.r_[np.zeros(4), image.world_to_data(np.r_[np.zeros(4), world])][-4:]
     whole = [0, *([] if viewer is None else axes_of(viewer)[:1])]
-    place[whole] = place[whole].round()
-    return place
+    point[whole] = point[whole].round()
+    return point
 
 
-def world_of(image: Image, place: np.ndarray) -> np.ndarray:
-    return np.array(image.data_to_world(place[-image.ndim :]))
+def world_of(image: Image, point: np.ndarray) -> np.ndarray:
+    return np.array(image.data_to_world(point[-image.ndim :]))
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Cut:
 
     @classmethod
     def of(cls, viewer: ViewerModel, image: Image) -> "Cut":
-        here, (normal, *_) = place_of(image, viewer.dims.point, viewer), axes_of(viewer) or [0]
+        here, (normal, *_) = point_of(image, viewer.dims.point, viewer), axes_of(viewer) or [0]
         is_flat = viewer.dims.ndisplay == 2
         return cls(int(here[0]), normal, int(here[normal]) * is_flat, viewer.scene.camera.zoom * is_flat)
 
@@ -83,7 +83,7 @@ class Spheres:
     def draw(
         self,
         cut: Cut,
-        places: np.ndarray,
+        coords: np.ndarray,
         radii: np.ndarray,
         spacing: np.ndarray,
         colours: np.ndarray,
@@ -94,15 +94,15 @@ class Spheres:
         if self.layer.shading != (shading := "none" if cut.zoom else "spherical"):
             self.layer.shading = shading
         if not cut.zoom:
-            self._draw(places, cut.t, size=2 * radii / spacing[2], face_color=colours, symbol="disc", border_width=0)
+            self._draw(coords, cut.t, size=2 * radii / spacing[2], face_color=colours, symbol="disc", border_width=0)
             return
-        circles, is_centre = sections(places[:, cut.normal], radii, cut.plane, spacing[cut.normal - 1])
+        circles, is_centre = sections(coords[:, cut.normal], radii, cut.plane, spacing[cut.normal - 1])
         ringed, crossed = np.flatnonzero(circles > 0), np.flatnonzero(is_centre & (symbols != ""))
         shown, is_cross = np.r_[ringed, crossed], np.arange(len(ringed) + len(crossed)) >= len(ringed)
-        pixel, places = 1 / cut.zoom / abs(self.layer.scale[-1]), places[shown]
-        places[:, cut.normal] = cut.plane
+        pixel, coords = 1 / cut.zoom / abs(self.layer.scale[-1]), coords[shown]
+        coords[:, cut.normal] = cut.plane
         self._draw(
-            places,
+            coords,
             cut.t,
             size=np.where(is_cross, _CROSS_PIXELS * pixel, 2 * circles[shown] / spacing[2]),
             border_width=np.where(is_cross, 0, widths[shown] * pixel),
@@ -111,7 +111,7 @@ class Spheres:
             border_color=colours[shown],
         )
 
-    def _draw(self, places: np.ndarray, t: int, **looks: Any) -> None:
-        if len(places) or len(self.layer.data):
-            data = np.column_stack([np.full(len(places), t), places[:, 1:]])[:, -self.layer.ndim :]
-            self.layer.draw(data=data, **(looks if len(places) else {}))
+    def _draw(self, coords: np.ndarray, t: int, **looks: Any) -> None:
+        if len(coords) or len(self.layer.data):
+            data = np.column_stack([np.full(len(coords), t), coords[:, 1:]])[:, -self.layer.ndim :]
+            self.layer.draw(data=data, **(looks if len(coords) else {}))

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from filelock import FileLock, Timeout
 
-from napari_rootseg.files import unused_path, write_bytes
+from napari_rootseg.io.files import unused_path, write_bytes
 from napari_rootseg.nuclei.annotations.journal import Journal
 from napari_rootseg.nuclei.annotations.loading import Loaded, hash_of
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.annotations.saved import Subject, digest
 from napari_rootseg.nuclei.annotations.table import Table
 

@@ -39,21 +39,21 @@ class Editor:
     def radii(self, rows: np.ndarray) -> np.ndarray:
         return np.nan_to_num(self.table.marks["radius"][rows], nan=self.radius)
 
-    def row_at(self, place: np.ndarray) -> int | None:
-        """Return the nearest mark whose sphere holds the (t, z, y, x) `place`."""
-        rows = self.table.rows_at(int(place[0]))
-        places, radii = self.table.marks["place"], self.radii(rows)
-        near = np.abs(places[rows, 3] - place[3]) * self.spacing[2] <= radii
+    def row_at(self, point: np.ndarray) -> int | None:
+        """Return the nearest mark whose sphere holds the (t, z, y, x) `point`."""
+        rows = self.table.rows_at(int(point[0]))
+        coords, radii = self.table.marks["place"], self.radii(rows)
+        near = np.abs(coords[rows, 3] - point[3]) * self.spacing[2] <= radii
         rows, radii = rows[near], radii[near]
-        offsets = places[rows, 1:] - place[1:]
+        offsets = coords[rows, 1:] - point[1:]
         # A small sphere may lie between two slices, and is then shown on the nearer.
         offsets[np.abs(offsets) <= 0.5] = 0
         distances = np.linalg.norm(offsets * self.spacing, axis=1)
         inside = distances <= radii
         return int(rows[inside][distances[inside].argmin()]) if inside.any() else None
 
-    def add_at(self, place: np.ndarray, artefact: bool = False) -> np.ndarray:
-        return self.add(new_marks(place, self.radius, artefact=artefact))
+    def add_at(self, point: np.ndarray, artefact: bool = False) -> np.ndarray:
+        return self.add(new_marks(point, self.radius, artefact=artefact))
 
     def add(self, marks: np.ndarray) -> np.ndarray:
         """Return the new rows."""
@@ -84,8 +84,8 @@ class Editor:
             self._edit(Change(rows, marks))
 
     def allowed_shift(self, rows: np.ndarray, shift: np.ndarray) -> np.ndarray:
-        places, last = self.table.marks["place"][rows, 1:], np.subtract(self.store.layout.tzyx[1:], 1)
-        return np.clip(shift, np.minimum(-places.min(0), 0), np.maximum(last - places.max(0), 0))
+        coords, last = self.table.marks["place"][rows, 1:], np.subtract(self.store.layout.tzyx[1:], 1)
+        return np.clip(shift, np.minimum(-coords.min(0), 0), np.maximum(last - coords.max(0), 0))
 
     def set_field(self, rows: np.ndarray, name: str, value: float | bool) -> None:
         marks = self.table.marks[rows]

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from napari_rootseg.errors import explained
-from napari_rootseg.files import write_bytes
+from napari_rootseg.io.files import write_bytes
 from napari_rootseg.nuclei.annotations.saved import FORMAT_VERSION, Saved, Subject, check_version
 from napari_rootseg.nuclei.annotations.table import Change, Table
 from napari_rootseg.nuclei.marks import MARK, Annotations, Region, new_marks

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import sha256
+from napari_rootseg.io.files import sha256
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.stack import Stack
 from napari_rootseg.nuclei.annotations.journal import replay
-from napari_rootseg.nuclei.annotations.places import Files, Home
+from napari_rootseg.nuclei.annotations.locations import Files, Home
 from napari_rootseg.nuclei.annotations.saved import Saved, read_saved
 from napari_rootseg.nuclei.marks import Annotations, is_outside
 from napari_rootseg.nuclei.points.raw import RawPoints
 from napari_rootseg.nuclei.points.reading import Convention, PointFile, read_points
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.stack import Stack
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.volume import Triple, Unit
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
 from napari_rootseg.nuclei.points.export import marks_csv
 from napari_rootseg.nuclei.points.reading import read_points
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.volume import Triple, Unit
 
 FORMAT_VERSION = 1
 

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import writing_to
+from napari_rootseg.io.files import writing_to
+from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.annotations.claim import Claim, ConflictError, lock, unlock
 from napari_rootseg.nuclei.annotations.loading import Loaded, hash_of
-from napari_rootseg.nuclei.annotations.places import Files
+from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.annotations.saved import Subject, contents
 from napari_rootseg.nuclei.annotations.table import Change, Table
-from napari_rootseg.stacks.layout import Layout
 
 _LEAST_PAUSE_SECONDS = 0.5
 _PAUSE_PER_SECOND_OF_WRITING = 20  # Rewriting a large table must not compete with the clicks.

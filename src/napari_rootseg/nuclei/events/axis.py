@@ -27,12 +27,12 @@ class Axis:
     def moved(self, shift: np.ndarray) -> Self:
         return type(self)(self.points + shift)
 
-    def distances(self, places: np.ndarray) -> np.ndarray:
+    def distances(self, coords: np.ndarray) -> np.ndarray:
         """Return rows of the distance from the tip, and from the axis, which goes straight on at its ends."""
         along = np.linspace(0, arc_lengths(self.points)[-1], _SAMPLES)
         line = points_at(self.points, along)
-        nearest = KDTree(line).query(places)[1]
-        tangents, offsets = np.gradient(line, along, axis=0)[nearest], places - line[nearest]
+        nearest = KDTree(line).query(coords)[1]
+        tangents, offsets = np.gradient(line, along, axis=0)[nearest], coords - line[nearest]
         tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
         beyond = (offsets * tangents).sum(1)
         return np.column_stack([along[nearest] + beyond, np.linalg.norm(offsets - beyond[:, None] * tangents, axis=1)])

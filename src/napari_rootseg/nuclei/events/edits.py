@@ -7,14 +7,14 @@ from typing import Self
 from pydantic import BaseModel
 
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.files import write_text
-from napari_rootseg.stacks.companions import latest_companion, write_companion
-from napari_rootseg.stacks.stack import Stack
+from napari_rootseg.io.companions import latest_companion, write_companion
+from napari_rootseg.io.files import write_text
+from napari_rootseg.io.stack import Stack
 
 FORMAT_VERSION = 1
-_ENDING = ".events.json"
+_SUFFIX = ".events.json"
 
-Place = tuple[float, float, float, float]
+Point = tuple[float, float, float, float]
 """t, z, y, x in voxels."""
 
 
@@ -30,12 +30,12 @@ class EventEdits(BaseModel, frozen=True, extra="forbid"):
     """
 
     format_version: int = FORMAT_VERSION
-    links: tuple[tuple[Place] | tuple[Place, Place], ...] = ()
-    axis: tuple[Place, ...] = ()
+    links: tuple[tuple[Point] | tuple[Point, Point], ...] = ()
+    axis: tuple[Point, ...] = ()
 
     @classmethod
     def load(cls, stack: Stack) -> Self:
-        if (path := latest_companion(stack, _ENDING)) is None:
+        if (path := latest_companion(stack, _SUFFIX)) is None:
             return cls()
         with explained(path, "can't be read", "Restore it, or move it away to start again.", OSError, ValueError):
             edits = cls.model_validate_json(path.read_bytes())
@@ -43,10 +43,10 @@ class EventEdits(BaseModel, frozen=True, extra="forbid"):
             raise RootsegError(f"{path}: a newer release saved these edits. Update napari-rootseg to use them.")
         return edits
 
-    def with_axis(self, places: Sequence[Sequence[float]]) -> Self:
-        if len(places) == 1 or any(first == second for first, second in pairwise(map(tuple, places))):
+    def with_axis(self, coords: Sequence[Sequence[float]]) -> Self:
+        if len(coords) == 1 or any(first == second for first, second in pairwise(map(tuple, coords))):
             raise RootsegError("An axis needs the tip and another place, farther up the root.")
-        return self.model_validate(self.model_dump() | {"axis": places})
+        return self.model_validate(self.model_dump() | {"axis": coords})
 
     def save(self, stack: Stack) -> None:
-        write_companion(stack, _ENDING, lambda path: write_text(path, self.model_dump_json(indent=1)))
+        write_companion(stack, _SUFFIX, lambda path: write_text(path, self.model_dump_json(indent=1)))

@@ -17,7 +17,7 @@ _VOTERS, _NEIGHBOURS = 100, 200
 
 
 def link(
-    times: np.ndarray, places: np.ndarray, frames: int, options: LinkOptions, seen_shift: SeenShift
+    times: np.ndarray, coords: np.ndarray, frames: int, options: LinkOptions, seen_shift: SeenShift
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the event of each point, and how far the sample has drifted at each time point."""
     events, drift, step = np.arange(len(times)), np.zeros((frames, 3)), np.zeros(3)
@@ -25,15 +25,15 @@ def link(
     ends = np.empty(0, int)  # The last point of each event that may still go on.
     for t, rows in enumerate(np.split(order, np.searchsorted(times[order], np.arange(1, frames)))):
         ends = ends[times[ends] >= t - 1 - options.max_missed]
-        still = places[ends] - drift[times[ends]]
+        still = coords[ends] - drift[times[ends]]
         if t and options.drift:
-            step = _step(still + drift[t - 1], places[rows], step, lambda t=t: seen_shift(t))  # type: ignore[misc]
+            step = _step(still + drift[t - 1], coords[rows], step, lambda t=t: seen_shift(t))  # type: ignore[misc]
             drift[t] = drift[t - 1] + step
         free, is_open = rows, np.ones(len(ends), bool)
         for age in range(1, options.max_missed + 2):
             waiting = np.flatnonzero(times[ends] == t - age)
             if len(waiting) and len(free):
-                matching = match_points(places[free] - drift[t], still[waiting], options.max_step)
+                matching = match_points(coords[free] - drift[t], still[waiting], options.max_step)
                 new, old = matching.pairs.T
                 events[free[new]], is_open[waiting[old]] = events[ends[waiting[old]]], False
                 free = free[matching.false_positives]

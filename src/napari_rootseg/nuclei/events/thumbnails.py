@@ -6,10 +6,10 @@ import numpy as np
 from scipy import fft, ndimage
 from skimage.filters import threshold_otsu, window
 
-from napari_rootseg.nuclei.outline import IN_PLANE, closed
-from napari_rootseg.stacks.resample import resample
-from napari_rootseg.stacks.volume import Volume, whole
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.io.resample import resample
+from napari_rootseg.io.volume import Volume, as_shape
+from napari_rootseg.nuclei.detect.outline import IN_PLANE, closed
+from napari_rootseg.random_fields import offsets_near
 
 _CELL, _MOST_VOXELS = 0.4, 2_000_000
 _LEAST_VOLUME = 8
@@ -17,13 +17,13 @@ _SURE_PEAK, _CLEAR_TISSUE = 7, 3  # In standard deviations.
 
 
 class Thumbnails:
-    """`places` are the (t, z, y, x) voxels of the nuclei. Lengths that are returned are in diameters."""
+    """`coords` are the (t, z, y, x) voxels of the nuclei. Lengths that are returned are in diameters."""
 
-    def __init__(self, stack: Volume, places: np.ndarray, diameter: float) -> None:
-        self._stack, self._places = stack, places
+    def __init__(self, stack: Volume, coords: np.ndarray, diameter: float) -> None:
+        self._stack, self._coords = stack, coords
         extent = np.multiply(stack.shape, stack.spacing) / diameter
         cell = max(_CELL, np.cbrt(extent.prod() / _MOST_VOXELS))
-        self._shape = whole(np.clip(extent / cell, 2, stack.shape))
+        self._shape = as_shape(np.clip(extent / cell, 2, stack.shape))
         self._voxel = extent / self._shape
         self._image = functools.lru_cache(2)(lambda t: resample(stack.view(t), self._shape))
 
@@ -59,7 +59,7 @@ class Thumbnails:
     def _background(self, t: int) -> np.ndarray:
         image = self._image(t)
         details = image - ndimage.gaussian_filter(image, 2)
-        own = self._places[self._places[:, 0] == t, 1:]
+        own = self._coords[self._coords[:, 0] == t, 1:]
         for centre in (own + 0.5) * self._shape / self._stack.shape - 0.5:
             details[offsets_near(centre, 1.2 / self._voxel, self._shape)[0]] = 0
         return details * window(("tukey", 0.25), self._shape[1])[:, None] * window(("tukey", 0.25), self._shape[2])

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.events.axis import Axis, find_axis
-from napari_rootseg.nuclei.events.edits import EventEdits, Place
+from napari_rootseg.nuclei.events.edits import EventEdits, Point
 from napari_rootseg.nuclei.events.linking import link
 from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.events.thumbnails import Thumbnails
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.progress import Progress, silent
 from napari_rootseg.scoring import Row, rounded
-from napari_rootseg.stacks.volume import Volume
 
 EVENT_COLUMNS = (
     *("event", "start_t", "end_t", "duration_frames", "missed_frames", "start_min", "end_min", "duration_min"),
@@ -53,16 +53,16 @@ class Timeline:
         return self.points[:, 0].astype(int)
 
     @cached_property
-    def places(self) -> np.ndarray:
+    def coords(self) -> np.ndarray:
         return self.points[:, 1:] * self.stack.spacing
 
     @cached_property
     def events(self) -> np.ndarray:
         """The event of each point, counted from 1 in the order of their starts."""
         events = self.linked.copy()
-        for number, places in enumerate(self.edits.links, len(events)):
-            rows = [row for place in places if (row := self.point_at(place)) is not None]
-            if len(rows) < len(places):
+        for number, coords in enumerate(self.edits.links, len(events)):
+            rows = [row for point in coords if (row := self.point_at(point)) is not None]
+            if len(rows) < len(coords):
                 continue
             own = events == events[rows[0]]
             if len(rows) == 1:
@@ -92,7 +92,7 @@ class Timeline:
         """For each point, from the tip along the axis, and from the axis. NaN if there is no root."""
         distances = np.full((len(self.points), 2), np.nan)
         for t in np.unique(self.times) if self.axes else ():
-            distances[self.times == t] = (self.axes or [])[t].distances(self.places[self.times == t])
+            distances[self.times == t] = (self.axes or [])[t].distances(self.coords[self.times == t])
         return distances
 
     @property
@@ -114,9 +114,9 @@ class Timeline:
             return None
         return 60 * int((self.times[self.spans[:, 0]] > 0).sum()) / ((self.stack.frame_count - 1) * self.stack.interval)
 
-    def point_at(self, place: Sequence[float]) -> int | None:
-        rows = np.flatnonzero(self.times == place[0])
-        gaps = np.linalg.norm((self.points[rows, 1:] - place[1:]) * self.stack.spacing, axis=1)
+    def point_at(self, point: Sequence[float]) -> int | None:
+        rows = np.flatnonzero(self.times == point[0])
+        gaps = np.linalg.norm((self.points[rows, 1:] - point[1:]) * self.stack.spacing, axis=1)
         return int(rows[gaps.argmin()]) if len(rows) and gaps.min() <= _SAME_POINT * self.diameter else None
 
     def joined(self, first: int, second: int) -> Self:
@@ -124,14 +124,14 @@ class Timeline:
         times = [self.times[self.events == event] for event in (first, second)]
         if np.isin(*times).any():
             raise RootsegError(f"The events {first} and {second} share a time point, so they are two nuclei.")
-        return self._edited((self._place(self.spans[first - 1, 1]), self._place(self.spans[second - 1, 0])))
+        return self._edited((self._point(self.spans[first - 1, 1]), self._point(self.spans[second - 1, 0])))
 
     def split(self, event: int, t: int) -> Self:
         """Return this with a new event from the time point `t` on."""
         later = np.flatnonzero((self.events == event) & (self.times >= t))
         if len(later) in (0, (self.events == event).sum()):
             raise RootsegError(f"The event {event} can be split only after its first time point, and up to its last.")
-        return self._edited((self._place(later[self.times[later].argmin()]),))
+        return self._edited((self._point(later[self.times[later].argmin()]),))
 
     def without_last_edit(self) -> Self:
         return replace(self, edits=self.edits.model_copy(update={"links": self.edits.links[:-1]}))
@@ -175,12 +175,12 @@ class Timeline:
             f"from_axis_{unit}": self.distances[:, 1],
         }
 
-    def _place(self, row: int) -> Place:
+    def _point(self, row: int) -> Point:
         t, z, y, x = self.points[row].tolist()
         return t, z, y, x
 
-    def _edited(self, places: tuple[Place, ...]) -> Self:
-        return replace(self, edits=self.edits.model_copy(update={"links": (*self.edits.links, places)}))
+    def _edited(self, coords: tuple[Point, ...]) -> Self:
+        return replace(self, edits=self.edits.model_copy(update={"links": (*self.edits.links, coords)}))
 
 
 def find_events(
@@ -219,8 +219,8 @@ def find_events(
         axis = find_axis(tissue, extent / (1 if tissue is None else tissue.shape), diameter)
         axes.append(axis if isinstance(axis, str) else axis.moved(-np.divide(stack.spacing, 2)))
         progress(0.8 * (t + 1) / stack.frame_count)
-    places = points[:, 1:] * stack.spacing / diameter
-    linked, drift = link(points[:, 0].astype(int), places, stack.frame_count, chosen, thumbnails.shift)
+    coords = points[:, 1:] * stack.spacing / diameter
+    linked, drift = link(points[:, 0].astype(int), coords, stack.frame_count, chosen, thumbnails.shift)
     return Timeline(stack, points, diameter, chosen, linked, drift * diameter, axes, edits or EventEdits())
 
 

@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import csv_text, write_text
+from napari_rootseg.io.files import csv_text, write_text
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.marks import DECIMALS
 from napari_rootseg.nuclei.points import imagej
 from napari_rootseg.scoring import rounded
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.volume import Volume
 
 
-def points_csv(places: np.ndarray, stack: Volume | Layout, more: Mapping[str, np.ndarray] | None = None) -> str:
-    """Return (n, 4) `places` as CSV: t, z, y, x in voxels, then z, y, x in the stack's unit, then `more` columns."""
-    columns = _voxel_columns(places)
+def points_csv(coords: np.ndarray, stack: Volume | Layout, more: Mapping[str, np.ndarray] | None = None) -> str:
+    """Return (n, 4) `coords` as CSV: t, z, y, x in voxels, then z, y, x in the stack's unit, then `more` columns."""
+    columns = _voxel_columns(coords)
     measures = dict(more or {})
     if stack.spacing and stack.unit:
-        physical = places[:, 1:] * stack.spacing + stack.origin
+        physical = coords[:, 1:] * stack.spacing + stack.origin
         measures = {f"{axis}_{stack.unit}": values for axis, values in zip("zyx", physical.T, strict=True)} | measures
     for name, values in measures.items():
         columns[name] = list(map(rounded, values.tolist()))
@@ -35,20 +35,20 @@ def marks_csv(marks: np.ndarray, stack: Volume | Layout, more: Mapping[str, np.n
     return points_csv(marks["place"], stack, columns | dict(more or {}))
 
 
-def export_points(path: Path, places: np.ndarray, layout: Layout) -> None:
+def export_points(path: Path, coords: np.ndarray, layout: Layout) -> None:
     """Write an x,y,z,t table (.csv), one multi-point ROI (.roi) or one ROI for each point (.zip)."""
     suffix = path.suffix.lower()
     if suffix == ".csv":
-        columns = _voxel_columns(places)
+        columns = _voxel_columns(coords)
         write_text(path, csv_text("xyzt", zip(*(columns[axis] for axis in "xyzt"), strict=True)))
     elif suffix in imagej.ROI_SUFFIXES:
-        imagej.write_rois(path, places, layout)
+        imagej.write_rois(path, coords, layout)
     else:
         raise RootsegError(
             f"{path}: points can't be exported as this kind of file. End its name in .csv, .roi or .zip."
         )
 
 
-def _voxel_columns(places: np.ndarray) -> dict[str, list]:
-    t, *voxels = places.T
+def _voxel_columns(coords: np.ndarray) -> dict[str, list]:
+    t, *voxels = coords.T
     return dict(zip("tzyx", [t.astype(int).tolist(), *np.round(voxels, DECIMALS).tolist()], strict=True))

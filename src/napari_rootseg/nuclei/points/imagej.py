@@ -7,17 +7,17 @@ import roifile
 from defusedxml import ElementTree
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.files import replacing
+from napari_rootseg.io.files import replacing
+from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.points.raw import RawPoints
-from napari_rootseg.stacks.layout import Layout
 
 ROI_SUFFIXES = (".roi", ".zip")
 
 
 def read_rois(path: Path, layout: Layout) -> RawPoints:
     rois = roifile.roiread(path)
-    places = [_roi_places(roi, layout, path) for roi in (rois if isinstance(rois, list) else [rois])]
-    return _raw("ImageJ ROI", np.vstack(places))
+    coords = [_roi_coords(roi, layout, path) for roi in (rois if isinstance(rois, list) else [rois])]
+    return _raw("ImageJ ROI", np.vstack(coords))
 
 
 def read_cell_counter(path: Path, layout: Layout) -> RawPoints:
@@ -29,18 +29,18 @@ def read_cell_counter(path: Path, layout: Layout) -> RawPoints:
     return _raw("Cell Counter", np.column_stack([*_time_and_depth(planes, layout), y, x]))
 
 
-def write_rois(path: Path, places: np.ndarray, layout: Layout) -> None:
+def write_rois(path: Path, coords: np.ndarray, layout: Layout) -> None:
     """A ROI lies on one slice, so z is rounded."""
-    if not len(places):
+    if not len(coords):
         raise RootsegError(f"{path}: there are no points to export, and an ImageJ ROI can't be empty.")
-    t, z = places[:, 0].astype(int), places[:, 1].round().clip(0, layout.size("Z") - 1).astype(int)
+    t, z = coords[:, 0].astype(int), coords[:, 1].round().clip(0, layout.size("Z") - 1).astype(int)
     planes = (t * layout.size("Z") + z) * _channels(layout) + 1
     if path.suffix.lower() == ".roi":
-        roi = _point_roi(places, path.stem)
-        roi.counters, roi.counter_positions = np.zeros(len(places), np.uint8), planes.astype(np.uint32)
+        roi = _point_roi(coords, path.stem)
+        roi.counters, roi.counter_positions = np.zeros(len(coords), np.uint8), planes.astype(np.uint32)
         rois = [roi]
     else:
-        rois = [_point_roi(place[None], f"nucleus-{number:06}") for number, place in enumerate(places, 1)]
+        rois = [_point_roi(point[None], f"nucleus-{number:06}") for number, point in enumerate(coords, 1)]
         for roi, frame, depth, plane in zip(rois, t.tolist(), z.tolist(), planes.tolist(), strict=True):
             if _channels(layout) * layout.size("T") > 1:
                 roi.z_position, roi.t_position = depth + 1, frame + 1
@@ -50,13 +50,13 @@ def write_rois(path: Path, places: np.ndarray, layout: Layout) -> None:
         roifile.roiwrite(draft, rois[0] if path.suffix.lower() == ".roi" else rois, mode="w")
 
 
-def _point_roi(places: np.ndarray, name: str) -> roifile.ImagejRoi:
-    roi = roifile.ImagejRoi.frompoints(places[:, [3, 2]].astype(float), name=name)
+def _point_roi(coords: np.ndarray, name: str) -> roifile.ImagejRoi:
+    roi = roifile.ImagejRoi.frompoints(coords[:, [3, 2]].astype(float), name=name)
     roi.roitype, roi.options = roifile.ROI_TYPE.POINT, roifile.ROI_OPTIONS.SUB_PIXEL_RESOLUTION
     return roi
 
 
-def _roi_places(roi: roifile.ImagejRoi, layout: Layout, path: Path) -> np.ndarray:
+def _roi_coords(roi: roifile.ImagejRoi, layout: Layout, path: Path) -> np.ndarray:
     if roi.roitype != roifile.ROI_TYPE.POINT:
         raise RootsegError(f"{path}: the ROI {roi.name!r} is not made of points. Save only point selections.")
     x, y = np.transpose(roi.coordinates())
@@ -83,5 +83,5 @@ def _channels(layout: Layout) -> int:
     return 1 if layout.rgb and layout.dtype == "uint8" else layout.size("C")
 
 
-def _raw(kind: str, places: np.ndarray) -> RawPoints:
-    return RawPoints(kind, dict(zip("tzyx", places.T, strict=True)), np.arange(1, len(places) + 1), line_word="point")
+def _raw(kind: str, coords: np.ndarray) -> RawPoints:
+    return RawPoints(kind, dict(zip("tzyx", coords.T, strict=True)), np.arange(1, len(coords) + 1), line_word="point")

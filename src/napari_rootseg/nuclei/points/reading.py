@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.volume import MILLIMETRES
 from napari_rootseg.nuclei.marks import is_outside, new_marks
 from napari_rootseg.nuclei.points import imagej
 from napari_rootseg.nuclei.points.raw import Coordinates, FirstIndex, RawPoints
 from napari_rootseg.nuclei.points.table import read_table
-from napari_rootseg.stacks.layout import Layout
-from napari_rootseg.stacks.volume import MILLIMETRES
 
 _LARGEST_NUMBER = 1e12
 _LARGEST_BYTES = 500_000_000
@@ -67,18 +67,18 @@ def read_points(path: Path, layout: Layout, convention: Convention | None = None
             f"{path}: it has no column for t, but the image has {layout.size('T')} time points. "
             "Add one, or say which time point it belongs to (--time)."
         )
-    places = [columns["t"] - first["t"] if "t" in columns else np.full(len(raw.lines), convention.time or 0)]
+    coords = [columns["t"] - first["t"] if "t" in columns else np.full(len(raw.lines), convention.time or 0)]
     for index, axis in enumerate("zyx"):
         unit = (convention.coordinates or raw.units[axis]) if axis in raw.units else Coordinates.VOXELS
         if unit is Coordinates.VOXELS or (unit is Coordinates.CALIBRATED and layout.spacing is None):
-            places.append(columns[axis] - first[axis])
+            coords.append(columns[axis] - first[axis])
         elif layout.spacing is None:
             raise RootsegError(f"{path}: its points are in {unit}, but the image's voxel size is unknown. Enter it.")
         else:
-            places.append((columns[axis] * _unit_length(unit, layout) - layout.origin[index]) / layout.spacing[index])
+            coords.append((columns[axis] * _unit_length(unit, layout) - layout.origin[index]) / layout.spacing[index])
     radius = columns["radius"] * _unit_length(raw.units["radius"], layout) if "radius" in columns else np.nan
     marks = new_marks(
-        np.column_stack(places),
+        np.column_stack(coords),
         np.where(radius > 0, radius, np.nan),
         columns.get("score", np.nan),
         columns.get("detected", False),

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.sheets import Row, Sheet, number
 from napari_rootseg.nuclei.points.headers import Header, parse_header, unit_in
 from napari_rootseg.nuclei.points.raw import Coordinates, RawPoints
-from napari_rootseg.sheets import Row, Sheet, number
 
 
 class UnnamedColumnsError(RootsegError):

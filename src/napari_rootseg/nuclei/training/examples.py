@@ -1,6 +1,6 @@
 """Training examples: crops of labelled stacks, as the network sees them when the diameter is somewhat off."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,25 +8,25 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from napari_rootseg.nuclei.contrast import LocalContrast
+from napari_rootseg.io.labels import resample_labels
+from napari_rootseg.io.resample import resample
+from napari_rootseg.io.volume import Shape, as_shape
+from napari_rootseg.nuclei.detect.contrast import LocalContrast
+from napari_rootseg.nuclei.detect.inputs import Scaling, compress
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
-from napari_rootseg.nuclei.inputs import Scaling, compress
 from napari_rootseg.nuclei.targets import CENTRE_WEIGHTS, INSIDE_WEIGHTS, TISSUE, TISSUE_WEIGHTS, target_maps
 from napari_rootseg.nuclei.training import stacks
 from napari_rootseg.nuclei.training.processing import processed
 from napari_rootseg.nuclei.training.stacks import DOUBTFUL, UNKNOWN, WALLED, LabelledStack
-from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.resample import resample
-from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.textures import Pool, Turn, any_of, chance, log_uniform
+from napari_rootseg.random_fields import Pool, Turn, any_of, chance, log_uniform
 
 _POOL_SIZE, _USES = 80, 24
-_LARGEST_SCENE = np.array([8, 11, 11])  # In diameters.
+_LARGEST_VOLUME = np.array([8, 11, 11])  # In diameters.
 _SLIVER = 0.25  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
 
 
 @dataclass(frozen=True, eq=False)
-class _Scene:
+class _GridVolume:
     """A stack on the network's grid. `image` has its channels last, and `sizes` counts each label's voxels."""
 
     image: np.ndarray
@@ -58,23 +58,23 @@ class NucleiExamples:
         model_labelled: Sequence[LabelledStack] = (),
     ) -> None:
         self._real, self._walls, self._scaling = real, walls, scaling
-        shares = {
-            partial(self._real_scene, real): 0.22 * bool(real),
-            partial(self._real_scene, model_labelled): 0.12 * bool(model_labelled),
-            self._virtual_scene: 0.58 * simulated,
-            self._walled_scene: 0.1 * simulated * bool(walls),
+        fractions: dict[Callable[[Generator], _GridVolume], float] = {
+            partial(self._real_volume, real): 0.22 * bool(real),
+            partial(self._real_volume, model_labelled): 0.12 * bool(model_labelled),
+            self._simulated_volume: 0.58 * simulated,
+            self._walled_volume: 0.1 * simulated * bool(walls),
             self._wrong_scale: 0.035 * simulated,
-            self._empty_scene: 0.045,
+            self._empty_volume: 0.045,
         }
-        self._pools = [Pool(make, _POOL_SIZE, _USES) for make in shares]
-        self._shares = np.divide(list(shares.values()), sum(shares.values()))
+        self._pools = [Pool(make, _POOL_SIZE, _USES) for make in fractions]
+        self._fractions = np.divide(list(fractions.values()), sum(fractions.values()))
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        scene = self._pools[rng.choice(len(self._pools), p=self._shares)].draw(rng)
-        image, labels, inside, context = _crop(rng, (scene.image, scene.labels, scene.inside, scene.context), shape)
-        is_clear = np.bincount(labels.ravel(), minlength=len(scene.sizes)) >= _SLIVER * scene.sizes
+        volume = self._pools[rng.choice(len(self._pools), p=self._fractions)].draw(rng)
+        image, labels, inside, context = _crop(rng, (volume.image, volume.labels, volume.inside, volume.context), shape)
+        is_clear = np.bincount(labels.ravel(), minlength=len(volume.sizes)) >= _SLIVER * volume.sizes
         is_clear[0] = True
-        targets = target_maps(labels, inside, scene.sizes)
+        targets = target_maps(labels, inside, volume.sizes)
         # Debris is told from a nucleus by the tissue's map alone, which the user can overrule.
         targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= is_clear[labels] & (context != DOUBTFUL)
         targets[TISSUE], targets[TISSUE_WEIGHTS] = context == WALLED, context != UNKNOWN
@@ -82,41 +82,41 @@ class NucleiExamples:
         # Half the bytes, or handing examples from process to process would take longer than drawing them.
         return compress(np.ascontiguousarray(channels)), torch.from_numpy(targets).half().numpy()
 
-    def _real_scene(self, choices: Sequence[LabelledStack], rng: Generator) -> _Scene:
+    def _real_volume(self, choices: Sequence[LabelledStack], rng: Generator) -> _GridVolume:
         zoom = _random_zoom(rng)
-        stack = any_of(rng, choices).part(rng, _LARGEST_SCENE / zoom)
+        stack = any_of(rng, choices).part(rng, _LARGEST_VOLUME / zoom)
         stack = stacks.varied(rng, stacks.crowded(rng, stack) if chance(rng, 0.2) else stack)
         if self._walls and chance(rng, 0.08):
             stack = stacks.among_walls(rng, stack, any_of(rng, self._walls))
-        return self._scene(rng, stack, zoom)
+        return self._on_grid(rng, stack, zoom)
 
-    def _virtual_scene(self, rng: Generator) -> _Scene:
+    def _simulated_volume(self, rng: Generator) -> _GridVolume:
         zoom = _random_zoom(rng)
-        return self._scene(rng, stacks.virtual_stack(rng, zoom), zoom)
+        return self._on_grid(rng, stacks.simulated_stack(rng, zoom), zoom)
 
-    def _walled_scene(self, rng: Generator) -> _Scene:
+    def _walled_volume(self, rng: Generator) -> _GridVolume:
         zoom = _random_zoom(rng)
-        return self._scene(rng, stacks.markers_among_walls(rng, any_of(rng, self._walls), zoom), zoom)
+        return self._on_grid(rng, stacks.markers_among_walls(rng, any_of(rng, self._walls), zoom), zoom)
 
-    def _empty_scene(self, rng: Generator) -> _Scene:
-        return self._scene(rng, stacks.empty_stack(rng), 1)
+    def _empty_volume(self, rng: Generator) -> _GridVolume:
+        return self._on_grid(rng, stacks.empty_stack(rng), 1)
 
-    def _wrong_scale(self, rng: Generator) -> _Scene:
+    def _wrong_scale(self, rng: Generator) -> _GridVolume:
         """Neither a nucleus's own grains nor a cluster of nuclei is one. This lets the diameter be estimated."""
         zoom = log_uniform(rng, 5, 9) if chance(rng, 0.75) else log_uniform(rng, 0.15, 0.22)
         is_real = self._real and chance(rng, 0.5)
-        stack = any_of(rng, self._real) if is_real else stacks.virtual_stack(rng, min(zoom, 2.5))
-        scene = self._scene(rng, stack.part(rng, _LARGEST_SCENE / zoom), zoom)
-        nothing = np.zeros_like(scene.labels)
-        return replace(scene, labels=nothing, inside=nothing.astype(np.float32), context=nothing + UNKNOWN)
+        stack = any_of(rng, self._real) if is_real else stacks.simulated_stack(rng, min(zoom, 2.5))
+        volume = self._on_grid(rng, stack.part(rng, _LARGEST_VOLUME / zoom), zoom)
+        nothing = np.zeros_like(volume.labels)
+        return replace(volume, labels=nothing, inside=nothing.astype(np.float32), context=nothing + UNKNOWN)
 
-    def _scene(self, rng: Generator, stack: LabelledStack, zoom: float) -> _Scene:
+    def _on_grid(self, rng: Generator, stack: LabelledStack, zoom: float) -> _GridVolume:
         # A wrong z step is a common slip.
         stretch = np.exp(rng.normal(0, [0.3 if chance(rng, 0.15) else 0.12, 0.06, 0.06]))
-        stack, grid = processed(rng, stack), whole(stack.extent * zoom * stretch / VOXEL_SIZE)
+        stack, grid = processed(rng, stack), as_shape(stack.extent * zoom * stretch / VOXEL_SIZE)
         labels = resample_labels(stack.labels, grid)
-        return _Scene(
-            np.moveaxis(self._scaling.whole(stack.image, grid), 0, -1),
+        return _GridVolume(
+            np.moveaxis(self._scaling.scaled(stack.image, grid), 0, -1),
             labels,
             resample((stack.labels > 0).astype(np.float32), grid).clip(0, 1),
             resample_labels(stack.context, grid),

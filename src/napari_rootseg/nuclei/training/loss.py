@@ -13,8 +13,8 @@ from napari_rootseg.nuclei.targets import (
     TISSUE,
     TISSUE_WEIGHTS,
 )
-from napari_rootseg.unet.losses import chosen_loss
-from napari_rootseg.unet.options import LossName, Options
+from napari_rootseg.training.losses import chosen_loss
+from napari_rootseg.training.options import LossName, Options
 
 
 def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -> Tensor:

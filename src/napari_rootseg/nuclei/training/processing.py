@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from napari_rootseg.io.labels import resample_labels
+from napari_rootseg.io.volume import as_shape
 from napari_rootseg.nuclei.training.stacks import DOUBTFUL, LabelledStack
-from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.volume import whole
-from napari_rootseg.textures import chance, log_uniform
+from napari_rootseg.random_fields import chance, log_uniform
 
 
 def processed(rng: Generator, stack: LabelledStack) -> LabelledStack:
@@ -35,7 +35,10 @@ def _filtered(rng: Generator, image: np.ndarray, voxel: np.ndarray) -> np.ndarra
 
 def _without_background(rng: Generator, image: np.ndarray, stack: LabelledStack) -> np.ndarray:
     """Take a level off, or blacken what lies under it. People choose one that spares the nuclei."""
-    smooth, is_nucleus = ndimage.uniform_filter(image, (1, 3, 3)), resample_labels(stack.labels, whole(image.shape)) > 0
+    smooth, is_nucleus = (
+        ndimage.uniform_filter(image, (1, 3, 3)),
+        resample_labels(stack.labels, as_shape(image.shape)) > 0,
+    )
     level = np.quantile(smooth[:, ::2, ::2], rng.uniform(0.1, 0.9))
     if is_nucleus.any():
         level = min(level, rng.uniform(0.4, 0.9) * np.quantile(smooth[is_nucleus], 0.1))
@@ -71,7 +74,7 @@ def _with_border(rng: Generator, stack: LabelledStack) -> LabelledStack:
     normal = np.array([1, 0, 0] if chance(rng, 0.15) else [0, np.cos(angle), np.sin(angle)])
     edge = normal @ stack.extent / 2 + rng.uniform(0.1, 0.4) * np.abs(normal) @ stack.extent
     in_image, in_labels = (
-        sum(weight * place for weight, place in zip(normal, _places(each.shape, stack.extent), strict=True)) < edge
+        sum(weight * point for weight, point in zip(normal, _coords(each.shape, stack.extent), strict=True)) < edge
         for each in (stack.image, stack.labels)
     )
     offset = np.ptp(stack.image) * log_uniform(rng, 0.01, 5) - stack.image.min()
@@ -79,10 +82,10 @@ def _with_border(rng: Generator, stack: LabelledStack) -> LabelledStack:
 
 
 def _distances(shape: tuple[int, ...], extent: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    return np.sqrt(sum((place - at) ** 2 for place, at in zip(_places(shape, extent), centre, strict=True)))
+    return np.sqrt(sum((point - at) ** 2 for point, at in zip(_coords(shape, extent), centre, strict=True)))
 
 
-def _places(shape: tuple[int, ...], extent: np.ndarray) -> list[np.ndarray]:
+def _coords(shape: tuple[int, ...], extent: np.ndarray) -> list[np.ndarray]:
     return [
         (index + 0.5) * step for index, step in zip(np.ogrid[tuple(map(slice, shape))], extent / shape, strict=True)
     ]

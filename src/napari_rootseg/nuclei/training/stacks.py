@@ -9,14 +9,14 @@ from numpy.random import Generator
 from scipy import ndimage
 from skimage.segmentation import clear_border
 
-from napari_rootseg.nuclei.virtual.microscope import Microscope
-from napari_rootseg.nuclei.virtual.specimen import Specimen
-from napari_rootseg.nuclei.virtual.tissue import Tissue
-from napari_rootseg.nuclei.virtual.variety import random_microscope, random_tissue
+from napari_rootseg.io.resample import resample
+from napari_rootseg.io.volume import Volume, as_shape
+from napari_rootseg.nuclei.simulation.microscope import Microscope
+from napari_rootseg.nuclei.simulation.specimen import Specimen
+from napari_rootseg.nuclei.simulation.tissue import Tissue
+from napari_rootseg.nuclei.simulation.variety import random_microscope, random_tissue
 from napari_rootseg.nuclei.voxels import sphere_diameter
-from napari_rootseg.stacks.resample import resample
-from napari_rootseg.stacks.volume import Volume, whole
-from napari_rootseg.textures import Turn, chance, log_uniform, random_window, smooth_noise, white_noise
+from napari_rootseg.random_fields import Turn, chance, log_uniform, random_window, smooth_noise, white_noise
 
 WALLED, DOUBTFUL, UNKNOWN = 1, 2, 3
 
@@ -63,7 +63,7 @@ class LabelledStack:
         if (self.extent <= extent).all() or not len(nuclei):
             return self
         shape = np.array(self.image.shape)
-        size = np.minimum(whole(extent / self.voxel), shape)
+        size = np.minimum(as_shape(extent / self.voxel), shape)
         middle = np.divide(np.unravel_index(rng.choice(nuclei), self.labels.shape), self.labels.shape) * shape
         start = np.clip(middle - size * rng.uniform(0.2, 0.8, 3), 0, shape - size).astype(int)
         ends = np.rint(np.array([start, start + size]) / shape * self.labels.shape).astype(int)
@@ -92,7 +92,7 @@ def varied(rng: Generator, stack: LabelledStack) -> LabelledStack:
         image = ndimage.gaussian_filter(image, blur * image.shape / extent, truncate=2.5)
     if chance(rng, 0.3):
         image = resample(
-            image, whole([len(image), *np.minimum(extent[1:] * log_uniform(rng, 3.5, 9), image.shape[1:])])
+            image, as_shape([len(image), *np.minimum(extent[1:] * log_uniform(rng, 3.5, 9), image.shape[1:])])
         )
     image = image * np.exp(rng.uniform(0, 0.35) * smooth_noise(rng, image.shape, 1.5 * np.divide(image.shape, extent)))
     if chance(rng, 0.5):
@@ -115,8 +115,8 @@ def _rotated(image: np.ndarray, labels: np.ndarray, context: np.ndarray, angle: 
 def crowded(rng: Generator, stack: LabelledStack) -> LabelledStack:
     """Put a real stack's nuclei into its gaps again, mirrored and moved, so that more of them touch."""
     turn, shift = Turn.random(rng, may_swap=False), np.rint(rng.uniform(-1, 1, 3) / stack.voxel).astype(int)
-    places = np.ix_(*(np.arange(size) - step for size, step in zip(stack.image.shape, shift, strict=True)))
-    inside = [np.clip(place, 0, size - 1) for place, size in zip(places, stack.image.shape, strict=True)]
+    coords = np.ix_(*(np.arange(size) - step for size, step in zip(stack.image.shape, shift, strict=True)))
+    inside = [np.clip(point, 0, size - 1) for point, size in zip(coords, stack.image.shape, strict=True)]
     image, labels = turn(stack.image)[*inside], clear_border(turn(stack.labels))[*inside]
     is_taken = (stack.labels > 0) | (stack.context == DOUBTFUL)
     overlaps = np.bincount(labels.ravel(), is_taken.ravel()) / np.maximum(np.bincount(labels.ravel()), 1)
@@ -127,15 +127,15 @@ def crowded(rng: Generator, stack: LabelledStack) -> LabelledStack:
     return replace(stack, image=image, labels=labels)
 
 
-def virtual_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None) -> LabelledStack:
+def simulated_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None) -> LabelledStack:
     """Its nuclei are to be seen `zoom` times their usual size, so it holds fewer of them."""
     tissue = tissue or random_tissue(rng)
     zoom, voxel = max(zoom, 0.9), _random_voxel(rng, tissue)
     voxel = np.minimum(voxel, voxel * 1.3 / zoom)
     extent = _EXTENT / zoom * ((1, 1.3, 1.2) if tissue.outline == "root" else 1)
-    shape = whole(extent / voxel)
+    shape = as_shape(extent / voxel)
     drawn = np.multiply(shape, np.ceil(voxel / _COARSEST_DRAWN))
-    light, labels, debris, walled = Specimen(rng, tissue, whole(drawn), extent / drawn).draw(rng)
+    light, labels, debris, walled = Specimen(rng, tissue, as_shape(drawn), extent / drawn).draw(rng)
     microscope = _sensitive_enough(random_microscope(rng, tissue), voxel)
     light = resample(microscope.focused(rng, light, extent / drawn), shape)
     context = np.where(debris, DOUBTFUL, WALLED * walled).astype(np.int8)
@@ -146,23 +146,23 @@ def among_walls(rng: Generator, stack: LabelledStack, walls: np.ndarray) -> Labe
     """Add a piece of a real stack of `walls`, at any size and angle."""
     walls = Turn.random(rng)(walls)
     pixels = log_uniform(rng, 5, 22)  # Of the walls, to a diameter.
-    size = whole(stack.extent * pixels * [log_uniform(rng, 0.25, 1), 1, 1])
-    piece = resample(walls[random_window(rng, walls.shape, size)], whole(stack.image.shape))
+    size = as_shape(stack.extent * pixels * [log_uniform(rng, 0.25, 1), 1, 1])
+    piece = resample(walls[random_window(rng, walls.shape, size)], as_shape(stack.image.shape))
     piece *= log_uniform(rng, 0.3, 4) / (np.percentile(piece, 99.5) - np.percentile(piece, 10) + 1e-6)
     context = np.where(stack.context == DOUBTFUL, stack.context, np.int8(UNKNOWN))
     return replace(stack, image=stack.image + piece, context=context)
 
 
 def markers_among_walls(rng: Generator, walls: np.ndarray, zoom: float) -> LabelledStack:
-    share = 0 if chance(rng, 0.1) else log_uniform(rng, 0.08, 1)
-    tissue = replace(random_tissue(rng), outline="everywhere", gap=log_uniform(rng, 1.3, 3), marked_share=share)
-    return among_walls(rng, virtual_stack(rng, zoom, replace(tissue, walls=0, cytoplasm=0.01, debris=0)), walls)
+    fraction = 0 if chance(rng, 0.1) else log_uniform(rng, 0.08, 1)
+    tissue = replace(random_tissue(rng), outline="everywhere", gap=log_uniform(rng, 1.3, 3), marked_fraction=fraction)
+    return among_walls(rng, simulated_stack(rng, zoom, replace(tissue, walls=0, cytoplasm=0.01, debris=0)), walls)
 
 
 def empty_stack(rng: Generator) -> LabelledStack:
     """Noise alone, from a few photons to many, and as coarse as a stack ever is."""
     voxel = 1 / np.array([log_uniform(rng, 1.2, 6), *[log_uniform(rng, 2.8, 12)] * 2])
-    shape = whole(_EXTENT / voxel)
+    shape = as_shape(_EXTENT / voxel)
     unevenness = log_uniform(rng, 0.003, 0.4) * smooth_noise(rng, shape, rng.uniform(2, 4) / voxel)
     camera = Microscope(photons=log_uniform(rng, 0.003, 300), read_noise=log_uniform(rng, 0.01, 3) * chance(rng, 0.5))
     noise = camera.counted(rng, np.exp(unevenness)).astype(np.float32)

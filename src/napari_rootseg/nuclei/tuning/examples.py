@@ -6,44 +6,47 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from napari_rootseg.nuclei.inputs import Scaling, compress
+from napari_rootseg.engine.interpolate import interpolate_at
+from napari_rootseg.io.volume import Shape
+from napari_rootseg.nuclei.detect.inputs import Scaling, compress
 from napari_rootseg.nuclei.targets import LOG_SIZE, MAP_COUNT
 from napari_rootseg.nuclei.training.examples import NucleiExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
-from napari_rootseg.nuclei.tuning.scenes import Scene
 from napari_rootseg.nuclei.tuning.targets import point_targets
-from napari_rootseg.stacks.volume import Shape
-from napari_rootseg.textures import chance, log_uniform, smooth_noise
-from napari_rootseg.unet.augment import exposed
-from napari_rootseg.unet.interpolate import interpolate_at
-from napari_rootseg.unet.sampling import CropSampler
+from napari_rootseg.nuclei.tuning.volumes import TrainingVolume
+from napari_rootseg.random_fields import chance, log_uniform, smooth_noise
+from napari_rootseg.training.augment import exposed
+from napari_rootseg.training.sampling import CropSampler
 
 CROP = (16, 40, 40)  # Smaller than the bundled model's, because many steps teach more in two minutes than large ones.
 
 
 class PointExamples:
-    def __init__(self, scenes: Sequence[Scene], options: NucleiOptions, scaling: type[Scaling]) -> None:
-        self._scenes, self._options, self._simulated = scenes, options, NucleiExamples(scaling=scaling)
-        foregrounds = [_spots(scene.nuclei, scene.inside.shape) for scene in scenes]
+    def __init__(self, volumes: Sequence[TrainingVolume], options: NucleiOptions, scaling: type[Scaling]) -> None:
+        self._volumes, self._options, self._simulated = volumes, options, NucleiExamples(scaling=scaling)
+        foregrounds = [_spots(volume.nuclei, volume.inside.shape) for volume in volumes]
         # In a complete region, all that the starting model takes for a nucleus is as good as marked.
-        marked = [_spots(scene.marks, scene.inside.shape) | (scene.complete & (scene.inside > 0.5)) for scene in scenes]
+        marked = [
+            _spots(volume.marks, volume.inside.shape) | (volume.complete & (volume.inside > 0.5)) for volume in volumes
+        ]
         self._sampler = CropSampler(foregrounds, marked, CROP, options)
 
     def __call__(self, rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         if chance(rng, self._options.simulated_share):
             return self._simulated(rng, shape)
         index, start, weight = self._sampler.draw(rng)
-        scene, warp = self._scenes[index], self._warp(rng)
-        middle = start + np.minimum(CROP, scene.inside.shape) // 2 + rng.integers(-2, 3, 3)
-        places = (np.indices(shape).reshape(3, -1).T - np.array(shape) // 2) @ warp.T + middle
-        low = np.clip(np.floor(places.min(0)), 0, np.subtract(scene.inside.shape, 1)).astype(int)
-        box = tuple(map(slice, low, np.maximum(places.max(0).astype(int) + 2, low + 1)))
-        known = (*scene.image, scene.inside, scene.log_size, scene.complete, scene.dark)
+        volume, warp = self._volumes[index], self._warp(rng)
+        middle = start + np.minimum(CROP, volume.inside.shape) // 2 + rng.integers(-2, 3, 3)
+        coords = (np.indices(shape).reshape(3, -1).T - np.array(shape) // 2) @ warp.T + middle
+        low = np.clip(np.floor(coords.min(0)), 0, np.subtract(volume.inside.shape, 1)).astype(int)
+        box = tuple(map(slice, low, np.maximum(coords.max(0).astype(int) + 2, low + 1)))
+        known = (*volume.image, volume.inside, volume.log_size, volume.complete, volume.dark)
         maps = np.stack([each[box] for each in known], dtype=np.float32)
-        seen = ((places > -0.5) & (places < np.subtract(scene.inside.shape, 0.5))).all(1).reshape(shape)
-        *channels, inside, log_size, complete, dark = interpolate_at(maps, places - low).T.reshape(-1, *shape) * seen
+        seen = ((coords > -0.5) & (coords < np.subtract(volume.inside.shape, 0.5))).all(1).reshape(shape)
+        *channels, inside, log_size, complete, dark = interpolate_at(maps, coords - low).T.reshape(-1, *shape) * seen
         nuclei, artefacts = (
-            (marks - middle) @ np.linalg.inv(warp).T + np.array(shape) // 2 for marks in (scene.nuclei, scene.artefacts)
+            (marks - middle) @ np.linalg.inv(warp).T + np.array(shape) // 2
+            for marks in (volume.nuclei, volume.artefacts)
         )
         targets = point_targets(nuclei, artefacts, inside, complete > 0.5, dark > 0.5, self._options.target)
         targets[MAP_COUNT:] *= weight * seen
@@ -64,8 +67,8 @@ class PointExamples:
         return warp if is_exact else warp * np.exp(rng.uniform(-0.2, 0.2) + rng.normal(0, 0.07, 3))
 
 
-def _spots(places: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _spots(coords: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Return a mask with a block of about a nucleus's volume at each place."""
-    mask, voxels = np.zeros(shape, bool), places.round().astype(int)
+    mask, voxels = np.zeros(shape, bool), coords.round().astype(int)
     mask[*voxels[((voxels >= 0) & (voxels < shape)).all(1)].T] = True
     return ndimage.maximum_filter(mask, (3, 7, 7))

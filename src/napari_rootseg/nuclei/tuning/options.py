@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from napari_rootseg.options import option
-from napari_rootseg.unet.options import Options
+from napari_rootseg.training.options import Options
 
 
 class Target(StrEnum):

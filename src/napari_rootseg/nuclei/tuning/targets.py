@@ -5,7 +5,7 @@ import numpy as np
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.targets import CENTRE, CENTRE_WEIGHTS, INSIDE, INSIDE_WEIGHTS, OFFSETS, TISSUE_WEIGHTS
 from napari_rootseg.nuclei.tuning.options import Target
-from napari_rootseg.textures import offsets_near
+from napari_rootseg.random_fields import offsets_near
 
 SIGMA = 0.185  # That of the peak which the bundled model learnt for a round nucleus.
 SPHERE_RADIUS = 0.3

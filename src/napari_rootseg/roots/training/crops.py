@@ -8,17 +8,17 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from napari_rootseg.io.volume import Shape, Triple, as_shape
 from napari_rootseg.polylines import Root
+from napari_rootseg.random_fields import Pool, Turn, chance, log_uniform
 from napari_rootseg.roots.cells import CELL
 from napari_rootseg.roots.drawing import draw_roots
 from napari_rootseg.roots.inputs import LATER, place_inputs
+from napari_rootseg.roots.simulation import scanner
+from napari_rootseg.roots.simulation.growth import Pot, grow_plant, younger
+from napari_rootseg.roots.simulation.habits import random_habit
 from napari_rootseg.roots.training.targets import OFFSET, SOIL, TANGENT, drawn_targets
 from napari_rootseg.roots.training.thickets import grow_thicket
-from napari_rootseg.roots.virtual import scanner
-from napari_rootseg.roots.virtual.growth import Pot, grow_plant, younger
-from napari_rootseg.roots.virtual.habits import random_habit
-from napari_rootseg.stacks.volume import Shape, Triple, whole
-from napari_rootseg.textures import Pool, Turn, chance, log_uniform
 
 WALL = "wall"
 
@@ -28,13 +28,13 @@ _POOL_SIZE, _USES_PER_BOX = 150, 100  # Drawing costs far more than imaging, so 
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """`share` is how much of each voxel is root, `truth` has twice that resolution, and `cells` holds the targets.
+    """`fraction` is how much of each voxel is root, `truth` has twice that resolution, and `cells` holds the targets.
 
     `maps` holds the extra inputs, with the share of root for the later scan. Where the pot's wall crosses the crop, it
     also holds how many voxels outside the `WALL` each lies.
     """
 
-    share: np.ndarray
+    fraction: np.ndarray
     truth: np.ndarray
     cells: np.ndarray
     anisotropy: float
@@ -44,7 +44,7 @@ class Crop:
         """`start` must be that of a cell."""
 
         def part(array: np.ndarray) -> np.ndarray:
-            scale = np.divide(array.shape[:3], self.share.shape)
+            scale = np.divide(array.shape[:3], self.fraction.shape)
             lows, highs = (np.ceil(scale * corner).astype(int) for corner in (start, start + shape))
             return np.array(turn(array)[tuple(map(slice, lows, highs))], order="C")
 
@@ -52,12 +52,12 @@ class Crop:
         for vectors in (OFFSET, TANGENT):
             cells[..., vectors] = turn.vectors(cells[..., vectors])
         maps = {name: part(values) for name, values in self.maps.items()}
-        return replace(self, share=part(self.share), truth=part(self.truth), cells=cells, maps=maps)
+        return replace(self, fraction=part(self.fraction), truth=part(self.truth), cells=cells, maps=maps)
 
     def without_roots(self) -> Self:
-        truth, nothing = np.full_like(self.truth, SOIL), np.zeros_like(self.share)
+        truth, nothing = np.full_like(self.truth, SOIL), np.zeros_like(self.fraction)
         maps = self.maps | {LATER: nothing} if LATER in self.maps else self.maps
-        return replace(self, share=nothing, truth=truth, cells=drawn_targets([], truth, (1, 1, 1)), maps=maps)
+        return replace(self, fraction=nothing, truth=truth, cells=drawn_targets([], truth, (1, 1, 1)), maps=maps)
 
 
 class Crops:
@@ -65,7 +65,7 @@ class Crops:
 
     def __init__(self, largest: Shape, extra_inputs: Sequence[str] = ()) -> None:
         depth, width = _BOX_OVER_CROP * largest[0], _BOX_OVER_CROP * max(largest[1:])
-        self.box = whole(np.ceil(np.divide((depth, width, width), CELL)) * CELL)
+        self.box = as_shape(np.ceil(np.divide((depth, width, width), CELL)) * CELL)
         self._extra_inputs = extra_inputs
         self._boxes = Pool(self._draw, _POOL_SIZE, _USES_PER_BOX)
 
@@ -94,12 +94,12 @@ class Crops:
         if (wall := scanner.wall_distance(rng, y, x, pot.radius + rng.uniform(0, 0.5))).max() > 0:
             maps[WALL] = wall / np.float32(spacing[2])
         if LATER in self._extra_inputs:
-            maps[LATER] = draw_roots(roots, self.box, spacing).share
+            maps[LATER] = draw_roots(roots, self.box, spacing).fraction
             roots = younger(roots, rng.uniform(0.7, 0.9))
         drawing = draw_roots(roots, self.box, spacing)
-        share = drawing.seen(min(1, rng.uniform(0.3, 1.5)) if chance(rng, 0.08) else 0)
+        fraction = drawing.seen(min(1, rng.uniform(0.3, 1.5)) if chance(rng, 0.08) else 0)
         truth = SOIL - drawing.mask.view(np.uint8)
-        return Crop(share, truth, drawn_targets(roots, truth, spacing), spacing[0] / spacing[2], maps)
+        return Crop(fraction, truth, drawn_targets(roots, truth, spacing), spacing[0] / spacing[2], maps)
 
 
 def _random_spacing(rng: Generator) -> Triple:

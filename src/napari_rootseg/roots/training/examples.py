@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from napari_rootseg.io.volume import Shape
+from napari_rootseg.random_fields import chance
 from napari_rootseg.roots.inputs import LATER
 from napari_rootseg.roots.training.crops import Crops
 from napari_rootseg.roots.training.imaging import Imaging
-from napari_rootseg.stacks.volume import Shape
-from napari_rootseg.textures import chance
 
 
 class RootExample(NamedTuple):
@@ -42,7 +42,7 @@ class RootExamples:
         crop = self._crops(rng, shape)
         if chance(rng, 0.04):
             crop = crop.without_roots()
-        image, extras = self._imaging(rng, crop.share, crop), dict(crop.maps)
+        image, extras = self._imaging(rng, crop.fraction, crop), dict(crop.maps)
         if LATER in self._extra_inputs:
             extras[LATER] = self._imaging(rng, extras[LATER], crop)
         channels = np.stack([image, *(extras[name] for name in self._extra_inputs)], dtype=np.float32)

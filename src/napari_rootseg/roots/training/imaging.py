@@ -10,11 +10,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft, ndimage
 
+from napari_rootseg.io.volume import Shape, as_shape
+from napari_rootseg.random_fields import Pool, Turn, chance, log_uniform, smooth_noise, white_noise
 from napari_rootseg.roots.normalise import normalise, soil_statistics
+from napari_rootseg.roots.simulation import scanner, soils
 from napari_rootseg.roots.training.crops import WALL, Crop
-from napari_rootseg.roots.virtual import scanner, soils
-from napari_rootseg.stacks.volume import Shape, whole
-from napari_rootseg.textures import Pool, Turn, chance, log_uniform, smooth_noise, white_noise
 
 _POOL_SIZE, _USES = 60, 60
 
@@ -31,17 +31,17 @@ class Imaging:
         self._white = Pool(functools.partial(white_noise, shape=box), _POOL_SIZE, _USES)
         self._smooth = Pool(self._new_shading, _POOL_SIZE, _USES)
 
-    def __call__(self, rng: Generator, share: np.ndarray, crop: Crop) -> np.ndarray:
-        """Return the network's input for roots that fill the `share` of each voxel of `crop`."""
+    def __call__(self, rng: Generator, fraction: np.ndarray, crop: Crop) -> np.ndarray:
+        """Return the network's input for roots that fill the `fraction` of each voxel of `crop`."""
         if chance(rng, 0.015):  # A drawing without noise.
-            phantom = share.copy() if chance(rng, 0.5) else (share > 0.1).astype(np.float32)
+            phantom = fraction.copy() if chance(rng, 0.5) else (fraction > 0.1).astype(np.float32)
             return normalise(phantom, 0, log_uniform(rng, 0.005, 0.02))
-        shape = whole(share.shape)
+        shape = as_shape(fraction.shape)
         contrast = log_uniform(rng, 4, 14) if chance(rng, 0.86) else log_uniform(rng, 13, 200)
         soil = self._soil(rng, shape)
         plain = soil.copy()
         _add_clutter(rng, soil, crop.anisotropy, contrast)
-        scan = self._with_roots(rng, share, self._potted(rng, soil, crop, contrast), plain, contrast)
+        scan = self._with_roots(rng, fraction, self._potted(rng, soil, crop, contrast), plain, contrast)
         if chance(rng, 0.2):
             scan *= scanner.slab_seams(rng, shape[0])
         if chance(rng, 0.06):
@@ -83,20 +83,20 @@ class Imaging:
         return float(np.cos(angle)) * soil + float(np.sin(angle)) * (other - other.mean())
 
     def _with_roots(
-        self, rng: Generator, share: np.ndarray, ground: np.ndarray, soil: np.ndarray, contrast: float
+        self, rng: Generator, fraction: np.ndarray, ground: np.ndarray, soil: np.ndarray, contrast: float
     ) -> np.ndarray:
-        shape = whole(share.shape)
+        shape = as_shape(fraction.shape)
         water = np.exp(np.float32(rng.uniform(0, 0.2)) * _cut(rng, self._smooth, shape))
         noise = np.float32(rng.uniform(0.2, 1)) * _cut(rng, self._white, shape)
         if chance(rng, 0.07):  # Roots dry the soil around them, or wet it.
-            around = np.minimum(8 * ndimage.gaussian_filter(share, (0.8, 2.5, 2.5), truncate=2), 1)
+            around = np.minimum(8 * ndimage.gaussian_filter(fraction, (0.8, 2.5, 2.5), truncate=2), 1)
             ground = ground * (1 + np.float32(rng.uniform(-0.6, 0.15)) * around)
-        seen = scanner.blurred(rng, share) if chance(rng, 0.4) else share
+        seen = scanner.blurred(rng, fraction) if chance(rng, 0.4) else fraction
         return scanner.mixed(seen, ground, soil, contrast * water, noise)
 
     def _potted(self, rng: Generator, soil: np.ndarray, crop: Crop, contrast: float) -> np.ndarray:
         """Let the pot's wall, the soil's surface or the edge of a box cross the crop, with air or padding beyond."""
-        shape = whole(soil.shape)
+        shape = as_shape(soil.shape)
         if WALL in crop.maps and chance(rng, 0.85):
             outside = crop.maps[WALL]
         elif chance(rng, 0.05):

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from napari_rootseg.engine.lines import Cells, rows_at
+from napari_rootseg.engine.network import fold
+from napari_rootseg.io.volume import as_shape
 from napari_rootseg.roots import cells as said
 from napari_rootseg.roots.training import targets as wanted
 from napari_rootseg.roots.training.targets import FINE_CELL, ROOT, UNKNOWN
-from napari_rootseg.stacks.volume import whole
-from napari_rootseg.unet.lines import Cells, rows_at
-from napari_rootseg.unet.losses import chosen_loss
-from napari_rootseg.unet.network import fold
-from napari_rootseg.unet.options import LossName, Options
-from napari_rootseg.unet.training import Loss
+from napari_rootseg.training.loop import Loss
+from napari_rootseg.training.losses import chosen_loss
+from napari_rootseg.training.options import LossName, Options
 
 _SCALE = 20  # Roots fill a few percent of the cells, so a mean over all of them is small.
 _MASK_WEIGHT, _DESCRIPTION_WEIGHT = 0.08, 0.3  # For a voxel, and for a cell's description, beside a cell's presence.
@@ -45,7 +45,7 @@ def _dense_mask(output: Cells | Tensor, truth: Tensor) -> Tensor:
 
 
 def _by_cell(logits: Tensor) -> Tensor:
-    return fold(logits, whole(FINE_CELL)).movedim(1, -1)
+    return fold(logits, as_shape(FINE_CELL)).movedim(1, -1)
 
 
 def _mask_loss(output: Cells | Tensor, truth: Tensor, cells: Tensor, weight: Tensor) -> Tensor:

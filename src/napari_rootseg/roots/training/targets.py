@@ -7,9 +7,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import block_reduce
 
+from napari_rootseg.io.volume import Triple
 from napari_rootseg.polylines import Root, arc_lengths, unit
 from napari_rootseg.roots.cells import CELL
-from napari_rootseg.stacks.volume import Triple
 
 UNKNOWN, ROOT, SOIL = 0, 1, 2
 """The values of a truth, which are also those that scribbles are painted with."""

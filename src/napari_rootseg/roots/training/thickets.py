@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from napari_rootseg.polylines import Root, arc_lengths, evenly_spaced, unit
-from napari_rootseg.textures import chance, log_uniform
+from napari_rootseg.random_fields import chance, log_uniform
 
 _NODE_STEP = 1.2
 _USUAL_WIDTH = 0.27  # In voxels of this width, the radii below are in mm.

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from napari_rootseg.io.volume import Shape, Triple, Volume
+from napari_rootseg.random_fields import Turn, chance, log_uniform
 from napari_rootseg.roots.inputs import Survey, network_input
 from napari_rootseg.roots.normalise import noise_units
 from napari_rootseg.roots.training.examples import RootExample, RootExamples
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN, painted_targets
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.truth import border_band
-from napari_rootseg.stacks.volume import Shape, Triple, Volume
-from napari_rootseg.textures import Turn, chance, log_uniform
-from napari_rootseg.unet.augment import exposed
-from napari_rootseg.unet.sampling import CropSampler
+from napari_rootseg.training.augment import exposed
+from napari_rootseg.training.sampling import CropSampler
 
 CROP = (16, 48, 48)  # Smaller than the bundled model's, because many steps teach more in minutes than large ones.
 _ROOT_LEVEL = 12  # A usual root, in noise units above the soil.
@@ -23,7 +23,7 @@ _MOST_SPARSE_GAIN = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class TrainingVolume:
     """The network's (channel, z, y, x) input with its `spacing` in mm, and the truth at twice its resolution."""
 
     image: np.ndarray
@@ -33,13 +33,13 @@ class Scene:
     @classmethod
     def of(
         cls, scan: Volume, t: int, truth: np.ndarray, extra_inputs: Sequence[str] = (), later: Volume | None = None
-    ) -> "Scene":
+    ) -> "TrainingVolume":
         frame = scan.view(t)
         survey = Survey.of(scan, frame)
         image = network_input(scan, t, frame, survey, extra_inputs, later)
         return cls(image, survey.grid.from_scan(truth), survey.grid.spacing)
 
-    def cut(self, box: tuple[slice, ...]) -> "Scene":
+    def cut(self, box: tuple[slice, ...]) -> "TrainingVolume":
         fine = tuple(slice(2 * side.start, 2 * side.stop) for side in box)
         return replace(self, image=self.image[:, *box], truth=self.truth[fine])
 
@@ -59,28 +59,28 @@ class Scene:
 class ScanExamples:
     def __init__(
         self,
-        scenes: Sequence[Scene],
+        volumes: Sequence[TrainingVolume],
         soils: Sequence[np.ndarray],
         options: RootOptions,
         extra_inputs: Sequence[str],
         crop: Shape = CROP,
     ) -> None:
-        self._scenes, self._options = scenes, options
-        self._virtual = RootExamples(crop, soils, extra_inputs=extra_inputs)
-        self._virtual_share = max(options.simulated_share, len(soils) / (len(soils) + len(scenes)))
+        self._volumes, self._options = volumes, options
+        self._simulated = RootExamples(crop, soils, extra_inputs=extra_inputs)
+        self._simulated_fraction = max(options.simulated_share, len(soils) / (len(soils) + len(volumes)))
         self._sampler = CropSampler(
-            [each.coarse(ROOT) for each in scenes], [each.marked() for each in scenes], crop, options
+            [each.coarse(ROOT) for each in volumes], [each.marked() for each in volumes], crop, options
         )
 
     def __call__(self, rng: Generator, shape: Shape) -> RootExample:
-        example = (self._virtual if chance(rng, self._virtual_share) else self._real)(rng, shape)
+        example = (self._simulated if chance(rng, self._simulated_fraction) else self._real)(rng, shape)
         if self._options.dont_care:
             example.truth[border_band(example.truth == ROOT, self._options.dont_care)] = UNKNOWN
         return example
 
     def _real(self, rng: Generator, shape: Shape) -> RootExample:
         index, start, weight = self._sampler.draw(rng)
-        crop = self._scenes[index].cut(tuple(map(slice, start, start + shape)))
+        crop = self._volumes[index].cut(tuple(map(slice, start, start + shape)))
         missing = np.c_[np.zeros(3, int), np.subtract(shape, crop.image.shape[1:])]
         channels = [*(np.pad(channel, missing) for channel in crop.image), np.pad(crop.truth, 2 * missing)]
         *channels, truth = map(Turn.random(rng, shape[1] == shape[2]), channels) if self._options.flips else channels

@@ -1,7 +1,7 @@
 """The training options for roots."""
 
 from napari_rootseg.options import option
-from napari_rootseg.unet.options import Options
+from napari_rootseg.training.options import Options
 
 
 class RootOptions(Options, frozen=True):

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.labels import resample_labels
+from napari_rootseg.io.lazy import slabs, whole_box
+from napari_rootseg.io.resample import resampled
+from napari_rootseg.io.volume import Shape, as_shape
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
-from napari_rootseg.stacks.labels import resample_labels
-from napari_rootseg.stacks.lazy import slabs, whole_box
-from napari_rootseg.stacks.resample import resampled
-from napari_rootseg.stacks.volume import Shape, whole
 
 # A coarse mask is interpolated. A lone voxel reaches 0.42, so it survives.
 _SURELY_ROOT, _SURELY_SOIL = 0.4, 0.15
@@ -16,7 +16,7 @@ _SURELY_ROOT, _SURELY_SOIL = 0.4, 0.15
 
 def truth_from(labels: np.ndarray, shape: Shape, is_scribbles: bool, source: object) -> np.ndarray:
     """`labels` has the scan's `shape`, or twice that."""
-    fine = whole(np.multiply(shape, 2))
+    fine = as_shape(np.multiply(shape, 2))
     if labels.shape not in (shape, fine):
         raise RootsegError(f"{source}: its shape {labels.shape} must be the scan's, {shape}, or twice that.")
     if is_scribbles:
@@ -25,10 +25,10 @@ def truth_from(labels: np.ndarray, shape: Shape, is_scribbles: bool, source: obj
         return resample_labels(labels.astype(np.uint8), fine)
     if labels.shape == fine:
         return SOIL - (labels != 0).view(np.uint8)
-    truth, shares = np.empty(fine, np.uint8), resampled(labels != 0, fine)
+    truth, fractions = np.empty(fine, np.uint8), resampled(labels != 0, fine)
     for slab in slabs(whole_box(fine), 1 << 22):
-        share = shares[slab]
-        truth[slab] = np.where(share >= _SURELY_ROOT, ROOT, np.where(share <= _SURELY_SOIL, SOIL, UNKNOWN))
+        fraction = fractions[slab]
+        truth[slab] = np.where(fraction >= _SURELY_ROOT, ROOT, np.where(fraction <= _SURELY_SOIL, SOIL, UNKNOWN))
     return truth
 
 

@@ -1,0 +1,86 @@
+"""A trained model: a folder that holds a description and weights. Reading it needs no torch and never unpickles."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, Field
+from safetensors import SafetensorError
+
+from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.io.files import replacing, write_text
+from napari_rootseg.io.volume import Triple
+from napari_rootseg.models import bundled_folder
+
+FORMAT_VERSION = 2  # Version 1 had no `line_channels`.
+DESCRIPTION_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
+LOWEST_PERCENT = round(100 * LOWEST_THRESHOLD)
+THRESHOLDS = tuple(percent / 100 for percent in range(10, 85, 5))  # Those that training chooses from.
+_REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
+
+
+class Description(BaseModel, frozen=True):
+    """What `model.json` holds. `voxel_size` is the typical one in training, as (z, y, x) in `voxel_unit`."""
+
+    format_version: int = FORMAT_VERSION
+    job: str
+    network: Architecture
+    voxel_size: Triple
+    voxel_unit: str
+    normalisation: str
+    threshold: float = Field(default=0.5, ge=LOWEST_THRESHOLD, le=HIGHEST_THRESHOLD)
+    extra_inputs: tuple[str, ...] = ()
+    parent: str | None = None
+    training_data: tuple[str, ...] = ()
+    training_settings: dict[str, bool | int | float | str | None] = {}
+    scores: dict[str, float] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    description: Description
+    weights: dict[str, np.ndarray]
+    name: str = "unsaved model"
+
+    @property
+    def sha256(self) -> str:
+        """The hash of the weights file."""
+        return hashlib.sha256(safetensors.numpy.save(self.weights)).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder / WEIGHTS_FILE) as draft:
+            draft.write_bytes(safetensors.numpy.save(self.weights))
+        write_text(folder / DESCRIPTION_FILE, self.description.model_dump_json(indent=2) + "\n")
+
+
+def load_model(job: str, source: Model | Path | str | None = None) -> Model:
+    """Return the model in the folder `source`, or the bundled one, having checked that it is made for `job`."""
+    if source is None:
+        return replace(_read(bundled_folder(job)), name="bundled")
+    model = source if isinstance(source, Model) else _read(Path(source))
+    if model.description.job != job:
+        raise RootsegError(f"{model.name}: this model finds {model.description.job}. Choose a model for {job}.")
+    return model
+
+
+def checked_threshold(threshold: float) -> float:
+    """Return `threshold` in whole percent, which is how results are stored and shown."""
+    if not LOWEST_THRESHOLD <= threshold <= HIGHEST_THRESHOLD:
+        raise RootsegError(f"The threshold {threshold} must lie between {LOWEST_THRESHOLD} and {HIGHEST_THRESHOLD}.")
+    return round(threshold, 2)
+
+
+def _read(folder: Path) -> Model:
+    with explained(
+        folder, "is not a readable model", _REMEDY, OSError, ValueError, LookupError, TypeError, SafetensorError
+    ):
+        fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise RootsegError(f"{folder}: a newer release saved this model. Update napari-rootseg to use it.")
+        return Model(Description(**fields), safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), str(folder))

@@ -1,0 +1,1 @@
+"""Images and their geometry, their formats, the files beside them, and tables."""

@@ -1,0 +1,1 @@
+"""The stages from a time point to its candidates for nuclei."""

@@ -1,0 +1,92 @@
+"""Running the network on a block of a stack, or on a small image."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from napari_rootseg.engine.engine import Engine
+from napari_rootseg.engine.tiling import Block
+from napari_rootseg.io.lazy import whole_box, within
+from napari_rootseg.io.volume import Shape, Triple, Volume, as_shape
+from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined, judged
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.decode import Maps, to_fixed_point
+from napari_rootseg.nuclei.detect.inputs import Scaling, compress, is_local, scaling_for
+from napari_rootseg.nuclei.detect.noise import Noise
+from napari_rootseg.nuclei.detect.options import DetectOptions, Method
+from napari_rootseg.nuclei.detect.splitting import mean_in, part_of, split
+from napari_rootseg.nuclei.detect.upright import upright
+from napari_rootseg.nuclei.grid import grid_shape
+from napari_rootseg.nuclei.targets import INSIDE
+from napari_rootseg.progress import Progress, portion, silent
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the blocks of a time point must know of the whole of it."""
+
+    scaling: Scaling
+    noise: Noise | None
+
+
+def survey(stack: Volume, engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
+    stack = upright(stack)
+    frame, grid = stack.view(t), grid_shape(stack.shape, stack.spacing, diameter)
+    return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
+
+
+def find_in_block(
+    stack: Volume,
+    engine: Engine,
+    item: tuple[Block, Survey | None],
+    progress: Progress,
+    diameter: float,
+    options: DetectOptions,
+) -> BlockDetections:
+    """A block that is a whole time point needs no survey."""
+    stack = upright(stack)
+    (block, known), grid = item, grid_shape(stack.shape, stack.spacing, diameter)
+    frame, voxel = stack.view(block.t), np.divide(stack.spacing, diameter)
+    image = known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
+    maps = _maps(image, block, grid, stack.shape, engine, portion(progress, 0, 0.9))
+    del image
+    channels = list((stack.channels_at(block.t) | {stack.channel or 0: frame}).values())
+    if options.method is Method.UNET_WATERSHED:
+        inside = np.asarray(maps.probability(INSIDE, stack.shape))
+        labels = split(inside >= 0.5, voxel, options.smallest)
+        part = replace(part_of(labels, mean_in(labels, inside), voxel, channels), tissue=maps.tissue())
+    else:
+        part = maps.part(channels)
+    return judged(part, frame, voxel, known.noise if known else Noise.of(frame))
+
+
+def to_grid(frame: Any, grid: Shape, engine: Engine) -> np.ndarray:
+    """Return the channels that `engine` takes, before they are compressed."""
+    return scaling_for(engine.architecture).scaled(frame, grid)
+
+
+def find_candidates(frame: np.ndarray, spacing: Triple, diameter: float, engine: Engine) -> Candidates:
+    """Search a small float32 image."""
+    shape = as_shape(frame.shape)
+    grid = grid_shape(shape, spacing, diameter)
+    part = judged(
+        _whole_part(to_grid(frame, grid, engine), shape, engine), frame, np.divide(spacing, diameter), Noise.of(frame)
+    )
+    return joined([part], shape, grid, 0)
+
+
+def candidates_on_grid(image: np.ndarray, engine: Engine) -> Candidates:
+    """Search an `image` from `to_grid`, which is overwritten."""
+    grid = as_shape(image.shape[1:])
+    return joined([_whole_part(image, grid, engine)], grid, grid, 0)
+
+
+def _whole_part(image: np.ndarray, shape: Shape, engine: Engine) -> BlockDetections:
+    box = whole_box(grid := as_shape(image.shape[1:]))
+    return _maps(image, Block(0, box, box, box), grid, shape, engine, silent).part(())
+
+
+def _maps(image: np.ndarray, block: Block, grid: Shape, shape: Shape, engine: Engine, progress: Progress) -> Maps:
+    values = engine.predict(compress(image), to_fixed_point, progress, within(block.around, block.window))
+    return Maps(values, block, grid, shape, is_local(engine.architecture))

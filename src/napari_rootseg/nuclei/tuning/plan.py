@@ -1,0 +1,88 @@
+"""From annotated stacks to a lesson."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from napari_rootseg.engine.architecture import KHAN
+from napari_rootseg.engine.engine import Engine
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.volume import MILLIMETRES, Volume
+from napari_rootseg.nuclei.detect.diameter.estimate import estimate_diameter
+from napari_rootseg.nuclei.detect.inputs import scaling_for
+from napari_rootseg.nuclei.finding import check_size
+from napari_rootseg.nuclei.grid import VOXEL_SIZE
+from napari_rootseg.nuclei.marks import Annotations, Region
+from napari_rootseg.nuclei.targets import MAP_COUNT
+from napari_rootseg.nuclei.training.loss import nuclei_loss
+from napari_rootseg.nuclei.tuning.examples import CROP, PointExamples
+from napari_rootseg.nuclei.tuning.options import NucleiOptions
+from napari_rootseg.nuclei.tuning.validation import ENOUGH_MARKS, HeldOut, validator
+from napari_rootseg.nuclei.tuning.volumes import TrainingVolume, make_volume
+from napari_rootseg.progress import silent
+from napari_rootseg.training.holdout import AnnotatedFrame, cut_between, held_out_frames, within_budget
+from napari_rootseg.training.loop import TrainingSettings
+from napari_rootseg.training.options import Start
+from napari_rootseg.training.plan import TrainingPlan
+
+_FEWEST_TO_CUT = 8  # With fewer marks in a single volume, training needs them all.
+
+
+def nuclei_plan(
+    data: Sequence[tuple[Volume, Annotations]], options: NucleiOptions, engine: Engine, check: Callable[[], None]
+) -> TrainingPlan:
+    """`engine` runs the starting model. `check` is called now and then, and may raise to stop the work."""
+    data = [(stack, _completed(annotations) if options.complete else annotations) for stack, annotations in data]
+    diameter_mm = _diameter_mm(data, options, engine)
+    parts = []
+    for file, (stack, annotations) in enumerate(data):
+        check_size(stack, diameter_mm / MILLIMETRES[stack.unit])
+        amounts = Counter(annotations.marks["place"][:, 0].astype(int).tolist())
+        amounts.update({region.t: 0 for region in annotations.regions})
+        parts += [AnnotatedFrame(file, t, amount) for t, amount in sorted(amounts.items())]
+
+    def volume_of(part: AnnotatedFrame) -> tuple[TrainingVolume, int]:
+        check()
+        stack, annotations = data[part.file]
+        volume = make_volume(stack, part.t, annotations, diameter_mm / MILLIMETRES[stack.unit], engine)
+        return volume, volume.inside.size
+
+    set_aside, where = held_out_frames(parts, ENOUGH_MARKS)
+    volumes, checked, remarks = within_budget(parts, set_aside, volume_of, options)
+    held_out = [HeldOut(volume) for volume in checked]
+    fullest = max(volumes, key=lambda volume: len(volume.marks))
+    if not held_out and len(fullest.marks) >= _FEWEST_TO_CUT:
+        axis, cut = cut_between(fullest.marks, VOXEL_SIZE)
+        held_out, volumes[volumes.index(fullest)] = [HeldOut(fullest, axis, cut - 0.5)], fullest.up_to(axis, cut)
+    unit, paper = data[0][0].unit, replace(KHAN, in_channels=engine.architecture.in_channels, out_channels=MAP_COUNT)
+    return TrainingPlan(
+        PointExamples(volumes, options, scaling_for(engine.architecture)),
+        functools.partial(nuclei_loss, options=options),
+        TrainingSettings(*CROP[:2], batch_size=4),
+        paper if options.start is Start.PAPER else engine.architecture,
+        validator(held_out, where),
+        facts={"diameter": float(f"{diameter_mm / MILLIMETRES[unit]:.6g}"), "unit": unit},
+        remarks=remarks,
+    )
+
+
+def _completed(annotations: Annotations) -> Annotations:
+    times = np.unique(annotations.marks["place"][:, 0]).astype(int).tolist()
+    return replace(annotations, regions=(*annotations.regions, *map(Region, times)))
+
+
+def _diameter_mm(data: Sequence[tuple[Volume, Annotations]], options: NucleiOptions, engine: Engine) -> float:
+    first = data[0][0]
+    if options.diameter:
+        return options.diameter * MILLIMETRES[first.unit]
+    radii = np.concatenate([annotations.nuclei["radius"] * MILLIMETRES[stack.unit] for stack, annotations in data])
+    if len(radii) and np.isfinite(radii).mean() >= 0.5:
+        return 2 * float(np.nanmedian(radii))
+    if (estimate := estimate_diameter(first, engine, silent)) is None:
+        raise RootsegError(
+            f"{first.source}: the diameter of its nuclei can't be estimated. Enter it, or give --diameter."
+        )
+    return estimate * MILLIMETRES[first.unit]

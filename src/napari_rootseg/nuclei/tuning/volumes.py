@@ -1,0 +1,77 @@
+"""One annotated time point on the network's grid, cut down to where the annotations are."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy import ndimage
+from scipy.special import expit
+
+from napari_rootseg.engine.engine import Engine
+from napari_rootseg.io.resample import convert_points
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.detect.inputs import compress
+from napari_rootseg.nuclei.detect.network import to_grid
+from napari_rootseg.nuclei.detect.upright import upright, upright_order
+from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
+from napari_rootseg.nuclei.marks import Annotations
+from napari_rootseg.nuclei.targets import INSIDE, LOG_SIZE
+
+_MAPS = ("image", "inside", "log_size", "complete", "dark")
+_MARGIN = 3  # Diameters of context around the annotations.
+_DARK = 0.3  # Of the brightness of the dimmer marked nuclei.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingVolume:
+    """Places are (z, y, x) in the scene's voxels. `image` has the network's channels first.
+
+    `inside` and `log_size` are the starting model's maps; they give the outlines and the sizes that points lack.
+    `complete` is where every nucleus is marked, and `dark` where there is too little light for one.
+    """
+
+    image: np.ndarray
+    inside: np.ndarray
+    log_size: np.ndarray
+    complete: np.ndarray
+    dark: np.ndarray
+    nuclei: np.ndarray
+    artefacts: np.ndarray
+
+    @property
+    def marks(self) -> np.ndarray:
+        return np.vstack([self.nuclei, self.artefacts])
+
+    def up_to(self, axis: int, stop: int) -> "TrainingVolume":
+        """Marks beyond the cut stay, because their nuclei may reach across it."""
+        box = (..., slice(max(stop, 1)), *[slice(None)] * (2 - axis))
+        return replace(self, **{name: getattr(self, name)[box] for name in _MAPS})
+
+
+def make_volume(stack: Volume, t: int, annotations: Annotations, diameter: float, engine: Engine) -> TrainingVolume:
+    order = upright_order(stack.spacing)
+    extent, stack = stack.shape, upright(stack)
+    grid = grid_shape(stack.shape, stack.spacing, diameter)
+    marks = annotations.marks[annotations.marks["place"][:, 0] == t]
+    coords = convert_points(marks["place"][:, np.add(order, 1)], stack.shape, grid)
+    boxes = [
+        convert_points(np.array([region.low or (-0.5,) * 3, region.high or extent], float)[:, order], stack.shape, grid)
+        for region in annotations.regions
+        if region.t == t
+    ]
+    reached, margin = np.vstack([coords, *boxes]), np.divide(_MARGIN, VOXEL_SIZE)
+    start, stop = (np.clip(end, 0, grid).astype(int) for end in (reached.min(0) - margin, reached.max(0) + margin))
+    image = to_grid(stack.frame(t), grid, engine)[:, *map(slice, start, stop)].copy()
+    coords -= start
+    complete = np.zeros(image.shape[1:], bool)
+    for low, high in boxes:
+        complete[tuple(map(slice, *np.maximum(np.ceil([low - start, high - start]), 0).astype(int)))] = True
+    maps = engine.predict(compress(image.copy()), lambda logits: logits.to(torch.float16))
+    inside = expit(maps[INSIDE]).astype(np.float16)
+    log_size = maps[LOG_SIZE].copy() if len(maps) > LOG_SIZE else np.zeros_like(inside)
+    nuclei, dark = coords[~marks["artefact"]], np.zeros_like(complete)
+    if len(nuclei) and not complete.all():
+        light = ndimage.uniform_filter(image[-1], 3)
+        dim_nucleus = np.percentile(ndimage.map_coordinates(light, nuclei.T, order=0, mode="nearest"), 10)
+        dark = (light < _DARK * dim_nucleus) & (inside < 0.1)
+    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, coords[marks["artefact"]])

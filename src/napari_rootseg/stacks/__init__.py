@@ -1,1 +1,0 @@
-"""Image stacks, their geometry, and their files."""

@@ -1,0 +1,1 @@
+"""Training a network: the loop, its examples, its losses and its validation."""
