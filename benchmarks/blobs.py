@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from napari_rootseg.io.resample import convert_points
 from napari_rootseg.nuclei.detect.percentiles import Percentiles
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
+from napari_rootseg.scoring import f1_of_counts
 
 _SIGMAS, _DEPTH_FACTORS, _RATIO = (0.12, 0.16, 0.2, 0.25, 0.3), (0.7, 1, 1.5), 1.6  # In true diameters.
 _LEVELS = np.geomspace(0.004, 0.3, 30)
@@ -33,7 +34,7 @@ def best_blob_f1(samples: Sequence[Sample]) -> float:
 
 def pooled_f1(counts: np.ndarray) -> np.ndarray:
     """Take rows of true positives, false positives and false negatives."""
-    return 2 * counts[..., 0] / (counts.sum(-1) + counts[..., 0])
+    return f1_of_counts(counts[..., 0], counts[..., 1:].sum(-1))
 
 
 def _on_grid(sample: Sample) -> np.ndarray:

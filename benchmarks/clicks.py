@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg import NucleiDetection, Volume, detect_nuclei, read_volume
-from napari_rootseg.batch.training.sources import write_points
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.annotations.locations import Files
@@ -15,6 +14,7 @@ from napari_rootseg.nuclei.scores import Matching, match_points
 from napari_rootseg.nuclei.simulation.microscope import Microscope
 from napari_rootseg.nuclei.simulation.specimen import Specimen
 from napari_rootseg.nuclei.simulation.tissue import Tissue
+from napari_rootseg.nuclei.tuning.sources import write_points
 from napari_rootseg.nuclei.voxels import centroids
 from napari_rootseg.random_fields import offsets_near
 

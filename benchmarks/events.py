@@ -10,6 +10,7 @@ from napari_rootseg import Timeline, detect_nuclei, find_events, find_motion, si
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.simulation.time_lapse import SimulatedStack
 from napari_rootseg.nuclei.simulation.tissue import Tissue
+from napari_rootseg.scoring import f1_score
 
 DROPPED = 0.1
 MOST_COUNT_ERROR, LEAST_LINK_F1, MOST_TIP_ERROR = 0.05, 0.95, 0.05
@@ -76,7 +77,7 @@ def main() -> None:
     )
     for name, rows in tallies.items():
         found, true, right, linked, true_links, error, distance = np.sum(rows, 0)
-        f1 = 2 * right / (linked + true_links)
+        f1 = f1_score(right, linked, right, true_links)
         print(
             f"| {name} | {found:.0f} ({found / true - 1:+.1%}) | {true:.0f} | {f1:.3f} | {error / distance:.1%} |",
             flush=True,

@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from napari_rootseg import Volume
 from napari_rootseg.io.resample import resample
-from napari_rootseg.roots.scores import f1_from, tolerant_counts
+from napari_rootseg.roots.scores import tolerant_counts
+from napari_rootseg.scoring import f1_score
 
 SCALES_MM = (0.15, 0.3, 0.45)
 _FOUND_FRACTIONS = np.geomspace(2.5, 0.3, 24)  # Of the true mask's size.
@@ -24,7 +25,7 @@ def best_f1(scan: Volume, truth: np.ndarray, vesselness: bool) -> float:
         levels = np.quantile(sample, 1 - _FOUND_FRACTIONS * np.count_nonzero(truth) / truth.size)
         ranks, bright = np.zeros(truth.shape, np.uint8), fine > levels[0]
         ranks[bright] = np.searchsorted(levels, fine[bright])
-        scores.append(f1_from(tolerant_counts(ranks, truth, np.arange(1, len(levels) + 1) / 100)).max())
+        scores.append(f1_score(*tolerant_counts(ranks, truth, np.arange(1, len(levels) + 1) / 100)).max())
     return float(max(scores))
 
 

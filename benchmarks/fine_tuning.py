@@ -20,7 +20,8 @@ from hybrids import add_data_options, hybrid_scans
 from napari_rootseg import segment_roots
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.roots.scores import tolerant_f1
-from napari_rootseg.roots.simulation.scanner import synthetic_soil
+from napari_rootseg.roots.simulation.soils import synthetic_soil
+from napari_rootseg.scoring import f1_of_counts
 
 BASES = {
     "embryos": ("nuclei", "--without", "organoid", "--real-only", "--steps", "1000"),
@@ -55,7 +56,7 @@ def pooled_f1(samples: list[Sample]) -> Callable[[Path | None], float]:
         right, errors = np.sum(
             [(len(each.pairs), each.errors) for _, each in (sample.match(model) for sample in samples)], 0
         )
-        return 2 * right / (2 * right + errors)
+        return f1_of_counts(right, errors)
 
     return score
 

@@ -15,11 +15,12 @@ from napari_rootseg import Volume, segment_roots, simulate_roots
 from napari_rootseg.engine.architecture import ZHAO, Architecture
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER
-from napari_rootseg.roots.scores import f1_from, tolerant_counts
+from napari_rootseg.roots.scores import tolerant_counts
 from napari_rootseg.roots.training.loss import root_loss_for
 from napari_rootseg.roots.training.targets import SOIL
-from napari_rootseg.roots.tuning.examples import ScanExamples, Scene
+from napari_rootseg.roots.tuning.examples import ScanExamples, TrainingVolume
 from napari_rootseg.roots.tuning.options import RootOptions
+from napari_rootseg.scoring import f1_score
 from napari_rootseg.training.loop import TrainingSettings
 
 SPACING, SHAPE = (1, 0.2734, 0.2734), (40, 96, 96)
@@ -54,9 +55,9 @@ def grown(seed: int, soil: np.ndarray | None) -> tuple[Volume, Volume, np.ndarra
     return early.scan, late.scan, early.mask.data
 
 
-def scenes(soils: list[Any]) -> list[Scene]:
+def scenes(soils: list[Any]) -> list[TrainingVolume]:
     plants = (grown(seed, soils[seed // 2 % len(soils)]) for seed in range(12))
-    return [Scene.of(scan, 0, SOIL - mask.view(np.uint8), EXTRAS, later) for scan, later, mask in plants]
+    return [TrainingVolume.of(scan, 0, SOIL - mask.view(np.uint8), EXTRAS, later) for scan, later, mask in plants]
 
 
 def main() -> None:
@@ -84,8 +85,8 @@ def main() -> None:
         )
         found = (segment_roots(scan, later=later, model=model).percent for scan, later, _ in tests)
         counts = sum(tolerant_counts(percent, mask, [0.5]) for percent, (*_, mask) in zip(found, tests, strict=True))
-        voxels, right, true, recalled = counts[:, 0]
-        cells = (f1_from(counts)[0], right / max(voxels, 1), recalled / true)
+        right, voxels, recalled, true = counts[:, 0]
+        cells = (f1_score(*counts)[0], right / max(voxels, 1), recalled / true)
         print(
             f"| {name} | {steps:,} | {' | '.join(f'{each:.3f}' for each in cells)} | {voxels / true:.2f} |", flush=True
         )

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits
-from napari_rootseg.batch.samples import SampleSheet
+from napari_rootseg.experiment.samples import SampleSheet
 from napari_rootseg.io.formats import raw, slices
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.points.reading import read_points

@@ -44,3 +44,12 @@ def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
     exec((project / "docs/api.md").read_text("utf-8").split("```python")[1].split("```")[0], names)
     assert names["card"].scores["f1"] > 0.85
     assert (tmp_path / "results/roots_6/roots.rsml").exists()
+
+
+def test_every_benchmark_and_recipe_can_be_imported():
+    folders = [Path(__file__).parents[1] / name for name in ("benchmarks", "recipes")]
+    # The peers' script runs in an environment of its own.
+    names = [path.stem for folder in folders for path in folder.glob("*.py") if path.stem != "peers"]
+    program = f"import sys; sys.path += sys.argv[1:]; import {', '.join(names)}"
+    done = subprocess.run([sys.executable, "-c", program, *folders], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr

@@ -18,11 +18,11 @@ from napari_rootseg import (
     segment_roots,
     train_model,
 )
-from napari_rootseg.batch.training.api import run_to_end
-from napari_rootseg.batch.training.folder import JobFolder, Status
 from napari_rootseg.engine.architecture import Architecture
 from napari_rootseg.engine.building import new_network
 from napari_rootseg.engine.model import load_model
+from napari_rootseg.fine_tuning.api import run_to_end
+from napari_rootseg.fine_tuning.folder import JobFolder, Status
 from napari_rootseg.progress import silent
 
 VERSION_1 = Path(__file__).parent / "released" / "version_1"

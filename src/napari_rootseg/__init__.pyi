@@ -1,10 +1,7 @@
-from .batch.comparing.files import compare as compare
-from .batch.loading import load_result as load_result
-from .batch.results import save_result as save_result
-from .batch.running import run_batch as run_batch
-from .batch.tables import write_tables as write_tables
-from .batch.training.api import train_model as train_model
 from .errors import RootsegError as RootsegError
+from .experiment.batch import run_batch as run_batch
+from .experiment.tables import write_tables as write_tables
+from .fine_tuning.api import train_model as train_model
 from .io.reading import read_volume as read_volume
 from .io.registration import aligned as aligned
 from .io.registration import find_motion as find_motion
@@ -14,6 +11,9 @@ from .nuclei.events.timeline import find_events as find_events
 from .nuclei.finding import detect_nuclei as detect_nuclei
 from .nuclei.result import NucleiDetection as NucleiDetection
 from .nuclei.simulation.time_lapse import simulate_nuclei as simulate_nuclei
+from .results.comparing import compare as compare
+from .results.loading import load_result as load_result
+from .results.saving import save_result as save_result
 from .roots.growth import RootGrowth as RootGrowth
 from .roots.growth import measure_growth as measure_growth
 from .roots.result import RootSegmentation as RootSegmentation

@@ -1,6 +1,7 @@
 """Options that are declared once, with a title, a description and limits."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -11,7 +12,29 @@ def option(default: Any, title: str, description: str, **limits: Any) -> Any:
     return Field(default, title=title, description=description, **limits)
 
 
+@dataclass(frozen=True)
+class Flag:
+    """How an option shows on the command line, where that doesn't follow from its type. It goes into `Annotated`."""
+
+    metavar: str | None = None
+    panel: str | None = None
+    typed_as: Any = None
+
+
 class CheckedOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """`panel` is the heading, in a command's help, of the options that a class adds."""
+
+    panel: ClassVar[str | None] = None
+
+    @classmethod
+    def panel_of(cls, name: str) -> str | None:
+        groups = (each for each in reversed(cls.__mro__) if issubclass(each, CheckedOptions))
+        return vars(next(each for each in groups if name in each.model_fields)).get("panel")
+
+    def part[Group: CheckedOptions](self, group: type[Group]) -> Group:
+        """Return the options that one of its base classes declares."""
+        return group(**{name: getattr(self, name) for name in group.model_fields})
+
     @classmethod
     def checked(cls, **values: Any) -> Self:
         try:

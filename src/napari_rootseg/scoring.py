@@ -1,18 +1,36 @@
-"""Precision, recall and F1. A score that has nothing to be a share of is None, never 0 or 1."""
+"""Precision, recall and F1. In a table, a score that has nothing to be a fraction of is None, never 0 or 1."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE = 1, 2, 3
 
 Row = dict[str, Any]
 
 
+def f1_score(found_right: Any, found: Any, true_found: Any, true: Any) -> Any:
+    """Take numbers or arrays. Finding nothing where there is nothing scores 1.
+
+    With a tolerance, the right part of what was found need not be as large as the found part of the truth.
+    """
+    weights = np.asarray(found_right * true + true_found * found, float)
+    score = 2 * found_right * true_found / np.where(weights > 0, weights, 1)
+    return np.where(found + true == 0, 1, score)[()]
+
+
+def f1_of_counts(tp: Any, errors: Any) -> Any:
+    """With one-to-one matches, it makes no difference whether an error is a false find or a miss."""
+    return f1_score(tp, tp + errors, tp, tp)
+
+
 def rates(found_right: float, found: float, true_found: float, true: float) -> Row:
-    """With a tolerance, the right part of what was found need not be as large as the found part of the truth."""
-    precision, recall = found_right / found if found else None, true_found / true if true else None
-    f1 = 2 * precision * recall / (precision + recall) if precision and recall else 0 if found or true else None
-    scores = {"precision": precision, "recall": recall, "f1": f1}
+    scores = {
+        "precision": found_right / found if found else None,
+        "recall": true_found / true if true else None,
+        "f1": f1_score(found_right, found, true_found, true) if found or true else None,
+    }
     return {name: None if value is None else round(float(value), 6) for name, value in scores.items()}
 
 

@@ -8,9 +8,9 @@ from drawn import balls, read_rows, rod
 from qtpy.QtCore import Qt
 
 from napari_rootseg.gui.dock import Dock
-from napari_rootseg.gui.find import panel as find_panel
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei import finding
 
 CENTRES = [(4, 16, 20), (10, 44, 60)]
 
@@ -104,7 +104,7 @@ def test_the_threshold_moves_without_the_network_and_is_saved(
     dock.find_panel.diameter_field.setText("7,0")
     press(dock.find_panel.nuclei_button)
     np.testing.assert_allclose(viewer.layers["a: centres"].data, nuclei.points)
-    monkeypatch.delattr(find_panel, "run_job")
+    monkeypatch.delattr(finding, "detect_with")
     percent = int(100 * np.median(nuclei.scores))
     strict = nuclei.at_threshold(percent / 100)
     dock.result_panel.slider.setValue(percent)
@@ -186,7 +186,7 @@ def test_errors_appear_as_text_and_leave_the_dock_usable(viewer, dock, press, fi
         raise RuntimeError("driver crashed")
 
     with monkeypatch.context() as patch:
-        patch.setattr(find_panel, "run_job", fail)
+        patch.setattr(finding, "detect_with", fail)
         press(dock.find_panel.nuclei_button)
     assert "driver crashed" in dock.message.text()
     press(dock.find_panel.nuclei_button)
@@ -198,14 +198,14 @@ def endless_job(monkeypatch):
     """Reports 40% until it is stopped. The event is set when its thread has left it."""
     ended = threading.Event()
 
-    def run_job(volume, settings, progress, extras):
+    def detect_with(runner, stack, diameter, threshold, options, examples, progress, *_):
         try:
             while not ended.wait(0.005):
                 progress(0.4)
         finally:
             ended.set()
 
-    monkeypatch.setattr(find_panel, "run_job", run_job)
+    monkeypatch.setattr(finding, "detect_with", detect_with)
     yield ended
     ended.set()
 

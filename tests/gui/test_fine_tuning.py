@@ -6,12 +6,13 @@ import pytest
 from drawn import balls, click, rod
 from qtpy.QtCore import Qt
 
-from napari_rootseg.batch.training.settings import JobSettings
 from napari_rootseg.engine.model import load_model
+from napari_rootseg.fine_tuning.settings import JobSettings
 from napari_rootseg.gui.dock import Dock
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.task import NUCLEI
 
 CENTRES = [(8, y, x) for y in (14, 44) for x in (14, 40, 66)]
 
@@ -42,7 +43,7 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     panel, jobs = dock.train_panel, dock.train_panel.jobs
     dock.find_panel.diameter_field.setText("8")
     dock.tabs.setCurrentIndex(3)
-    panel.options["nuclei"].steps.value = 12
+    panel.options[NUCLEI].steps.value = 12
     qtbot.mouseClick(panel.start_button, Qt.MouseButton.LeftButton)
     finish(dock)
     assert "left" in jobs.status.text()

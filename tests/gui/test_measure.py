@@ -6,9 +6,9 @@ from drawn import CONFOCAL, balls, read_rows
 from qtpy.QtWidgets import QAbstractItemView
 
 from napari_rootseg import Volume, run_batch, simulate_roots
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.detect import network
+from napari_rootseg.nuclei.task import NUCLEI
 
 FIRST, SECOND = (8, 20, 20), (8, 44, 60)
 
@@ -85,7 +85,7 @@ def test_the_shown_time_point_comes_first_and_cancelling_keeps_the_old_result(
     monkeypatch.setattr(network, "find_in_block", first_only)
     viewer.dims.set_current_step(0, 3)
     dock.find_panel.nuclei_button.click()
-    dock.find_panel.run(Job.NUCLEI)
+    dock.find_panel.run(NUCLEI)
     assert "still running" in dock.message.text()
     viewer.layers["a"].name = "renamed"
     qtbot.waitUntil(lambda: "renamed: centres" in viewer.layers, timeout=60_000)
@@ -99,7 +99,7 @@ def test_a_folder_runs_from_the_dock_and_a_full_disk_is_survived(dock, press, fi
     (found.parent / "bad.tif").write_text("?")
     batch = dock.find_panel.batch
     batch.form.stacks.value, batch.form.results.value = found.parent, tmp_path / "out"
-    press(batch.buttons["nuclei"])
+    press(batch.buttons[NUCLEI])
     assert "1 done; 1 failed" in dock.message.text()
     assert "bad.tif" in batch.errors.text()
 
@@ -117,7 +117,7 @@ def test_a_folder_runs_from_the_dock_and_a_full_disk_is_survived(dock, press, fi
 def test_a_stack_is_simulated_in_the_dock(dock, press):
     simulate = dock.find_panel.simulate
     simulate.job_box.setCurrentText("Nuclei")
-    simulate.forms["nuclei"].frames.value = 1
+    simulate.forms[NUCLEI].frames.value = 1
     press(simulate.button)
     assert len(dock.annotator.open().table.snapshot().nuclei) > 20
 

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFileDialog, 
 from napari_rootseg import read_rsml, root_traits, run_batch, simulate_nuclei, write_tracing
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.task import NUCLEI
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     assert len(dock.annotator.sitting.table.snapshot().nuclei) == 2
 
     jobs = dock.train_panel.jobs
-    dock.train_panel.options["nuclei"].steps.value = 4
+    dock.train_panel.options[NUCLEI].steps.value = 4
     press(dock.train_panel, dock.train_panel.start_button)
     qtbot.waitUntil(lambda: (jobs.refresh(), jobs.apply_button.isEnabled())[1], timeout=240_000)
     press(dock.train_panel, jobs.apply_button)

@@ -5,22 +5,16 @@ from typing import Annotated
 
 import typer
 
-from napari_rootseg.cli import train
 from napari_rootseg.cli.comparing import compare
-from napari_rootseg.cli.finding import nuclei, roots, trace
+from napari_rootseg.cli.finding import task_command
 from napari_rootseg.cli.measuring import events, growth, tables, traits
 from napari_rootseg.cli.points import points
-from napari_rootseg.cli.stacks import info, simulate, view
+from napari_rootseg.cli.stacks import info, simulate_command, view
+from napari_rootseg.cli.train import train_commands
 from napari_rootseg.io.reading import KEYWORDS
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (view, roots, nuclei, trace, traits, events, growth, tables, compare, points, info):
-    app.command()(command)
-app.add_typer(train.app, name="train")
-app.add_typer(simulate, name="simulate")
+from napari_rootseg.tasks import TASKS
 
 
-@app.callback(invoke_without_command=True)
 def main(
     context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
@@ -30,3 +24,22 @@ def main(
         raise typer.Exit
     if context.invoked_subcommand is None:
         view(file=None, **dict.fromkeys(KEYWORDS))
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    simulate = typer.Typer(help="Write a simulated stack and its truth.", no_args_is_help=True)
+    app.callback(invoke_without_command=True)(main)
+    app.command()(view)
+    for task in TASKS.values():
+        app.command(task.name, help=task.description)(task_command(task))
+        if task.simulation:
+            simulate.command(task.name, help=task.simulation.__doc__)(simulate_command(task, task.simulation))
+    for command in (traits, events, growth, tables, compare, points, info):
+        app.command()(command)
+    app.add_typer(train_commands(), name="train")
+    app.add_typer(simulate, name="simulate")
+    return app
+
+
+app = make_app()

@@ -2,19 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, command, exclude_flag, stack_flags
+from napari_rootseg.cli.options import AsJson, command, stack_flags
 from napari_rootseg.cli.terminal import print_fields
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.catalogue import suffix
 from napari_rootseg.io.files import rows_csv
 from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.typed import box_in
 
 
-@command(exclude=exclude_flag, read_options=stack_flags)
+@command(read_options=stack_flags)
 def compare(
     *,
     found: Annotated[Path, typer.Argument(help="Points, a mask, a tracing, or a folder of results.")],
@@ -27,15 +28,17 @@ def compare(
     steps: Annotated[int, typer.Option(help="For masks, the tolerance in city-block steps.")] = 2,
     against: Annotated[Path | None, typer.Option(help="Another model's FOUND, to score on the same truth.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save tables and plots.")] = None,
-    exclude: Any,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="Z,Y,X:Z,Y,X", help="The corners, in mm, of a box to leave out.")
+    ] = None,
     read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Score what was found against the truth."""
-    from napari_rootseg.batch.comparing.files import Rules, compare_files, compare_folders
-    from napari_rootseg.batch.comparing.summary import export_cards, mean_rows
+    from napari_rootseg.reporting.scorecards import Rules, export_cards, mean_rows
+    from napari_rootseg.results.comparing import compare_files, compare_folders
 
-    rules = Rules(tolerance, paper_rule, steps, exclude, read_options)
+    rules = Rules(tolerance, paper_rule, steps, list(map(box_in, exclude or ())), read_options)
     cards, notes = [], []
     for each in filter(None, (found, against)):
         if _is_folder(each) != _is_folder(truth):

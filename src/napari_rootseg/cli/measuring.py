@@ -2,28 +2,32 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from napari_rootseg.batch.jobs import Job, stored_pot
-from napari_rootseg.cli.finding import link_flags, trace_flags
 from napari_rootseg.cli.options import (
     AsJson,
     Files,
     Output,
     Samples,
     command,
-    network_flags,
-    points_in,
+    flags_of,
     require_new,
     stack_flags,
 )
 from napari_rootseg.cli.terminal import print_fields, progress_bar
+from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import explained
 from napari_rootseg.io.catalogue import stacks_in
 from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.io.typed import points_in
+from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.results.layout import TABLES_FOLDER
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.roots.tracer.options import TraceOptions
 
 
 @command()
@@ -53,7 +57,7 @@ def traits(
         print_fields(totals, "unknown")
 
 
-@command(linking=link_flags, read_options=stack_flags)
+@command(linking=flags_of(LinkOptions), read_options=stack_flags)
 def events(
     *,
     file: Annotated[Path, typer.Argument(help="Annotations, or any other point file.")],
@@ -64,7 +68,7 @@ def events(
         str | None,
         typer.Option(metavar="Z,Y,X:Z,Y,X", help="The root's tip and a place up the root, in voxels at t = 0."),
     ] = None,
-    linking: dict[str, Any],
+    linking: LinkOptions,
     read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
@@ -73,16 +77,16 @@ def events(
     from napari_rootseg.nuclei.events.edits import EventEdits
     from napari_rootseg.nuclei.result import LinkedMarks
 
-    stack = Job.NUCLEI.with_unit(read_options.stack(image))
+    stack = NUCLEI.with_unit(read_options.stack(image))
     volume, edits = stack.volume(read_options.channel), EventEdits.load(stack)
     if axis:
         with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
             edits = edits.with_axis([(0, *point) for point in points_in(axis)])
     marks = read_current_points(file, stack.layout).marks
-    _save(LinkedMarks.of(marks, volume, diameter, edits=edits, **linking), output, as_json)
+    _save(LinkedMarks.of(marks, volume, diameter, edits=edits, **linking.model_dump()), output, as_json)
 
 
-@command(network=network_flags, tracing=trace_flags, read_options=stack_flags)
+@command(network=flags_of(NetworkOptions), tracing=flags_of(TraceOptions), read_options=stack_flags)
 def growth(
     *,
     files: Files,
@@ -91,25 +95,32 @@ def growth(
         str | None,
         typer.Option(metavar="7,10,14", help="By default from names like pot_DAP14, or a 4D scan's interval."),
     ] = None,
-    network: dict[str, Any],
-    tracing: dict[str, Any],
+    network: NetworkOptions,
+    tracing: TraceOptions,
     read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
     """Align several scans of one pot, or the time points of one scan, and measure how the roots grew."""
     from napari_rootseg.roots.growth import days_in, measure_growth
 
-    stacks = [Job.ROOTS.with_unit(read_options.stack(file)) for file in stacks_in(files)]
-    scans, pots = [stack.volume(read_options.channel) for stack in stacks], list(map(stored_pot, stacks))
+    stacks = [ROOTS.with_unit(read_options.stack(file)) for file in stacks_in(files)]
+    scans, pots = [stack.volume(read_options.channel) for stack in stacks], list(map(ROOTS.painted_pot, stacks))
     with progress_bar("growth") as progress:
-        result = measure_growth(scans, days=days_in(days or ""), pots=pots, progress=progress, **network, **tracing)
+        result = measure_growth(
+            scans,
+            days=days_in(days or ""),
+            pots=pots,
+            progress=progress,
+            **network.model_dump(),
+            **tracing.model_dump(),
+        )
     _save(result, output, as_json)
 
 
 @command()
 def tables(directory: Annotated[Path, typer.Argument(help="A folder of results.")], samples: Samples = None) -> None:
     """Join all results in a folder into tidy tables, in its folder tables."""
-    from napari_rootseg.batch.tables import TABLES_FOLDER, write_tables
+    from napari_rootseg.experiment.tables import write_tables
 
     for note in write_tables(directory, samples):
         typer.echo(note, err=True)
@@ -117,8 +128,8 @@ def tables(directory: Annotated[Path, typer.Argument(help="A folder of results."
 
 
 def _save(result: Result, output: Path, as_json: bool) -> None:
-    from napari_rootseg.batch.record import read_record
-    from napari_rootseg.batch.results import save_result
+    from napari_rootseg.reporting.record import read_record
+    from napari_rootseg.results.saving import save_result
 
     record = read_record(folder := save_result(result, output))
     assert record is not None

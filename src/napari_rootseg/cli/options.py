@@ -3,16 +3,17 @@
 import functools
 import inspect
 from collections.abc import Callable, Container
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic.fields import FieldInfo
 
 from napari_rootseg.cli.terminal import exit_on_user_error
-from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.reading import ReadOptions
-from napari_rootseg.io.volume import Triple, triple
-from napari_rootseg.options import CheckedOptions
+from napari_rootseg.options import CheckedOptions, Flag
 
 Command = Callable[..., None]
 
@@ -38,49 +39,40 @@ def command(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def flags_of(
-    options: type[CheckedOptions], panel: str | None, basic: Container[str] = ()
-) -> Callable[..., dict[str, Any]]:
-    """Return a group with a flag for each option, in `panel` unless it is `basic`."""
+def flags_of[Options: CheckedOptions](
+    options: type[Options], panel: str | None = None, basic: Container[str] = ()
+) -> Callable[..., Options]:
+    """Return a group with a flag for each option. One that has no panel of its own is in `panel`, unless `basic`."""
 
-    def group(**values: Any) -> dict[str, Any]:
-        return options.checked(**values).model_dump()
+    def group(**values: Any) -> Options:
+        return options.checked(**values)
 
-    flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=typer.Option(
-                field.default, help=field.description, rich_help_panel=None if name in basic else panel
-            ),
-            annotation=field.annotation,
+    def parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+        flag = next((each for each in field.metadata if isinstance(each, Flag)), Flag())
+        heading = flag.panel or options.panel_of(name) or (None if name in basic else panel)
+        default = None if flag.typed_as else field.default
+        info = typer.Option(default, help=field.description, metavar=flag.metavar, rich_help_panel=heading)
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=info, annotation=flag.typed_as or field.annotation
         )
-        for name, field in options.model_fields.items()
-    ]
-    group.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+
+    group.__signature__ = inspect.Signature(list(starmap(parameter, options.model_fields.items())))  # type: ignore[attr-defined]
     return group
 
 
-def _in_panel(panel: str) -> Callable[..., Any]:
-    return functools.partial(typer.Option, rich_help_panel=panel, show_default=False)
-
-
-_stack, _network = _in_panel("To correct or complete what the file says"), _in_panel("The network")
+_stack = functools.partial(
+    typer.Option, rich_help_panel="To correct or complete what the file says", show_default=False
+)
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="Stacks, folders of slices, or folders of stacks.")
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
-Diameter = Annotated[
-    float | None, typer.Option(help="Of a typical nucleus, in the stack's unit. By default it is estimated.")
-]
 Samples = Annotated[
     Path | None,
     typer.Option(metavar="SHEET.csv", help="Your table with a column named file. Its columns join DIR/tables."),
 ]
-Model = Annotated[Path | None, _network(metavar="DIR", help="A model folder. By default, the bundled model.")]
-Device = Annotated[str, _network(help="auto (the default), cpu, cuda, cuda:N or mps.")]
 
 
 def stack_flags(
@@ -100,37 +92,6 @@ def stack_flags(
     ] = None,
 ) -> ReadOptions:
     return ReadOptions.from_keywords(dict(locals()))
-
-
-def network_flags(
-    threshold: Annotated[
-        float | None, typer.Option(help="From 0.05 to 0.95; lower finds more. By default, the model's.")
-    ] = None,
-    model: Model = None,
-    device: Device = "auto",
-    tile: Annotated[
-        tuple[int, int, int] | None,
-        _network(metavar="Z Y X", help="Voxels for each pass. By default it follows free memory."),
-    ] = None,
-) -> dict[str, Any]:
-    return {"threshold": threshold, "model": model, "device": device, "tile": tile}
-
-
-def exclude_flag(
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="Z,Y,X:Z,Y,X", help="The corners, in mm, of a box to leave out.")
-    ] = None,
-) -> list[tuple[Triple, Triple]]:
-    found = []
-    for text in exclude or ():
-        with explained(f"--exclude {text}", "is not a box", "Write it like 0,0,0:200,15,15.", ValueError):
-            first, second = points_in(text)
-        found.append((first, second))
-    return found
-
-
-def points_in(text: str) -> list[Triple]:
-    return [triple(map(float, point.split(","))) for point in text.split(":")]
 
 
 def require_new(output: Path) -> Path:

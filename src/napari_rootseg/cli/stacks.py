@@ -7,19 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.cli.options import AsJson, Output, command, flags_of, stack_flags
+from napari_rootseg.cli.options import AsJson, Command, Output, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import print_fields
 from napari_rootseg.io.reading import ReadOptions
-from napari_rootseg.nuclei.simulation.options import StackOptions
-from napari_rootseg.roots.simulation.options import ScanOptions
+from napari_rootseg.options import CheckedOptions
+from napari_rootseg.task import Task
 
 _FIELDS = ("axes", "shape", "dtype", "spacing", "unit")
 _STATED_FIELDS = ("interval", "channel_names", "scene", "scenes")
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed and flags give the same files.")]
-
-simulate = typer.Typer(help="Write a simulated stack and its truth.", no_args_is_help=True)
 
 
 @command(read_options=stack_flags)
@@ -50,38 +47,12 @@ def info(file: Path, read_options: ReadOptions, as_json: AsJson = False) -> None
         print_fields(fields, "unknown")
 
 
-@simulate.command("roots")
-@command(options=flags_of(ScanOptions, None))
-def simulate_roots(
-    *,
-    output: Output,
-    seed: Seed = 0,
-    options: dict[str, Any],
-    soil: Annotated[
-        Path | None, typer.Option(metavar="SCAN", help="A real scan without roots, to grow them in.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """An MRI scan of a pot, with its true mask and RSML."""
-    _write(Job.ROOTS, seed, output, as_json, soil=soil, **options)
+def simulate_command(task: Task[Any], simulation: type[CheckedOptions]) -> Command:
+    @command(options=flags_of(simulation))
+    def simulate(*, output: Output, seed: Seed = 0, options: CheckedOptions, as_json: AsJson = False) -> None:
+        from napari_rootseg.results.simulated import write_simulation
 
+        files = [str(path) for path in write_simulation(task, seed, output, **options.model_dump())]
+        typer.echo(json.dumps({"files": files}) if as_json else "\n".join(files))
 
-@simulate.command("nuclei")
-@command(options=flags_of(StackOptions, None))
-def simulate_nuclei(
-    *,
-    output: Output,
-    seed: Seed = 0,
-    options: dict[str, Any],
-    rgb: Annotated[bool, typer.Option("--rgb", help="Save it as green in 8-bit colour.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """A confocal time-lapse, with its true labels, centres and identities."""
-    _write(Job.NUCLEI, seed, output, as_json, rgb=rgb, **options)
-
-
-def _write(job: Job, seed: int, output: Path, as_json: bool, **options: Any) -> None:
-    from napari_rootseg.batch.simulated import write_simulation
-
-    files = [str(path) for path in write_simulation(job, seed, output, **options)]
-    typer.echo(json.dumps({"files": files}) if as_json else "\n".join(files))
+    return simulate

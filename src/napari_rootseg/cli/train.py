@@ -3,46 +3,60 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import psutil
 import typer
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.cli.options import AsJson, Device, Files, Model, command, flags_of, stack_flags
+from napari_rootseg.cli.options import AsJson, Files, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import exit_on_user_error, progress_bar, started_at
+from napari_rootseg.engine.options import ModelOptions
 from napari_rootseg.io.catalogue import stacks_in
 from napari_rootseg.io.reading import ReadOptions
-from napari_rootseg.nuclei.tuning.options import NucleiOptions
-from napari_rootseg.roots.tuning.options import RootOptions
+from napari_rootseg.task import FineTuning
+from napari_rootseg.tasks import TASKS
 from napari_rootseg.training.options import Options
+from napari_rootseg.training.sources import Kind, Source
 
 STOPPED = 3
 
-app = typer.Typer(help="Fine-tune a model on your own annotations.", no_args_is_help=True)
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A new folder for the model.")]
 
 
-def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
-    @command(values=flags_of(options, "Advanced", basic=("minutes", "diameter", "complete")), read_options=stack_flags)
+def train_commands() -> typer.Typer:
+    app = typer.Typer(help="Fine-tune a model on your own annotations.", no_args_is_help=True)
+    for task in TASKS.values():
+        if task.fine_tuning:
+            app.command(task.name, help=task.fine_tuning.description)(_training_command(task.name, task.fine_tuning))
+    app.command("job")(from_settings)
+    app.command()(resume)
+    return app
+
+
+def _training_command(job: str, tuning: FineTuning) -> Callable[..., None]:
+    options_flags = flags_of(tuning.options, "Advanced", basic=("minutes", "diameter", "complete"))
+
+    @command(options=options_flags, start=flags_of(ModelOptions), read_options=stack_flags)
     def train(
         *,
         files: Files,
         output: Output,
         soil: Annotated[
-            bool, typer.Option("--soil", hidden=job is Job.NUCLEI, help="The scans hold no roots: grow virtual ones.")
+            bool,
+            typer.Option(
+                "--soil", hidden=Kind.SOIL not in tuning.kinds, help="The scans hold no roots: grow virtual ones."
+            ),
         ] = False,
         prepare_only: Annotated[
             bool, typer.Option("--prepare-only", help="Write the job's folder, to resume it elsewhere.")
         ] = False,
         read_options: ReadOptions,
-        model: Model = None,
-        device: Device = "auto",
+        start: ModelOptions,
         as_json: AsJson = False,
-        values: dict[str, Any],
+        options: Options,
     ) -> None:
-        from napari_rootseg.batch.training.folder import JobFolder
-        from napari_rootseg.batch.training.settings import JobSettings, Kind, Source
+        from napari_rootseg.fine_tuning.folder import JobFolder
+        from napari_rootseg.fine_tuning.settings import JobSettings
 
         began = started_at()
         stated = {name: getattr(read_options.overrides, name) for name in ("axes", "spacing", "unit")}
@@ -52,30 +66,23 @@ def _training_command(job: Job, options: type[Options]) -> Callable[..., None]:
             for file in stacks_in(files)
             for each in read_options.scenes(file)
         )
-        JobFolder.create(output, lambda _: JobSettings(job=job, data=data, model=model, device=device, options=values))
+        JobFolder.create(
+            output, lambda _: JobSettings(job=job, data=data, options=options.model_dump(), **start.model_dump())
+        )
         if not prepare_only:
             _run(output, began, as_json)
 
     return train
 
 
-app.command("nuclei", help="Learn from STEM.points.csv beside each stack.")(
-    _training_command(Job.NUCLEI, NucleiOptions)
-)
-app.command("roots", help="Learn from STEM.mask.tif, STEM.scribbles.tif or STEM.rsml beside each scan.")(
-    _training_command(Job.ROOTS, RootOptions)
-)
-
-
-@app.command("job")
 def from_settings(
     file: Annotated[Path, typer.Argument(help="A job.json, as the dock or an earlier job wrote it.")],
     output: Output,
     as_json: AsJson = False,
 ) -> None:
     """Run the job that a settings file describes."""
-    from napari_rootseg.batch.training.folder import JobFolder
-    from napari_rootseg.batch.training.settings import JobSettings
+    from napari_rootseg.fine_tuning.folder import JobFolder
+    from napari_rootseg.fine_tuning.settings import JobSettings
 
     began = started_at()
     with exit_on_user_error():
@@ -83,7 +90,6 @@ def from_settings(
     _run(output, began, as_json)
 
 
-@app.command()
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="MODEL")],
     gently: Annotated[bool, typer.Option("--gently", help="Let other programs go first.")] = False,
@@ -96,8 +102,8 @@ def resume(
 
 
 def _run(folder: Path, began: float, as_json: bool) -> None:
-    from napari_rootseg.batch.training.api import run_to_end
-    from napari_rootseg.batch.training.folder import JobFolder
+    from napari_rootseg.fine_tuning.api import run_to_end
+    from napari_rootseg.fine_tuning.folder import JobFolder
 
     with exit_on_user_error(), progress_bar(folder.name) as progress:
         outcome = run_to_end(JobFolder(folder), began, progress)

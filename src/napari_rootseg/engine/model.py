@@ -84,3 +84,9 @@ def _read(folder: Path) -> Model:
         if fields["format_version"] > FORMAT_VERSION:
             raise RootsegError(f"{folder}: a newer release saved this model. Update napari-rootseg to use it.")
         return Model(Description(**fields), safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), str(folder))
+
+
+def model_content(job: str, folder: Path | None) -> tuple[str, str]:
+    """All of a model that its results depend on."""
+    model = load_model(job, folder)
+    return model.sha256, model.description.model_dump_json()

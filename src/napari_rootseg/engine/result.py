@@ -1,7 +1,7 @@
-"""What the results of both jobs have in common."""
+"""What the results of all tasks have in common."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from napari_rootseg.engine.model import checked_threshold
 from napari_rootseg.io.volume import Shape, Volume
@@ -20,6 +20,10 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """`task` names the task that reports it."""
+
+    task: ClassVar[str]
+
     source: Volume
     run: Run
     threshold: float

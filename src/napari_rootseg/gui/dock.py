@@ -11,8 +11,6 @@ from napari.layers import Image
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFileDialog, QProgressBar, QPushButton, QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.results import save_result
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotate.annotator import Annotator
@@ -30,8 +28,12 @@ from napari_rootseg.gui.tree.keeper import TreeKeeper
 from napari_rootseg.gui.tree.panel import TreePanel
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Worker
+from napari_rootseg.nuclei.task import NUCLEI
 from napari_rootseg.progress import Progress
-from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.results.saving import save_result
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import Task
+from napari_rootseg.tasks import TASKS
 
 _TABS = {
     "Find": "Find roots or nuclei, and save the result.",
@@ -71,7 +73,7 @@ class Dock(QWidget):
             self.measure_panel,
         )
         self._pages: list[Any] = list(pages)
-        self._shown_job: Job | None = None
+        self._shown_task: Task[Any] | None = None
         self._lay_out()
         self._connect()
         self._show_busy(False)
@@ -83,11 +85,12 @@ class Dock(QWidget):
         return str(recall("folder", ""))
 
     @property
-    def job(self) -> Job | None:
+    def task(self) -> Task[Any] | None:
         """What the chosen image is for: that of its result, or else of its unit."""
         if result := self.result_panel.result():
-            return Job.ROOTS if isinstance(result, RootSegmentation) else Job.NUCLEI
-        return {"mm": Job.ROOTS, "um": Job.NUCLEI}.get(self.image_panel.unit_box.currentData())
+            return TASKS[result.task]
+        unit = self.image_panel.unit_box.currentData()
+        return next((task for task in TASKS.values() if task.unit == unit), None)
 
     def sizeHint(self) -> QSize:
         return QSize(380, super().sizeHint().height())
@@ -176,7 +179,7 @@ class Dock(QWidget):
             part.failed.connect(self.show_error)
             part.said.connect(self.say)
         for changed in (self.result_panel.changed, self.tree_keeper.changed):
-            changed.connect(self._show_job)
+            changed.connect(self._show_task)
         self.train_panel.jobs.applied.connect(self.find_panel.apply_model)
         self.cancel_button.clicked.connect(self.worker.cancel)
         self.worker.busy_changed.connect(self._show_busy)
@@ -189,16 +192,16 @@ class Dock(QWidget):
             self.say(_next_step(self.image_panel.layer))
         self.find_panel.show_image()
 
-    def _show_job(self) -> None:
-        """Each job sees only its own steps."""
-        job = self.job
+    def _show_task(self) -> None:
+        """Each task sees only its own steps."""
+        task = self.task
         has_tree, has_marks = self.tree_keeper.tracing is not None, self.annotator.sitting is not None
-        self.tabs.setTabVisible(self._pages.index(self.tree_panel), job is not Job.NUCLEI or has_tree)
-        self.tabs.setTabVisible(self._pages.index(self.annotate_panel), job is not Job.ROOTS or has_marks)
-        self.measure_panel.show_job(job)
-        if job and job is not self._shown_job:
-            self.train_panel.show_job(job)
-        self._shown_job = job
+        self.tabs.setTabVisible(self._pages.index(self.tree_panel), task is not NUCLEI or has_tree)
+        self.tabs.setTabVisible(self._pages.index(self.annotate_panel), task is not ROOTS or has_marks)
+        self.measure_panel.show_task(task)
+        if task and task is not self._shown_task:
+            self.train_panel.show_task(task)
+        self._shown_task = task
 
     def _on_layer_removed(self, event: Any) -> None:
         if event.value is self.working_on:

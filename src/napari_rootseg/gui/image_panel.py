@@ -8,7 +8,6 @@ from napari.layers import Image
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGroupBox, QLineEdit, QPushButton
 
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import LengthField, TextLabel, row, set_available
@@ -17,6 +16,7 @@ from napari_rootseg.gui.placement import centre_view
 from napari_rootseg.gui.remembered import remember_answers
 from napari_rootseg.io.stack import Overrides, Stack
 from napari_rootseg.io.volume import SYMBOLS, Volume, triple
+from napari_rootseg.task import Task
 
 
 class ImagePanel(QGroupBox):
@@ -85,12 +85,12 @@ class ImagePanel(QGroupBox):
         self._select(images.add_stack(self._viewer, stack), stack.default_channel() if channel is None else channel)
         centre_view(self._viewer)
 
-    def volume(self, job: Job) -> Volume:
+    def volume(self, task: Task[Any]) -> Volume:
         """Return what is to be analysed, and show its layers in that geometry."""
         stack = self._edited_stack(self.image)
         if stack.layout.spacing is None and any(field.text().strip() for field in self.spacing_fields):
             raise RootsegError(f"{stack.source}: its voxel size is incomplete. Enter it along z, y and x.")
-        stack = job.with_unit(stack)
+        stack = task.with_unit(stack)
         volume = stack.volume(self.channel_box.currentIndex())
         if stack.layout != images.stack_of(self.layer).layout:
             remember_answers(stack)

@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from napari_rootseg.batch.loading import read_anything
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.reading import ReadOptions
+from napari_rootseg.results.loading import read_anything
 
 
 def launch(path: Path | None, read_options: ReadOptions) -> None:

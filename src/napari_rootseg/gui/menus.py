@@ -4,18 +4,19 @@ import inspect
 
 import napari
 
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.gui.dock import Dock
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.roots.task import ROOTS
 
 
 def find_roots(viewer: napari.Viewer) -> None:
     (dock := _dock(viewer)).show_page(dock.find_panel)
-    dock.find_panel.run(Job.ROOTS)
+    dock.find_panel.run(ROOTS)
 
 
 def find_nuclei(viewer: napari.Viewer) -> None:
     (dock := _dock(viewer)).show_page(dock.find_panel)
-    dock.find_panel.run(Job.NUCLEI)
+    dock.find_panel.run(NUCLEI)
 
 
 def annotate(viewer: napari.Viewer) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QFileDialog
 
-from napari_rootseg.batch.loading import read_anything
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import reporting
@@ -17,6 +16,7 @@ from napari_rootseg.gui.remembered import remember, with_answers
 from napari_rootseg.io.catalogue import FILE_FILTER
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
+from napari_rootseg.results.loading import read_anything
 from napari_rootseg.roots.result import RootSegmentation
 
 if TYPE_CHECKING:

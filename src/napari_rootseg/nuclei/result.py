@@ -39,6 +39,8 @@ class NucleiDetection(Result):
         Those of a result that was read from its folder, which lacks what lay under the threshold.
     """
 
+    task = "nuclei"
+
     diameter: float | None
     diameter_is_estimated: bool
     candidates: tuple[Candidates, ...]
@@ -145,6 +147,8 @@ class NucleiDetection(Result):
 @dataclass(frozen=True, eq=False)
 class LinkedMarks(Result):
     """Annotations, or another program's points, as events."""
+
+    task = "nuclei"
 
     marks: np.ndarray
     timeline: Timeline

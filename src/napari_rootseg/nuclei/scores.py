@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
+from napari_rootseg.scoring import f1_of_counts
+
 _LINKS_AT_A_TIME = 1500
 
 
@@ -24,7 +26,7 @@ class Matching:
 
     @property
     def f1(self) -> float:
-        return 2 * len(self.pairs) / (2 * len(self.pairs) + self.errors) if self.errors else 1.0
+        return float(f1_of_counts(len(self.pairs), self.errors))
 
 
 def match_points(found: np.ndarray, truth: np.ndarray, tolerance: float) -> Matching:

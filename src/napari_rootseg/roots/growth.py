@@ -44,6 +44,8 @@ class RootGrowth(Result):
         The trees of each scan, moved to where they lay in the first.
     """
 
+    task = "roots"
+
     scans: Sequence[RootSegmentation]
     days: list[float] | None
     motions: Sequence[Motion]

@@ -30,6 +30,8 @@ class RootSegmentation(Result):
         The root trees of the last time point, once `traced` has been called.
     """
 
+    task = "roots"
+
     findings: tuple[Finding, ...]
     qualities: tuple[Quality | None, ...]
     tracing: Tracing | None = None
@@ -117,6 +119,8 @@ class RootSegmentation(Result):
 @dataclass(frozen=True, eq=False)
 class TracedMask(Result):
     """The root trees in a mask `source` from anywhere."""
+
+    task = "roots"
 
     tracing: Tracing
     trace_settings: dict[str, Any]

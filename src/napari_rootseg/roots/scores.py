@@ -5,19 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from napari_rootseg.scoring import f1_score
+
 
 def tolerant_f1(found: np.ndarray, truth: np.ndarray, steps: int = 2) -> float:
     """Return the F1 at which a voxel is right if the other mask lies within `steps` city-block steps of it.
 
     This is the distance-tolerant F1 of Zhao (2019). Two empty masks score 1.
     """
-    return float(f1_from(tolerant_counts(found.astype(bool, copy=False).view(np.uint8), truth, [0.01], steps))[0])
+    return float(f1_score(*tolerant_counts(found.astype(bool, copy=False).view(np.uint8), truth, [0.01], steps))[0])
 
 
 def tolerant_counts(
     percent: np.ndarray, truth: np.ndarray, thresholds: Sequence[float], steps: int = 2, known: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return four counts for each threshold: voxels found, those near the truth, true ones, those near a find.
+    """Return four counts for each threshold: the arguments of `f1_score`, in voxels.
 
     Only `known` voxels count as found.
     """
@@ -26,15 +28,8 @@ def tolerant_counts(
     found = np.flatnonzero(likely if known is None else likely & known)
     values, is_near = percent.ravel()[found], _largest_near(truth.astype(bool, copy=False), found, steps)
     best_near = _largest_near(percent, np.flatnonzero(truth), steps)
-    counts = [(each >= levels).sum(1) for each in (values, values[is_near], best_near)]
-    return np.array([*counts[:2], np.full(len(levels), len(best_near)), counts[2]])
-
-
-def f1_from(counts: np.ndarray) -> np.ndarray:
-    """Return the F1 for each column of `tolerant_counts`."""
-    found, found_right, true, true_found = counts
-    precision, recall = found_right / np.maximum(found, 1), true_found / np.maximum(true, 1)
-    return np.where(found + true == 0, 1, 2 * precision * recall / np.maximum(precision + recall, 1e-12))
+    counts = [(each >= levels).sum(1) for each in (values[is_near], values, best_near)]
+    return np.array([*counts, np.full(len(levels), len(best_near))])
 
 
 def _largest_near(values: np.ndarray, flat: np.ndarray, steps: int) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QDockWidget, QWidget
 
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotate.controls import Controls
@@ -18,6 +17,7 @@ from napari_rootseg.nuclei.annotations.editor import Editor
 from napari_rootseg.nuclei.annotations.loading import load, with_saved_geometry
 from napari_rootseg.nuclei.annotations.locations import Files, Home
 from napari_rootseg.nuclei.annotations.store import Store
+from napari_rootseg.nuclei.task import NUCLEI
 
 
 class Annotator(QObject):
@@ -54,7 +54,7 @@ class Annotator(QObject):
             if store.has_edits or self.is_editing:
                 return self.sitting
             version = store.files if store.files in store.home.versions()[1:] else None
-        self._image_panel.volume(Job.NUCLEI)
+        self._image_panel.volume(NUCLEI)
         return self._open(version)
 
     def set_editing(self, editing: bool) -> None:
@@ -111,7 +111,7 @@ class Annotator(QObject):
         if not (stack.layout.is_complete and stack.layout.spacing):
             stack = with_saved_geometry(stack, load(stack))
         if stack.layout.is_complete and stack.layout.spacing:
-            panel.update_stack(Job.NUCLEI.with_unit(stack))
+            panel.update_stack(NUCLEI.with_unit(stack))
             self._open()
         else:
             self.failed.emit("This image has saved annotations. Enter its axes and its voxel size to see them.")

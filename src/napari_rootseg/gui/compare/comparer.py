@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Layer
 
-from napari_rootseg.batch.comparing.cards import Scorecard, threshold_curve
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.compare.showings import MasksShowing, Palette, PointsShowing, TracingsShowing
@@ -21,8 +19,12 @@ from napari_rootseg.io.reading import read_stack
 from napari_rootseg.nuclei.annotations.loading import read_truth
 from napari_rootseg.nuclei.comparison import PointComparison
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.nuclei.scorecard import threshold_curve
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.reporting.scorecards import Scorecard
 from napari_rootseg.roots.comparison import MaskComparison, drawn_like
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.task import ROOTS
 from napari_rootseg.roots.tree.alignment import placed_on
 from napari_rootseg.roots.tree.scores import TracingComparison
 
@@ -111,7 +113,7 @@ def truth_reader(dock: "Dock", subject: Subject, source: Path | Layer | None) ->
     """Return the work, for another thread, that gives the truth in the form that `subject` needs, and a notice."""
     found, scan = (
         found_by(dock, subject),
-        dock.image_panel.volume(Job.NUCLEI if subject is Subject.NUCLEI else Job.ROOTS),
+        dock.image_panel.volume(NUCLEI if subject is Subject.NUCLEI else ROOTS),
     )
     if subject is Subject.NUCLEI:
         layout = images.stack_of(dock.image_panel.layer).layout

@@ -19,8 +19,6 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_rootseg.batch.comparing.cards import Scorecard
-from napari_rootseg.batch.comparing.summary import export_cards
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.compare.comparer import Comparer, Subject, Tolerance, truth_reader
 from napari_rootseg.gui.compare.review import ReviewBox
@@ -31,6 +29,7 @@ from napari_rootseg.gui.layer_box import LayerBox
 from napari_rootseg.gui.overlays import is_result
 from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.reporting.scorecards import Scorecard, export_cards
 from napari_rootseg.roots.comparison import MOST_STEPS
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
 

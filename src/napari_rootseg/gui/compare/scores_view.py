@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_rootseg.batch.comparing.cards import Scorecard
-from napari_rootseg.batch.comparing.summary import mean_rows, plot_curves
 from napari_rootseg.gui.plots import Plot
 from napari_rootseg.gui.rows_table import RowsTable
+from napari_rootseg.reporting.scorecards import Scorecard, mean_rows, plot_curves
 from napari_rootseg.scoring import Row
 
 

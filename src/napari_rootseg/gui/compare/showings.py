@@ -9,7 +9,6 @@ from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 
-from napari_rootseg.batch.comparing.cards import Scorecard, masks_card, points_card, tracings_card
 from napari_rootseg.gui.overlays import add_result
 from napari_rootseg.gui.placement import placement_on
 from napari_rootseg.gui.tree.sitting import Placed
@@ -17,7 +16,10 @@ from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.segments import Segments
 from napari_rootseg.gui.views.spheres import Cut, Spheres
 from napari_rootseg.nuclei.comparison import UNSCORED, PointComparison
+from napari_rootseg.nuclei.scorecard import points_card
+from napari_rootseg.reporting.scorecards import Scorecard
 from napari_rootseg.roots.comparison import MaskComparison
+from napari_rootseg.roots.scorecard import masks_card, tracings_card
 from napari_rootseg.roots.tree.scores import TracingComparison
 from napari_rootseg.scoring import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
 

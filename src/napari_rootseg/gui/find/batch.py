@@ -1,21 +1,22 @@
 """Running a whole folder, with the settings that the dock shows."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Format, Job
-from napari_rootseg.batch.running import Batch, BatchOutcome
-from napari_rootseg.batch.summary import SUMMARY_FILE
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.experiment.batch import Batch, BatchOutcome
 from napari_rootseg.gui.fields import TextLabel, reporting, row
 from napari_rootseg.gui.remembered import remembering, with_answers
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.results.layout import SUMMARY_FILE, Format
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import Task
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -45,26 +46,24 @@ class BatchBox(QWidget):
         self.form.margins = 0, 0, 0, 0
         remembering(self.form, "batch")
         tip = "With the settings above, and the channel that is chosen for the open image."
-        self.buttons = {job: QPushButton(f"Find all {job}", toolTip=tip) for job in Job}
+        self.buttons = {task: QPushButton(f"Find all {task.name}", toolTip=tip) for task in (ROOTS, NUCLEI)}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.form.native)
         layout.addLayout(row(*self.buttons.values()))
         layout.addWidget(self.errors)
-        for job, button in self.buttons.items():
-            button.clicked.connect(lambda _=False, job=job: self.run(job))
+        for task, button in self.buttons.items():
+            button.clicked.connect(lambda _=False, task=task: self.run(task))
 
-    def run(self, job: Job) -> None:
+    def run(self, task: Task[Any]) -> None:
         with reporting(self.failed):
             dock, form = self._dock, self.form.asdict()
             if not (form["stacks"] and form["results"]):
                 raise RootsegError("Choose the folder of the stacks, and one for the results.")
-            settings, channels = dock.find_panel.settings(job), dock.image_panel.channel_box
-            if job is Job.ROOTS:
-                settings = replace(settings, tracing=dock.tree_panel.options.asdict() | {"exclude": []})
-            result = dock.result_panel.result()
-            if result and dock.job is job:
-                settings = replace(settings, threshold=result.threshold)
+            given = dock.tree_panel.options.asdict() if task is ROOTS else {}
+            if (result := dock.result_panel.result()) and dock.task is task:
+                given["threshold"] = result.threshold
+            settings, channels = dock.find_panel.settings(task, **given), dock.image_panel.channel_box
             read_options = ReadOptions(channel=channels.currentIndex() if channels.count() > 1 else None)
             taken: set[str] = set()
 
@@ -74,6 +73,7 @@ class BatchBox(QWidget):
                 return stack
 
             batch = Batch(
+                task,
                 settings,
                 form["results"],
                 read_options,
@@ -83,7 +83,7 @@ class BatchBox(QWidget):
                 complete,
             )
             dock.start(
-                f"Finding {job} in {form['stacks']}…",
+                f"Finding {task.name} in {form['stacks']}…",
                 lambda progress: batch.run([form["stacks"]], progress),
                 lambda outcome: self._show(outcome, batch.output, sorted(taken)),
                 on_image=False,

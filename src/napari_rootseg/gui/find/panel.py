@@ -10,20 +10,24 @@ from napari.layers import Image
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
 
-from napari_rootseg.batch.jobs import Extras, Job, Settings, run_job, with_stored_edits
-from napari_rootseg.batch.reports.roots import tree_sentence
-from napari_rootseg.batch.training.folder import JobFolder
 from napari_rootseg.engine.model import load_model
 from napari_rootseg.engine.result import Result
+from napari_rootseg.fine_tuning.folder import JobFolder
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import LengthField, TextLabel, folded, options_form, reporting, row
 from napari_rootseg.gui.find.batch import BatchBox
 from napari_rootseg.gui.find.simulate import SimulateBox
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.remembered import remembering
-from napari_rootseg.nuclei.detect.options import DetectOptions, Method
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.roots.report import tree_sentence
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import RunContext, Task
+from napari_rootseg.tasks import task_named
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -39,7 +43,7 @@ class FindPanel(QWidget):
         super().__init__()
         self._dock, self.result_panel = dock, dock.result_panel
         self._overlays: dict[Image, Overlay] = {}
-        self._applied_jobs: dict[Path | None, Job] = {}
+        self._applied_tasks: dict[Path | None, Task[Any]] = {}
         self._previews: deque[Result] = deque(maxlen=1)
         self._preview: Overlay | None = None
         self.roots_button = QPushButton(
@@ -70,8 +74,8 @@ class FindPanel(QWidget):
         form.addRow(folded("A whole folder", self.batch))
         form.addRow(folded("Simulate a stack", self.simulate))
 
-        self.roots_button.clicked.connect(lambda: self.run(Job.ROOTS))
-        self.nuclei_button.clicked.connect(lambda: self.run(Job.NUCLEI))
+        self.roots_button.clicked.connect(lambda: self.run(ROOTS))
+        self.nuclei_button.clicked.connect(lambda: self.run(NUCLEI))
         self.result_panel.save_button.clicked.connect(lambda: dock.ask_for_results_folder(self.save))
         self.result_panel.settled.connect(self._trace_result)
         for part in (self.result_panel, self.batch, self.simulate):
@@ -96,30 +100,30 @@ class FindPanel(QWidget):
             overlay.result = replace(overlay.result, source=replace(overlay.result.source, interval=interval))
         self.result_panel.show_overlay(overlay)
 
-    def settings(self, job: Job) -> Settings:
-        settings = Settings(job, model=self.model_for(job), device=self.device_box.value)
-        if job is Job.ROOTS:
-            return settings
-        linking = self._dock.measure_panel.events.options.asdict()
-        return replace(
-            settings, diameter=self.diameter_field.length(), detecting=self.options.asdict(), linking=linking
-        )
+    def settings(self, task: Task[Any], **given: Any) -> Any:
+        given |= {"model": self.model_for(task), "device": self.device_box.value}
+        if task is NUCLEI:
+            given |= self._dock.measure_panel.events.options.asdict() | self.options.asdict()
+            given["diameter"] = self.diameter_field.length()
+        return task.settings.checked(**given)
 
-    def run(self, job: Job) -> None:
+    def run(self, task: Task[Any]) -> None:
         with reporting(self.failed):
             dock = self._dock
-            volume, image = dock.image_panel.volume(job), dock.image_panel.image
-            settings, examples = with_stored_edits(self.settings(job), images.stack_of(image)), []
-            if job is Job.NUCLEI and Method(self.options.method.value).learns:
-                examples = [(volume, dock.annotator.open().table.snapshot())]
+            volume, image = dock.image_panel.volume(task), dock.image_panel.image
+            # The Tree tab traces the mask with its own settings.
+            settings = self.settings(task, mask_only=True) if task is ROOTS else self.settings(task)
+            prepared = task.prepare(images.stack_of(image), volume, settings, read_stack)
             now = round(image.world_to_data(dock.views.main.dims.point)[0]) if volume.has_time else 0
-            extras = Extras(examples, first=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append)
-            dock.start(f"Finding {job}…", lambda progress: run_job(volume, settings, progress, extras), self._on_found)
+            context = RunContext(
+                first_time_point=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append
+            )
+            dock.start(f"Finding {task.name}…", lambda progress: prepared.run(progress, context), self._on_found)
 
-    def model_for(self, job: Job) -> Path | None:
-        """A model that was applied for the other job stays chosen, but doesn't get in the way."""
+    def model_for(self, task: Task[Any]) -> Path | None:
+        """A model that was applied for the other task stays chosen, but doesn't get in the way."""
         folder = self.model_field.value or None
-        return None if self._applied_jobs.get(folder, job) != job else folder
+        return None if self._applied_tasks.get(folder, task) != task else folder
 
     def save(self, directory: Path) -> None:
         with reporting(self.failed):
@@ -134,19 +138,19 @@ class FindPanel(QWidget):
 
     def apply_model(self, trained: JobFolder) -> None:
         with reporting(self.failed):
-            job = trained.settings().job
-            facts = load_model(job, trained.path).description.training_settings
+            task = task_named(trained.settings().job)
+            facts = load_model(task.name, trained.path).description.training_settings
             self.model_field.value = trained.path
-            self._applied_jobs[self.model_field.value] = job
+            self._applied_tasks[self.model_field.value] = task
             if (
-                job is Job.NUCLEI
+                task is NUCLEI
                 and not self.diameter_field.text()
                 and facts["unit"] == self._dock.image_panel.unit_box.currentData()
             ):
                 self.diameter_field.setText(str(facts["diameter"]))
             self._dock.show_page(self)
             self.advanced.expand(animate=False)
-            self.run(job)
+            self.run(task)
 
     def show_result(self, image: Image, result: Result) -> bool:
         """Return whether the result still fits its image."""

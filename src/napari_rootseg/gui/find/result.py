@@ -6,7 +6,6 @@ import numpy as np
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QSlider
 
-from napari_rootseg.batch.reports import sentence
 from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
@@ -18,6 +17,7 @@ from napari_rootseg.nuclei.detect.outline import EDITED_OUTLINE
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.roots.pot import EDITED_POT
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.tasks import TASKS
 
 _REDRAW_MILLISECONDS = 60
 _SETTLE_MILLISECONDS = 700
@@ -163,4 +163,4 @@ class ResultPanel(QGroupBox):
     def _describe(self, result: Result) -> None:
         self.threshold_label.setText(f"{result.threshold:.2f}")
         self.summary.set_alarming(bool(result.flags))
-        self.summary.setText(sentence(result))
+        self.summary.setText(TASKS[result.task].sentence(result))

@@ -1,18 +1,21 @@
 """Simulating a stack with its truth, to try things on."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import SpinBox
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.simulated import write_simulation
 from napari_rootseg.gui.fields import options_form, row
 from napari_rootseg.io.files import unused_path, user_folder
 from napari_rootseg.nuclei.simulation.options import StackOptions
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.results.simulated import write_simulation
 from napari_rootseg.roots.simulation.options import ScanOptions
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import Task
+from napari_rootseg.tasks import task_named
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -25,32 +28,32 @@ class SimulateBox(QWidget):
     def __init__(self, dock: "Dock") -> None:
         super().__init__()
         self._dock, self.job_box = dock, QComboBox(toolTip="An MRI scan of a pot, or a confocal time-lapse.")
-        self.job_box.addItems([job.capitalize() for job in Job])
+        self.job_box.addItems([task.name.capitalize() for task in (ROOTS, NUCLEI)])
         self.button = QPushButton("Simulate", toolTip="Open the stack. Its truth is saved beside it.")
-        self.forms = {Job.ROOTS: options_form(ScanOptions), Job.NUCLEI: options_form(StackOptions)}
+        self.forms = {ROOTS: options_form(ScanOptions), NUCLEI: options_form(StackOptions)}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(row(self.job_box, self.button))
         for form in self.forms.values():
             form.append(SpinBox(name="seed", label="Seed", max=10**6, tooltip="Another number gives another plant."))
             layout.addWidget(form.native)
-        self.job_box.currentIndexChanged.connect(self._show_job)
+        self.job_box.currentIndexChanged.connect(self._show_task)
         self.button.clicked.connect(self.simulate)
-        self._show_job()
+        self._show_task()
 
     @property
-    def _job(self) -> Job:
-        return Job(self.job_box.currentText().lower())
+    def _job(self) -> Task[Any]:
+        return task_named(self.job_box.currentText().lower())
 
     def simulate(self) -> None:
-        job, options = self._job, self.forms[self._job].asdict()
-        folder = unused_path(user_folder() / "simulated", job)
+        task, options = self._job, self.forms[self._job].asdict()
+        folder = unused_path(user_folder() / "simulated", task.name)
 
         def show(files: list[Path]) -> None:
             self._dock.open_file(files[0], then=f"Its truth is in {folder}")
 
-        self._dock.start("Simulating…", lambda _: write_simulation(job, directory=folder, **options), show, False)
+        self._dock.start("Simulating…", lambda _: write_simulation(task, directory=folder, **options), show, False)
 
-    def _show_job(self, *_: object) -> None:
-        for job, form in self.forms.items():
-            form.native.setVisible(job is self._job)
+    def _show_task(self, *_: object) -> None:
+        for task, form in self.forms.items():
+            form.native.setVisible(task is self._job)

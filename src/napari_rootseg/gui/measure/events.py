@@ -9,9 +9,6 @@ import numpy as np
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.plots import timeline_plots
-from napari_rootseg.batch.reports.nuclei import events_sentence
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, folded, options_form, reporting, row, set_available
@@ -22,8 +19,11 @@ from napari_rootseg.gui.rows_table import RowsTable
 from napari_rootseg.gui.views import gestures
 from napari_rootseg.nuclei.events.edits import EventEdits
 from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.events.plots import timeline_plots
 from napari_rootseg.nuclei.events.timeline import Timeline
+from napari_rootseg.nuclei.report import events_sentence
 from napari_rootseg.nuclei.result import LinkedMarks, NucleiDetection
+from napari_rootseg.nuclei.task import NUCLEI
 from napari_rootseg.progress import Progress
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class EventsBox(QWidget):
 
     def _work(self) -> Callable[[Progress], NucleiDetection | LinkedMarks]:
         dock = self._dock
-        volume, result = dock.image_panel.volume(Job.NUCLEI), dock.result_panel.result()
+        volume, result = dock.image_panel.volume(NUCLEI), dock.result_panel.result()
         if not isinstance(result, NucleiDetection):
             self.source_box.setCurrentIndex(1)
         elif self.source_box.currentIndex() == 0:

@@ -7,9 +7,6 @@ import numpy as np
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QPushButton, QWidget
 
-from napari_rootseg.batch.jobs import Job, stored_pot
-from napari_rootseg.batch.plots import draw_growth
-from napari_rootseg.batch.reports import sentence
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.plots import Plot
@@ -20,6 +17,9 @@ from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.stack import Overrides
 from napari_rootseg.progress import Progress
 from napari_rootseg.roots.growth import RootGrowth, days_in, measure_growth
+from napari_rootseg.roots.growth_plot import draw_growth
+from napari_rootseg.roots.report import report
+from napari_rootseg.roots.task import ROOTS
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -64,7 +64,7 @@ class GrowthBox(QWidget):
     def measure(self) -> None:
         with reporting(self.failed):
             dock, days = self._dock, days_in(self.days_field.text())
-            first, settings = dock.image_panel.volume(Job.ROOTS), dock.find_panel.settings(Job.ROOTS)
+            first, settings = dock.image_panel.volume(ROOTS), dock.find_panel.settings(ROOTS)
             files, tracing = [file for file in self.files if file != first.path], dock.tree_panel.options.asdict()
 
             first_stack = images.stack_of(dock.image_panel.image)
@@ -76,8 +76,8 @@ class GrowthBox(QWidget):
                     each if each.layout.spacing else each.corrected(Overrides(None, first.spacing, first.unit))
                     for each in stacks
                 ]
-                scans = [first, *(Job.ROOTS.with_unit(each).volume(first.channel) for each in known)]
-                pots = list(map(stored_pot, [first_stack, *known]))
+                scans = [first, *(ROOTS.with_unit(each).volume(first.channel) for each in known)]
+                pots = list(map(ROOTS.painted_pot, [first_stack, *known]))
                 return measure_growth(
                     scans,
                     days=days,
@@ -97,7 +97,7 @@ class GrowthBox(QWidget):
     def _show(self, growth: RootGrowth | None) -> None:
         self.growth = growth
         set_available(self.save_button, growth is not None, "Press Measure growth first.")
-        self.summary.setText(f"{growth.source.name}: {sentence(growth)}" if growth else "")
+        self.summary.setText(f"{growth.source.name}: {report(growth).sentence}" if growth else "")
         self.table.show_rows(growth.rows() if growth else [])
         self.plot.setVisible(growth is not None)
         if growth:

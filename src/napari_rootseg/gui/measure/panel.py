@@ -1,13 +1,15 @@
 """The Measure tab, which shows the part that suits the image."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.gui.measure.events import EventsBox
 from napari_rootseg.gui.measure.growth import GrowthBox
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import Task
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -27,6 +29,6 @@ class MeasurePanel(QWidget):
             part.failed.connect(self.failed)
         layout.addStretch()
 
-    def show_job(self, job: Job | None) -> None:
-        self.events.setVisible(job is not Job.ROOTS)
-        self.growth.setVisible(job is not Job.NUCLEI)
+    def show_task(self, task: Task[Any] | None) -> None:
+        self.events.setVisible(task is not ROOTS)
+        self.growth.setVisible(task is not NUCLEI)

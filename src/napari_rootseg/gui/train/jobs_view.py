@@ -6,11 +6,11 @@ from typing import Any
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QGroupBox, QPushButton, QVBoxLayout
 
-from napari_rootseg.batch.plots import COLOURS
-from napari_rootseg.batch.training.folder import JobFolder, Status, dock_jobs
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.fine_tuning.folder import JobFolder, Status, dock_jobs
 from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.plots import Plot
+from napari_rootseg.reporting.plots import COLOURS
 
 _POLL_MILLISECONDS = 1000
 _APPLY_LABELS = {"better": "Apply", "same": "Apply", "unknown": "Try it", "worse": "Apply anyway"}

@@ -10,10 +10,9 @@ from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.training.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
-from napari_rootseg.batch.training.settings import OPTIONS, JobSettings, Kind, Source
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.fine_tuning.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
+from napari_rootseg.fine_tuning.settings import JobSettings
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import folded, options_form, reporting, row
 from napari_rootseg.gui.layer_box import LayerBox, labels_on
@@ -23,6 +22,10 @@ from napari_rootseg.gui.train.jobs_view import JobsView
 from napari_rootseg.gui.train.sources import Shown
 from napari_rootseg.io.catalogue import FILE_FILTER
 from napari_rootseg.io.files import safe_name, unused_path
+from napari_rootseg.nuclei.task import NUCLEI
+from napari_rootseg.roots.task import ROOTS
+from napari_rootseg.task import Task
+from napari_rootseg.training.sources import Kind, Source
 
 if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
@@ -59,7 +62,11 @@ class TrainPanel(QWidget):
         self.export_button = QPushButton(
             "Save as a job for a cluster…", toolTip="A folder to run elsewhere with rootseg train job."
         )
-        self.options = {job: options_form(OPTIONS[job], skipped=("minutes",)) for job in Job}
+        self.options: dict[Task[Any], Any] = {
+            task: options_form(task.fine_tuning.options, skipped=("minutes",))
+            for task in (ROOTS, NUCLEI)
+            if task.fine_tuning
+        }
         self.jobs = JobsView()
         self._lay_out()
         self.kind_box.currentIndexChanged.connect(self._show_kind)
@@ -75,12 +82,12 @@ class TrainPanel(QWidget):
         return KINDS[self.kind_box.currentText()]
 
     @property
-    def _job(self) -> Job:
-        return Job.NUCLEI if self._kind is Kind.POINTS else Job.ROOTS
+    def _task(self) -> Task[Any]:
+        return NUCLEI if self._kind is Kind.POINTS else ROOTS
 
-    def show_job(self, job: Job) -> None:
-        if job is not self._job:
-            self.kind_box.setCurrentIndex(0 if job is Job.NUCLEI else list(KINDS.values()).index(Kind.TRACING))
+    def show_task(self, task: Task[Any]) -> None:
+        if task is not self._task:
+            self.kind_box.setCurrentIndex(0 if task is NUCLEI else list(KINDS.values()).index(Kind.TRACING))
 
     def start(self) -> None:
         def launch(job: JobFolder) -> None:
@@ -102,18 +109,20 @@ class TrainPanel(QWidget):
 
     def _prepare(self, directory: Path, then: Callable[[JobFolder], None]) -> None:
         with reporting(self.failed):
-            dock, job, shown = self._dock, self._job, self._shown()
-            options = self.options[job].asdict() | {"minutes": self.minutes_field.value()}
-            if job is Job.NUCLEI and not options["diameter"]:
+            dock, task, shown = self._dock, self._task, self._shown()
+            options = self.options[task].asdict() | {"minutes": self.minutes_field.value()}
+            if task is NUCLEI and not options["diameter"]:
                 options["diameter"] = dock.find_panel.diameter_field.length() or 0
             more = [Source(image=path, kind=self._kind) for path in self.more_files if path != shown.volume.path]
             chosen = {
-                "job": job,
-                "model": dock.find_panel.model_for(job),
+                "job": task.name,
+                "model": dock.find_panel.model_for(task),
                 "device": dock.find_panel.device_box.value,
                 "options": options,
             }
-            folder = unused_path(directory, f"{datetime.now():%Y-%m-%d %H.%M} {job} {safe_name(shown.stack.name)[:80]}")
+            folder = unused_path(
+                directory, f"{datetime.now():%Y-%m-%d %H.%M} {task.name} {safe_name(shown.stack.name)[:80]}"
+            )
 
             def settings(data: Path) -> JobSettings:
                 first = shown.source(data)
@@ -123,7 +132,7 @@ class TrainPanel(QWidget):
 
     def _shown(self) -> Shown:
         dock, kind = self._dock, self._kind
-        volume = dock.image_panel.volume(self._job)
+        volume = dock.image_panel.volume(self._task)
         truth: Any = None
         if kind is Kind.POINTS:
             truth = dock.annotator.open().table.snapshot()
@@ -141,7 +150,7 @@ class TrainPanel(QWidget):
         self._form.addRow("Layer", row(self.labels_box, self.paint_button, stretching=self.labels_box))
         self._form.addRow("Stacks", self.more_button)
         self._form.addRow("Minutes", row(self.minutes_field, self.start_button))
-        is_changed = [remembering(form, f"training {job}") for job, form in self.options.items()]
+        is_changed = [remembering(form, f"training {task.name}") for task, form in self.options.items()]
         forms = (form.native for form in self.options.values())
         advanced = folded("Advanced", *forms, self.export_button, is_open=any(is_changed))
         layout = QVBoxLayout(self)
@@ -152,12 +161,12 @@ class TrainPanel(QWidget):
 
     def _show_kind(self, *_: Any) -> None:
         self._form.setRowVisible(1, self._kind in (Kind.MASK, Kind.SCRIBBLES))
-        for job, form in self.options.items():
-            form.native.setVisible(job is self._job)
+        for task, form in self.options.items():
+            form.native.setVisible(task is self._task)
 
     def _add_scribbles(self) -> None:
         with reporting(self.failed):
-            shape, image = self._dock.image_panel.volume(Job.ROOTS).data.shape, self._dock.image_panel.layer
+            shape, image = self._dock.image_panel.volume(ROOTS).data.shape, self._dock.image_panel.layer
             layer = self._dock.views.main.add_labels(np.zeros(shape, np.uint8), name="scribbles", **placement_on(image))
             layer.mode, layer.brush_size = "paint", 2
             self.labels_box.choose(layer)

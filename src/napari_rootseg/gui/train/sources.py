@@ -5,16 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_rootseg.batch.training.settings import Kind, Source
-from napari_rootseg.batch.training.sources import SUFFIXES, write_points
 from napari_rootseg.io.files import safe_name
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.marks import Annotations
+from napari_rootseg.nuclei.tuning.sources import write_points
 from napari_rootseg.roots.tree.export import write_tracing
 from napari_rootseg.roots.tree.tracing import Tracing
+from napari_rootseg.roots.tuning.sources import SUFFIXES
+from napari_rootseg.training.sources import Kind, Source
 
 
 @dataclass(frozen=True, eq=False)

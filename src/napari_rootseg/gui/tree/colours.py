@@ -6,7 +6,7 @@ import numpy as np
 from napari.utils.colormaps import ensure_colormap
 from napari.utils.colormaps.standardize_color import rgb_to_hex, transform_color
 
-from napari_rootseg.batch.plots import COLOURS
+from napari_rootseg.reporting.plots import COLOURS
 from napari_rootseg.roots.tree.tracing import LEFT_OUT, TUBE, Tracing
 
 _LOOSE = {LEFT_OUT: ("left out", "#999999"), TUBE: ("outside the pot", "#cc79a7")}

@@ -7,7 +7,6 @@ from typing import Any
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
-from napari_rootseg.batch.jobs import Job
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import reporting
@@ -20,6 +19,7 @@ from napari_rootseg.gui.worker import Start
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.progress import Progress
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.task import ROOTS
 from napari_rootseg.roots.tracer.tracer import Box, trace_roots
 from napari_rootseg.roots.tree.alignment import Fit, fit_to
 from napari_rootseg.roots.tree.saving import TracingFile
@@ -106,7 +106,7 @@ class TreeKeeper(QObject):
         if self._image_panel.layer is None or tracing.is_flat or tracing.unit != "mm":
             self._show(None, tracing)
             return False
-        scan = self._image_panel.volume(Job.ROOTS)
+        scan = self._image_panel.volume(ROOTS)
 
         def show_fitted(fitted: tuple[Fit, float]) -> None:
             self._show(fitted[0].apply(tracing, scan), tracing)
@@ -149,7 +149,7 @@ class TreeKeeper(QObject):
     def _show(self, tracing: Tracing | None, unplaced: Tracing | None = None, file: TracingFile | None = None) -> None:
         sitting = None
         if tracing is not None:
-            scan, image = self._image_panel.volume(Job.ROOTS), self._image_panel.layer
+            scan, image = self._image_panel.volume(ROOTS), self._image_panel.layer
             assert image is not None
             stack = images.stack_of(image)
             self._looked_up = stack.data, stack.layout

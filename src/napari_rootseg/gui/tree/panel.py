@@ -9,8 +9,6 @@ from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.jobs import Job
-from napari_rootseg.batch.reports.roots import tree_sentence
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.fields import (
     TextLabel,
@@ -32,7 +30,9 @@ from napari_rootseg.gui.tree.keeper import TreeKeeper
 from napari_rootseg.gui.tree.rsml_layers import read_asking
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.tree.traits_view import TraitsView
+from napari_rootseg.roots.report import tree_sentence
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.task import ROOTS
 from napari_rootseg.roots.tracer.options import TraceOptions
 from napari_rootseg.roots.tree.export import write_tracing
 from napari_rootseg.roots.tree.tracing import Tracing
@@ -81,7 +81,7 @@ class TreePanel(QWidget):
 
     def trace(self) -> None:
         with reporting(self.failed):
-            scan, layer, result = self._image_panel.volume(Job.ROOTS), self.mask_box.layer, self._result()
+            scan, layer, result = self._image_panel.volume(ROOTS), self.mask_box.layer, self._result()
             self._keeper.trace(
                 labels_on(layer, scan) if layer else result if isinstance(result, RootSegmentation) else scan
             )

@@ -4,8 +4,8 @@ from collections import Counter
 
 from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
-from napari_rootseg.batch.plots import COLOURS
 from napari_rootseg.gui.plots import Plot
+from napari_rootseg.reporting.plots import COLOURS
 from napari_rootseg.roots.tree.tracing import Tracing
 from napari_rootseg.roots.tree.traits import depth_rows, trait_rows
 from napari_rootseg.scoring import Row

@@ -28,6 +28,8 @@ class Method(StrEnum):
 
 
 class DetectOptions(CheckedOptions, frozen=True):
+    panel = "Method"
+
     method: Method = option(
         Method.UNET,
         "Method",

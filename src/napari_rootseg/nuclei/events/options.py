@@ -4,6 +4,8 @@ from napari_rootseg.options import CheckedOptions, option
 
 
 class LinkOptions(CheckedOptions, frozen=True):
+    panel = "Events"
+
     max_step: float = option(
         0.75, "Longest step, diameters", "How far a nucleus may move in a time point, beyond the drift.", gt=0, le=20
     )

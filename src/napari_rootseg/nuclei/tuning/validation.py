@@ -12,6 +12,7 @@ from napari_rootseg.nuclei.detect.network import candidates_on_grid
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.nuclei.tuning.volumes import TrainingVolume
+from napari_rootseg.scoring import f1_of_counts
 from napari_rootseg.training.plan import Validator
 
 ENOUGH_MARKS = 10
@@ -47,7 +48,7 @@ def validator(held_out: Sequence[HeldOut], where: str) -> Validator:
             found = candidates_on_grid(part.volume.image.copy(), engine)
             tallies += [part.tally(found.centres(threshold)) for threshold in THRESHOLDS]
         right, errors = tallies.T
-        return 1 - errors / np.maximum(2 * right + errors, 1)
+        return f1_of_counts(right, errors)
 
     nuclei = sum(part.count(part.volume.nuclei) for part in held_out)
     marks = sum(part.count(part.volume.marks) for part in held_out)

@@ -12,6 +12,8 @@ class ShootEnd(StrEnum):
 
 
 class TraceOptions(CheckedOptions, frozen=True):
+    panel = "Tracing"
+
     max_gap: float = option(
         50,
         "Longest gap, mm",

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.polylines import subdivisions
 from napari_rootseg.roots.tree.tracing import Tracing
-from napari_rootseg.scoring import Row, rates
+from napari_rootseg.scoring import Row, f1_score, rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def compare_centrelines(found: Tracing, truth: Tracing, step: float = 0.1) -> tu
 def centreline_scores(found: Tracing, truth: Tracing, tolerance: float = 1.0) -> tuple[float, float, float]:
     """Return the precision, the recall and the F1 of length within `tolerance`."""
     precision, recall = (samples.fraction_within(tolerance) for samples in compare_centrelines(found, truth))
-    return precision, recall, 2 * precision * recall / max(precision + recall, 1e-12)
+    return precision, recall, float(f1_score(precision, 1, recall, 1))
 
 
 def radius_ratio(found: Tracing, truth: Tracing, tolerance: float = 0.8) -> float:

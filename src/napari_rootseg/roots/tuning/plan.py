@@ -1,7 +1,7 @@
 """From annotated scans and root-free soil to a lesson."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from napari_rootseg.io.volume import Volume
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey
 from napari_rootseg.roots.pot import Pot
-from napari_rootseg.roots.scores import f1_from, tolerant_counts
+from napari_rootseg.roots.scores import tolerant_counts
 from napari_rootseg.roots.segment import check_size, finding_from, predicted
 from napari_rootseg.roots.training.examples import RootExamples
 from napari_rootseg.roots.training.loss import root_loss_for
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, TrainingVolume
 from napari_rootseg.roots.tuning.options import RootOptions
+from napari_rootseg.roots.tuning.sources import LabelledScan
+from napari_rootseg.scoring import f1_score
 from napari_rootseg.training.holdout import (
     HELD_OUT_FRACTION,
     AnnotatedFrame,
@@ -39,24 +41,15 @@ _SIMULATED_SPACING = (1.0, 0.27, 0.27)
 _NOISE = 0.005
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledScan:
-    """A scan, and its truth at each time point. With no truth, it is soil without roots."""
-
-    scan: Volume
-    truths: Sequence[np.ndarray] | None
-
-
 def root_plan(
     data: Sequence[LabelledScan],
     options: RootOptions,
     engine: Engine,
-    known_inputs: Sequence[str],
     check: Callable[[], None],
 ) -> TrainingPlan:
-    """`engine` runs the starting model, whose extra inputs are `known_inputs`. `check` may raise to stop the work."""
+    """`engine` runs the starting model. `check` may raise to stop the work."""
     wanted = {LATER: options.later_scan, DEPTH: options.depth, AXIS: options.axis_distance}
-    extra_inputs = tuple(dict.fromkeys([*known_inputs, *(name for name in wanted if wanted[name])]))
+    extra_inputs = tuple(dict.fromkeys([*engine.extra_inputs, *(name for name in wanted if wanted[name])]))
     for labelled in data:
         check_size(labelled.scan)
     annotated, root_free = ([each for each in data if (each.truths is None) == is_soil] for is_soil in (False, True))
@@ -135,7 +128,7 @@ def _validator(held_out: Sequence[TrainingVolume], where: str, is_simulated: boo
             finding = finding_from(predicted(engine, image), grid, Pot.everything(grid.scan), engine.architecture)
             percent = np.asarray(finding.percent.lazy()[whole_box(volume.truth.shape)])
             counts += tolerant_counts(percent, volume.truth == ROOT, THRESHOLDS, known=volume.truth != UNKNOWN)
-        return f1_from(counts)
+        return f1_score(*counts)
 
     voxels = sum(int(np.count_nonzero(volume.truth == ROOT)) for volume in held_out)
     what = "virtual roots" if is_simulated else f"{voxels:,} root voxels"

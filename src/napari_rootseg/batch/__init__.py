@@ -1,1 +1,0 @@
-"""Whole files in, result folders out."""

@@ -1,0 +1,1 @@
+"""Many images: running them, the sample sheet and tidy tables."""

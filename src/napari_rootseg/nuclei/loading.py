@@ -1,0 +1,45 @@
+"""Reading detections back from their result folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.files import sha256
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.options import DetectOptions
+from napari_rootseg.nuclei.detect.splitting import part_of
+from napari_rootseg.nuclei.points.reading import read_points
+from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.reporting.flags import stored_flags
+from napari_rootseg.reporting.record import Record
+
+
+def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetection:
+    labels = record.image(folder, "labels", stack)
+    settings, frames = record.settings, []
+    if sha256(folder / "points.csv") != record.output_sha256["points.csv"]:
+        raise RootsegError(
+            f"{folder}: its points.csv was edited. Open the stack, and import that file in the Annotate tab."
+        )
+    marks, voxel = (
+        read_points(folder / "points.csv", record.input.layout).marks,
+        np.divide(stack.spacing, settings["diameter"] or 1),
+    )
+    outline = (
+        stack.covered_by(read_stack(folder / "tissue.tif").data != 0) if (folder / "tissue.tif").exists() else None
+    )
+    for t in range(stack.frame_count):
+        scores = np.maximum(marks["score"][marks["place"][:, 0] == t], settings["threshold"])
+        part = part_of(labels.at(t), scores, voxel, list(stack.channels_at(t).values()))
+        frames.append(
+            Candidates(stack.shape, scores, part.coords, part.moments, part.slabs, outline.at(t) if outline else None)
+        )
+    options = DetectOptions(**{name: settings[name] for name in DetectOptions.model_fields if name in settings})
+    diameter = settings["diameter"], settings["diameter_is_estimated"]
+    flags = stored_flags(record.figures)
+    return NucleiDetection(
+        stack, record.run, settings["threshold"], *diameter, tuple(frames), options, saved_flags=flags
+    )

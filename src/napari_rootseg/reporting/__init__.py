@@ -1,0 +1,1 @@
+"""What a result comes to: its files, figures, plots, picture, record and scores."""

@@ -1,0 +1,31 @@
+"""A result's files, its figures, and a sentence for the user."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from napari_rootseg.io.files import write_text
+from napari_rootseg.reporting.plots import Draw, save_plot
+
+Writers = dict[str, Callable[[Path], None]]
+"""For each file name, the function that writes that file to a path."""
+
+PICTURE = "check.png"
+
+
+@dataclass(frozen=True)
+class Report:
+    job: str
+    sentence: str
+    figures: Mapping[str, object]
+    settings: Mapping[str, object]
+    writers: Writers
+
+
+def text_writer(text: Callable[[], str]) -> Callable[[Path], None]:
+    return lambda path: write_text(path, text())
+
+
+def plot_writers(plots: Mapping[str, Draw]) -> Writers:
+    return {f"{name}.{kind}": partial(save_plot, draw=draw) for name, draw in plots.items() for kind in ("png", "svg")}

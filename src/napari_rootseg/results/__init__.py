@@ -1,0 +1,1 @@
+"""A result's folder: saving it, opening it again and scoring it."""

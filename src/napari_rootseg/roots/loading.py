@@ -1,0 +1,28 @@
+"""Reading roots back from their result folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.sparse import SparseMap
+from napari_rootseg.io.volume import Volume
+from napari_rootseg.reporting.record import Record
+from napari_rootseg.roots.finding import Finding
+from napari_rootseg.roots.pot import Pot
+from napari_rootseg.roots.report import POT_FILE, stored_quality
+from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.tree.rsml import read_rsml
+
+
+def load_segmentation(folder: Path, record: Record, scan: Volume) -> RootSegmentation:
+    mask = record.image(folder, "mask", scan)
+    maps = [SparseMap.nonzero(mask.at(t)) for t in range(mask.frame_count)]
+    tracing = read_rsml(folder / "roots.rsml") if (folder / "roots.rsml").exists() else None
+    pot = Pot.everything(scan)
+    if (folder / POT_FILE).exists():
+        pot = pot.edited(read_stack(folder / POT_FILE).data)
+    findings = tuple(Finding.of(scan, replace(each, values=100 * each.values), None, pot) for each in maps)
+    qualities = (*[None] * (len(maps) - 1), stored_quality(record.figures))
+    return RootSegmentation(
+        scan, record.run, record.settings["threshold"], findings, qualities, tracing, {"corrected": True}
+    )

@@ -1,0 +1,77 @@
+"""Scoring masks and tracings against true ones."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_rootseg.io.catalogue import suffix
+from napari_rootseg.io.reading import read_layout, read_stack
+from napari_rootseg.io.stack import Overrides
+from napari_rootseg.io.volume import Volume, triple
+from napari_rootseg.reporting.scorecards import Rules, Scorecard
+from napari_rootseg.roots.comparison import MaskComparison, drawn_like
+from napari_rootseg.roots.tree.alignment import placed_on
+from napari_rootseg.roots.tree.rsml import read_rsml
+from napari_rootseg.roots.tree.scores import TracingComparison
+from napari_rootseg.roots.tree.tracing import Tracing
+
+_USUAL_MM = 1.0
+
+
+def masks_card(comparison: MaskComparison, steps: int, millimetres: float) -> Scorecard:
+    return Scorecard(
+        "masks", comparison.scores(steps, millimetres), comparison.curve_mm(), comparison.curve(), comparison.notes()
+    )
+
+
+def tracings_card(comparison: TracingComparison, tolerance: float) -> Scorecard:
+    return Scorecard(
+        "tracings", comparison.scores(tolerance), comparison.rows(tolerance), comparison.curve(tolerance), []
+    )
+
+
+def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard | None:
+    tolerance = rules.tolerance or _USUAL_MM
+    if _is_tracing(found) and _is_tracing(truth):
+        scan = _volume(image, rules) if image else None
+        tracings = (
+            placed_on(read_rsml(path), scan) if scan else _as_written(read_rsml(path)) for path in (found, truth)
+        )
+        return tracings_card(TracingComparison(*tracings), tolerance)
+    if _is_mask(found) and (_is_mask(truth) or _is_tracing(truth)):
+        mask = _volume(found, rules)
+        true = drawn_like(read_rsml(truth), mask) if _is_tracing(truth) else _mask_like(truth, mask)
+        return masks_card(MaskComparison(mask, true, rules.exclude), rules.steps, tolerance)
+    return None
+
+
+def _is_tracing(path: Path) -> bool:
+    return path.suffix.lower() == ".rsml"
+
+
+def _is_mask(path: Path) -> bool:
+    return bool(suffix(path)) or path.is_dir()
+
+
+def _volume(path: Path, rules: Rules) -> Volume:
+    stack = rules.read_options.stack(path)
+    return replace(stack, layout=stack.layout.with_unit("mm")).volume(rules.read_options.channel)
+
+
+def _mask_like(path: Path, other: Volume) -> Volume:
+    """A truth that states no voxel size, or one that the user has overruled, covers what the other mask does."""
+    stack = read_stack(path)
+    if stack.layout.spacing and other.path and read_layout(other.path).spacing == other.spacing:
+        return stack.volume()
+    spacing = triple(np.multiply(other.shape, other.spacing) / stack.layout.tzyx[1:])
+    return replace(stack.corrected(Overrides(None, spacing, other.unit)).volume(), origin=other.origin)
+
+
+def _as_written(tracing: Tracing) -> Tracing:
+    """Without a scan, the two files' own coordinates are compared."""
+    return (
+        tracing
+        if tracing.is_flat
+        else replace(tracing, points=np.column_stack([tracing.depths, tracing.points[:, 1:]]))
+    )
