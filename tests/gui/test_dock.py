@@ -1,4 +1,7 @@
+import gc
 import threading
+import weakref
+from concurrent.futures import CancelledError
 
 import dask.array
 import numpy as np
@@ -233,3 +236,39 @@ def test_closing_the_dock_stops_its_work_and_leaves_the_viewer_usable(viewer, qt
     add(viewer, balls([]))
     viewer.layers.remove(layer)
     assert len(viewer.layers) == 1
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_a_dock_that_is_closed_with_its_x_is_freed_and_opens_again(make_napari_viewer, qtbot, endless_job, is_busy):
+    viewer = make_napari_viewer()
+    frame, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
+    add(viewer, balls([]))
+    if is_busy:
+        dock.find_panel.nuclei_button.click()
+    closed = weakref.ref(dock)
+    frame.title.close_button.click()
+    del frame, dock
+    qtbot.waitUntil(lambda: endless_job.is_set() == is_busy)
+    qtbot.wait(50)
+    gc.collect()
+    assert closed() is None
+    add(viewer, balls(CENTRES))
+    assert viewer.window.add_plugin_dock_widget("napari-rootseg")[1].image_panel.layer is viewer.layers[-1]
+
+
+@pytest.mark.parametrize("error", [CancelledError, MemoryError])
+def test_work_that_ends_early_gives_its_memory_back_at_once(dock, finish, error):
+    held = []
+
+    def work(_progress):
+        array = np.zeros(10)
+        held.append(weakref.ref(array))
+        raise error
+
+    gc.disable()
+    try:
+        dock.start("Working…", work, pytest.fail)
+        finish(dock)
+        assert held[0]() is None
+    finally:
+        gc.enable()

@@ -105,6 +105,8 @@ class Dock(QWidget):
             self.annotator.close()
             self.tree_keeper.close()
             self.views.close()
+        if is_removed:
+            self.deleteLater()
         return super().event(event)
 
     def start(

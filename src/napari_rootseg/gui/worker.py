@@ -39,13 +39,12 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._shared = shared = _Shared()
+        self._shared = _Shared()
         self._running: tuple[Future[Any], Callable[[Any], None]] | None = None
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
-        for signal in (self.destroyed, QCoreApplication.instance().aboutToQuit):
-            signal.connect(lambda *_: shared.cancelled.set())
+        QCoreApplication.instance().aboutToQuit.connect(self.cancel)
 
     @property
     def is_busy(self) -> bool:
@@ -86,3 +85,6 @@ class Worker(QObject):
         except Exception as error:
             logging.getLogger(__name__).exception("Unexpected failure")
             self.failed.emit(f"This failed unexpectedly ({type(error).__name__}: {error}). Please report it.")
+        finally:
+            # Its exception's traceback holds this frame, and the work's arrays with it.
+            del future
