@@ -1,5 +1,6 @@
 """Options that are declared once, with a title, a description and limits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -31,9 +32,14 @@ class CheckedOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         groups = (each for each in reversed(cls.__mro__) if issubclass(each, CheckedOptions))
         return vars(next(each for each in groups if name in each.model_fields)).get("panel")
 
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """Take its own options from `values`, which may hold others."""
+        return cls.checked(**{name: value for name, value in values.items() if name in cls.model_fields})
+
     def part[Group: CheckedOptions](self, group: type[Group]) -> Group:
         """Return the options that one of its base classes declares."""
-        return group(**{name: getattr(self, name) for name in group.model_fields})
+        return group.among(dict(self))
 
     @classmethod
     def checked(cls, **values: Any) -> Self:

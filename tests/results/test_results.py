@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
-from drawn import read_rows
+from drawn import balls, read_rows, rod
+from typer.testing import CliRunner
 
-from napari_rootseg import RootsegError, read_volume, save_result
+from napari_rootseg import RootsegError, load_result, read_volume, run_batch, save_result
+from napari_rootseg.cli import app
 from napari_rootseg.io import writing
 
 
@@ -80,3 +82,46 @@ def test_a_full_disk_leaves_the_earlier_result_whole(nuclei, tmp_path, monkeypat
     with pytest.raises(RootsegError, match="No space left"):
         save_result(result.at_threshold(0.9), tmp_path)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def blinking():
+    """Two nuclei shine, are dark for two time points, and shine again."""
+    lit, dark = balls([(8, 20, 20), (8, 40, 55)]), balls([])
+    return replace(lit, data=np.stack([lit.data, dark.data, dark.data, lit.data]))
+
+
+@pytest.mark.parametrize(
+    ("task", "make", "settings", "figures"),
+    [
+        ("nuclei", blinking, {"max_missed": 0, "diameter": 8}, {"events": 4}),
+        ("roots", lambda: rod(0, (0, 24, 28)), {"max_gap": 3, "exclude": [((0, 0, 0), (5, 2, 2))]}, {"root_count": 1}),
+    ],
+)
+def test_a_reopened_result_is_saved_as_it_was(task, make, settings, figures, tmp_path):
+    writing.write_tiff(tmp_path / "a.tif", make())
+    (done,) = run_batch(task, [tmp_path / "a.tif"], tmp_path / "out", **settings).results
+    again = json.loads((save_result(load_result(done.folder), tmp_path / "again") / "run.json").read_bytes())
+    assert again["settings"] == done.record.settings
+    assert figures.items() <= again["figures"].items()
+    with pytest.raises(RootsegError, match="Run the image again"):
+        load_result(done.folder).at_threshold(0.1)
+
+
+def test_the_events_of_two_point_files_are_two_results(tmp_path):
+    writing.write_tiff(tmp_path / "a.tif", blinking())
+    for name, rows in (("first", "0,8,20,20\n0,8,40,55"), ("second", "0,8,20,20"), ("first", "0,8,20,20\n0,8,40,55")):
+        (points := tmp_path / f"{name}.csv").write_text(f"t,z,y,x\n{rows}\n")
+        line = ["events", points, "--image", tmp_path / "a.tif", "--diameter", 8, "-o", tmp_path / "out"]
+        assert CliRunner().invoke(app, list(map(str, line))).exit_code == 0
+    assert [row["events"] for row in read_rows(tmp_path / "out/summary.csv")] == ["2", "1"]
+    assert json.loads((tmp_path / "out/a-2/run.json").read_bytes())["files"]["points"]["path"].endswith("second.csv")
+
+
+def test_the_record_names_a_painted_outline(tmp_path):
+    stack = balls([(8, 20, 20), (8, 40, 55)])
+    writing.write_tiff(tmp_path / "a.tif", stack)
+    left_half = np.indices((4, 4, 4))[2] < 2
+    writing.write_tiff(tmp_path / "a.tissue.tif", stack.covered_by(left_half), 1)
+    (done,) = run_batch("nuclei", [tmp_path / "a.tif"], tmp_path / "out").results
+    assert done.record.figures["nuclei"] == 1
+    assert done.record.files["outline"]["path"] == str(tmp_path / "a.tissue.tif")

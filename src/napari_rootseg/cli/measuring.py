@@ -83,7 +83,11 @@ def events(
         with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
             edits = edits.with_axis([(0, *point) for point in points_in(axis)])
     marks = read_current_points(file, stack.layout).marks
-    _save(LinkedMarks.of(marks, volume, diameter, edits=edits, **linking.model_dump()), output, as_json)
+    _save(
+        LinkedMarks.of(marks, volume, diameter, edits=edits, **linking.model_dump()).made_with("points", file),
+        output,
+        as_json,
+    )
 
 
 @command(network=flags_of(NetworkOptions), tracing=flags_of(TraceOptions), read_options=stack_flags)

@@ -1,21 +1,30 @@
 """What the results of all tasks have in common."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar, Self
 
-from napari_rootseg.engine.model import checked_threshold
+from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD, checked_threshold
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.fingerprints import file_content
 from napari_rootseg.io.volume import Shape, Volume
 
 
 @dataclass(frozen=True)
 class Run:
-    """How a result was made."""
+    """How a result was made. `files` has the path and the hash of each further file that was read, by its role.
+
+    A result that was read from its folder has a `saved_threshold`.
+    """
 
     model_name: str
     model_sha256: str
     device: str
     tile: Shape | None
     seconds: float
+    files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    saved_threshold: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +42,22 @@ class Result:
         """A sentence for each reason not to trust the result."""
         return ()
 
+    @property
+    def threshold_range(self) -> tuple[float, float]:
+        """A saved result lacks what lay under its threshold."""
+        return self.run.saved_threshold or LOWEST_THRESHOLD, HIGHEST_THRESHOLD
+
+    def made_with(self, role: str, path: Path) -> Self:
+        """Return this result with a record of another file that it depends on."""
+        files = {**self.run.files, role: {"path": str(path.resolve()), "sha256": file_content(path) or ""}}
+        return replace(self, run=replace(self.run, files=files))
+
     def at_threshold(self, threshold: float) -> Self:
         """Return this result with another threshold, from 0.05 to 0.95. The network does not run again."""
-        return replace(self, threshold=checked_threshold(threshold))
+        threshold, (lowest, highest) = checked_threshold(threshold), self.threshold_range
+        if not lowest <= threshold <= highest:
+            raise RootsegError(
+                f"{self.source.source}: its result was saved at the threshold {lowest:g}, and lacks what "
+                f"{threshold:g} needs. Run the image again."
+            )
+        return replace(self, threshold=threshold)

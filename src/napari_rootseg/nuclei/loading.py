@@ -11,6 +11,8 @@ from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.detect.splitting import part_of
+from napari_rootseg.nuclei.events.edits import EventEdits
+from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.points.reading import read_points
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.reporting.flags import stored_flags
@@ -37,9 +39,10 @@ def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetecti
         frames.append(
             Candidates(stack.shape, scores, part.coords, part.moments, part.slabs, outline.at(t) if outline else None)
         )
-    options = DetectOptions(**{name: settings[name] for name in DetectOptions.model_fields if name in settings})
+    options = DetectOptions.among(settings)
+    linking = LinkOptions.among(settings).model_dump() | {"edits": EventEdits.model_validate(settings.get("edits", {}))}
     diameter = settings["diameter"], settings["diameter_is_estimated"]
     flags = stored_flags(record.figures)
     return NucleiDetection(
-        stack, record.run, settings["threshold"], *diameter, tuple(frames), options, saved_flags=flags
+        stack, record.run, settings["threshold"], *diameter, tuple(frames), options, linking, saved_flags=flags
     )

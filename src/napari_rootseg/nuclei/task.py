@@ -105,8 +105,8 @@ class NucleiTask(Task[NucleiSettings]):
                 context.first_time_point,
                 context.preview,
             )
-            if tissue is not None:
-                found = found.with_outline(tissue)
+            if outline:
+                found = found.with_outline(tissue).made_with("outline", outline)
             return found.linked(edits=edits, **settings.part(LinkOptions).model_dump())
 
         taught = [(content_of(each), marks.marks.tobytes(), marks.regions) for each, marks in examples]

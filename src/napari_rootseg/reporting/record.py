@@ -58,10 +58,13 @@ class Record(BaseModel, frozen=True):
     output_sha256: dict[str, str]
     sentence: str = ""
     fingerprint: str = ""
+    files: dict[str, dict[str, str]] = {}
 
     @property
     def run(self) -> Run:
-        return Run(self.model["name"], self.model["sha256"], self.device, None, self.seconds["segmenting"])
+        model, settings = self.model, self.settings
+        tile, seconds = settings.get("tile"), self.seconds["segmenting"]
+        return Run(model["name"], model["sha256"], self.device, tile, seconds, self.files, settings["threshold"])
 
     def image(self, folder: Path, stem: str, source: Volume) -> Volume:
         """Read the result's mask or labels, in whichever format they were saved."""
@@ -86,6 +89,7 @@ def make_record(
         output_sha256=hashes,
         sentence=report.sentence,
         fingerprint=fingerprint,
+        files={role: dict(file) for role, file in run.files.items()},
     )
 
 

@@ -17,7 +17,10 @@ def read_anything(path: Path, read_options: ReadOptions) -> tuple[Stack, Result 
 
 
 def load_result(folder: Path | str) -> Result:
-    """Read what `rootseg roots` or `rootseg nuclei` wrote, with its stack. What was under the threshold is gone."""
+    """Read what `rootseg roots` or `rootseg nuclei` wrote, with its stack.
+
+    What was under the threshold is gone, so that of nuclei can only be raised, and that of roots is fixed.
+    """
     return _load(Path(folder))[1]
 
 

@@ -74,7 +74,9 @@ def _outputs(record: Record | None) -> set[str]:
 
 
 def _subject(record: Record) -> tuple[object, ...]:
-    return record.job, record.input.path, record.input.scene, record.input.channel, record.settings.get("scans")
+    """A result replaces only one of the same subject. Events are those of one point file, and growth of some scans."""
+    source, points = record.input, record.files.get("points", {}).get("path")
+    return record.job, source.path, source.scene, source.channel, record.settings.get("scans"), points
 
 
 def _may_write(folder: Path, record: Record) -> bool:

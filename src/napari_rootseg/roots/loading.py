@@ -11,6 +11,7 @@ from napari_rootseg.roots.finding import Finding
 from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.report import POT_FILE, stored_quality
 from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.tracer.options import TraceOptions
 from napari_rootseg.roots.tree.rsml import read_rsml
 
 
@@ -20,9 +21,9 @@ def load_segmentation(folder: Path, record: Record, scan: Volume) -> RootSegment
     tracing = read_rsml(folder / "roots.rsml") if (folder / "roots.rsml").exists() else None
     pot = Pot.everything(scan)
     if (folder / POT_FILE).exists():
-        pot = pot.edited(read_stack(folder / POT_FILE).data)
+        pot = replace(pot.edited(read_stack(folder / POT_FILE).data), is_edited=record.settings.get("pot") == "given")
     findings = tuple(Finding.of(scan, replace(each, values=100 * each.values), None, pot) for each in maps)
+    traced_with = (*TraceOptions.model_fields, "exclude", "corrected")
+    settings = {name: value for name, value in record.settings.items() if name in traced_with}
     qualities = (*[None] * (len(maps) - 1), stored_quality(record.figures))
-    return RootSegmentation(
-        scan, record.run, record.settings["threshold"], findings, qualities, tracing, {"corrected": True}
-    )
+    return RootSegmentation(scan, record.run, record.settings["threshold"], findings, qualities, tracing, settings)

@@ -81,6 +81,11 @@ class RootSegmentation(Result):
         """The voxels of the mask at one time point."""
         return self.maps[t].where(self.maps[t].values >= self.threshold_percent)
 
+    @property
+    def threshold_range(self) -> tuple[float, float]:
+        """A saved mask holds no probabilities."""
+        return (self.threshold, self.threshold) if self.run.saved_threshold else super().threshold_range
+
     def at_threshold(self, threshold: float) -> Self:
         """Return this result with another threshold, from 0.05 to 0.95, and without the trees of the old one."""
         return replace(super().at_threshold(threshold), tracing=None, trace_settings={})

@@ -115,7 +115,7 @@ class RootsTask(_TreeTask[RootSettings]):
             runner, watching = context.runner(self.name, settings), (context.first_time_point, context.preview)
             roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, 0.95), *watching)
             if pot:
-                roots = roots.cut_to(read_pot(pot, volume))
+                roots = roots.cut_to(read_pot(pot, volume)).made_with("pot", pot)
             roots = roots.traced(portion(progress, 0.95, 1), **settings.part(MaskSettings).model_dump())
             return replace(roots, tracing=None) if settings.mask_only else roots
 

@@ -6,10 +6,9 @@ import numpy as np
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QFormLayout, QGroupBox, QLabel, QPushButton, QSlider
 
-from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
-from napari_rootseg.gui.fields import TextLabel, reporting, row
+from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.overlays import Overlay, outline_of
 from napari_rootseg.io.companions import write_companion
 from napari_rootseg.io.writing import write_tiff
@@ -61,7 +60,6 @@ class ResultPanel(QGroupBox):
         self._overlay: Overlay | None = None
         self.summary, self.threshold_label = TextLabel(), QLabel()
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(round(100 * LOWEST_THRESHOLD), round(100 * HIGHEST_THRESHOLD))
         self.slider.setToolTip("Lower finds more; higher keeps only what is sure. The network does not run again.")
         self.save_button = QPushButton("Save results…", toolTip="Into a folder that is named after the image.")
         self.outline_button = QPushButton(_TISSUE.button, toolTip=_TISSUE.tip)
@@ -89,7 +87,10 @@ class ResultPanel(QGroupBox):
             words = _words(overlay.result)
             self.outline_button.setText(words.button)
             self.outline_button.setToolTip(words.tip)
+            lowest, highest = overlay.result.threshold_range
+            self.slider.setRange(round(100 * lowest), round(100 * highest))
             self.slider.setValue(round(100 * overlay.result.threshold))
+            set_available(self.slider, lowest < highest, "A saved mask has one threshold. Find the roots again.")
             self._describe(overlay.result)
         self.changed.emit()
 

@@ -78,6 +78,8 @@ class TreeKeeper(QObject):
 
     def with_tree(self, result: RootSegmentation) -> Callable[[Progress], RootSegmentation]:
         """Return the work that gives `result` the tree that is shown, or a new one if that is out of date."""
+        if self.sitting and self.sitting.tracing is result.tracing:
+            return lambda _: result
         if self.sitting and self._is_users():
             kept = replace(result, tracing=self.sitting.tracing, trace_settings={"corrected": True})
             return lambda _: kept
