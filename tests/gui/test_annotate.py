@@ -190,7 +190,9 @@ def test_marks_for_training_and_snapping(bench):
     bench.panel.tool_box.setCurrentText("Nucleus")
     bench.panel.snap_box.click()
     bench.sitting.set_radius(4)
-    bench.sitting.go_to(np.array([2, 9, 32, 40.0]))
+    QTest.mouseMove(bench.canvas("XY"), bench.pixel("XY", (2, 8, 41, 63)))  # S steps the view under the pointer.
+    bench.qtbot.wait(200)
+    bench.key(Key.Key_S)
     bench.click("XY", (2, 9, 41, 63))
     bench.assert_saved((2, 10, 44, 60))
 

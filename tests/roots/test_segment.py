@@ -74,7 +74,7 @@ def test_blank_and_noise_give_nothing(kind):
 def test_real_soil_without_roots_gives_next_to_nothing(public_data):
     soil = read_volume(public_data / "soil/test/sand_142x136x49.raw", spacing=(1, 0.2734, 0.2734), unit="mm")
     result = segment_roots(soil).traced()
-    assert result.mask.mean() < 5e-4
+    assert result.mask.mean() < 1e-4
     assert root_traits(result.tracing)["root_count"] == 0
 
 

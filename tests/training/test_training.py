@@ -51,8 +51,8 @@ def as_model(network):
 def test_training_learns_is_seeded_and_can_be_restored(job):
     first, second = trainer(job), trainer(job)
     before = first.network.weights()
-    curve = [first.step(step / 60) for step in range(60)]
-    assert [second.step(step / 60) for step in range(3)] == pytest.approx(curve[:3])
+    curve = [first.step(step / 150) for step in range(150)]
+    assert [second.step(step / 150) for step in range(3)] == pytest.approx(curve[:3])
     assert np.nextafter(0, 1) > 0, "the processor's handling of denormal numbers was left changed"
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
@@ -65,7 +65,7 @@ def test_training_learns_is_seeded_and_can_be_restored(job):
         return JOBS[job][2](output, *(target[[at]] for target in targets)).item()
 
     trained, untrained = np.array([[loss_of(each.network, at) for at in range(24)] for each in (first, second)])
-    assert np.median(trained / untrained) < 0.9  # So few steps don't yet teach the rare, crowded crops.
+    assert trained.sum() < 0.9 * untrained.sum()
 
 
 def test_muon_moves_the_kernels_and_is_restored():
