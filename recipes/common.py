@@ -50,7 +50,8 @@ def train(
 
     A run that was stopped goes on from its checkpoint.
     """
-    checkpoint, log_file = options.out / "checkpoint.safetensors", options.out / "training.csv"
+    checkpoint = options.out / "checkpoint.safetensors"
+    log_file = options.out / "training.csv"
     if options.out.exists() and not checkpoint.exists():
         raise SystemExit(f"{options.out} exists. Choose a new folder.")
     parent = load_model(description.job, options.start) if options.start else None
@@ -64,7 +65,8 @@ def train(
     trainer = Trainer(
         network.to(options.device), examples, loss, settings, norm_fraction=0 if parent else norm_fraction
     )
-    log, losses = [], []
+    log = []
+    losses = []
     if checkpoint.exists():
         trainer.restore(safetensors.numpy.load_file(checkpoint))
         log = list(csv.reader(log_file.read_text().splitlines()))[1:]

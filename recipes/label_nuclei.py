@@ -43,7 +43,9 @@ def opinions(stack: Volume, diameter: float, teacher: Path) -> Iterator[tuple[tu
 def agreed_labels(stack: Volume, teacher: Path) -> np.ndarray:
     diameter = detect_nuclei(stack, model=teacher).diameter
     found = list(opinions(stack, diameter, teacher))
-    first, votes, is_possible = found[0][1], [], np.zeros(stack.shape, bool)
+    first = found[0][1]
+    votes = []
+    is_possible = np.zeros(stack.shape, bool)
     for axes, result in found:
         sure = result.points[result.scores >= SURE, 1:]
         sure[:, axes] = np.subtract(stack.shape, 1)[list(axes)] - sure[:, axes]

@@ -6,7 +6,8 @@ from napari_rootseg.errors import RootsegError
 
 
 def free_bytes() -> int:
-    free, process = int(psutil.virtual_memory().available), psutil.Process()
+    free = int(psutil.virtual_memory().available)
+    process = psutil.Process()
     # Clusters often cap a job with `ulimit -v`. Only Linux enforces that.
     cap = process.rlimit(psutil.RLIMIT_AS)[0] if psutil.LINUX else -1
     return free if cap < 0 else min(free, max(0, cap - process.memory_info().vms))

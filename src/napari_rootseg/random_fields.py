@@ -89,7 +89,8 @@ class Pool[Item]:
     """Keeps the last `size` things that `make` made, and makes another about once in so many `uses`."""
 
     def __init__(self, make: Callable[[Generator], Item], size: int, uses: int) -> None:
-        self._make, self._uses = make, uses
+        self._make = make
+        self._uses = uses
         self._items: deque[Item] = deque(maxlen=size)
 
     def draw(self, rng: Generator) -> Item:

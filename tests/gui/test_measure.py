@@ -116,7 +116,7 @@ def test_a_folder_runs_from_the_dock_and_a_full_disk_is_survived(dock, press, fi
 
 def test_a_stack_is_simulated_in_the_dock(dock, press):
     simulate = dock.find_panel.simulate
-    simulate.job_box.setCurrentText("Nuclei")
+    simulate.task_box.setCurrentText("Nuclei")
     simulate.forms[NUCLEI].frames.value = 1
     press(simulate.button)
     assert len(dock.annotator.open().table.snapshot().nuclei) > 20

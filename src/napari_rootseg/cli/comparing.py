@@ -39,7 +39,8 @@ def compare(
     from napari_rootseg.results.comparing import compare_files, compare_folders
 
     rules = Rules(tolerance, paper_rule, steps, list(map(box_in, exclude or ())), read_options)
-    cards, notes = [], []
+    cards = []
+    notes = []
     for each in filter(None, (found, against)):
         if _is_folder(each) != _is_folder(truth):
             raise RootsegError(f"{each} and {truth} must both be files, or both be folders.")

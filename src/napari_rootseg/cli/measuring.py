@@ -78,7 +78,8 @@ def events(
     from napari_rootseg.nuclei.result import LinkedMarks
 
     stack = NUCLEI.with_unit(read_options.stack(image))
-    volume, edits = stack.volume(read_options.channel), EventEdits.load(stack)
+    volume = stack.volume(read_options.channel)
+    edits = EventEdits.load(stack)
     if axis:
         with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
             edits = edits.with_axis([(0, *point) for point in points_in(axis)])
@@ -108,7 +109,8 @@ def growth(
     from napari_rootseg.roots.growth import days_in, measure_growth
 
     stacks = [ROOTS.with_unit(read_options.stack(file)) for file in stacks_in(files)]
-    scans, pots = [stack.volume(read_options.channel) for stack in stacks], list(map(ROOTS.painted_pot, stacks))
+    scans = [stack.volume(read_options.channel) for stack in stacks]
+    pots = list(map(ROOTS.painted_pot, stacks))
     with progress_bar("growth") as progress:
         result = measure_growth(
             scans,

@@ -45,7 +45,8 @@ def print_error(error: object) -> None:
 
 def started_at() -> float:
     """When this command began, which includes loading Python. A program that calls it later is timed from the call."""
-    now, created = time.time(), psutil.Process().create_time()
+    now = time.time()
+    created = psutil.Process().create_time()
     return created if 0 <= now - created < _LONGEST_START_SECONDS else now
 
 

@@ -43,7 +43,8 @@ def lean_architecture(weights: Mapping[str, np.ndarray], like: Architecture) -> 
     def kernels(blocks: str) -> list[np.ndarray]:
         return [weights[name] for name in sorted(fnmatch.filter(weights, f"{blocks}.conv.weight"))]
 
-    entries, cell = kernels("encoders.?.0"), math.prod(like.cell)
+    entries = kernels("encoders.?.0")
+    cell = math.prod(like.cell)
     return replace(
         like,
         in_channels=entries[0].shape[1] // cell,

@@ -31,7 +31,8 @@ class ClusterRunner(Runner):
     def __init__(self, client: Client, model: Model, device: str = "auto", tile: Shape | None = None) -> None:
         super().__init__(model, device, tile)
         # A task, unlike scattered data, is made again when the worker that held it dies.
-        self._client, self._shared_model = client, client.submit(_same, model, key=f"model-{time.time_ns()}")
+        self._client = client
+        self._shared_model = client.submit(_same, model, key=f"model-{time.time_ns()}")
 
     def map[Item, Outcome](
         self, work: Work[Item, Outcome], volume: Volume, items: Sequence[Item], progress: Progress

@@ -50,7 +50,8 @@ class CudaDevice(Device):
 
     def __init__(self, target: torch.device) -> None:
         super().__init__(target)
-        self._uploads, self._downloads = torch.cuda.Stream(target), torch.cuda.Stream(target)
+        self._uploads = torch.cuda.Stream(target)
+        self._downloads = torch.cuda.Stream(target)
 
     def upload(self, array: np.ndarray) -> Tensor:
         with torch.cuda.stream(self._uploads):

@@ -40,11 +40,9 @@ class Engine:
     def __init__(self, model: Model, device: str = "auto", tile: Shape | None = None) -> None:
         if tile is not None and (len(tile) != 3 or min(tile) < 1):
             raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
-        self.architecture, self.extra_inputs, self._tile = (
-            model.description.network,
-            model.description.extra_inputs,
-            tile,
-        )
+        self.architecture = model.description.network
+        self.extra_inputs = model.description.extra_inputs
+        self._tile = tile
         trained = build_network(model)
 
         def probe(candidate: Device) -> None:
@@ -63,7 +61,8 @@ class Engine:
 
         With an aligned `box`, they cover only that.
         """
-        upscale, box = self.architecture.upscale, box or whole_box(image.shape[-3:])
+        upscale = self.architecture.upscale
+        box = box or whole_box(image.shape[-3:])
         covered = tuple(slice(side.start * upscale, side.stop * upscale) for side in box)
         dtype = encode(torch.zeros(1)).numpy().dtype
         maps = np.empty((self.architecture.out_channels, *box_shape(covered)), dtype)
@@ -89,7 +88,8 @@ class Engine:
         self, image: np.ndarray, lowest: float, lowest_line: float, progress: Progress = silent, box: Box | None = None
     ) -> SparseOutput:
         """Like `predict`, for one map that is nearly empty. Only logits from `lowest` and `lowest_line` on are kept."""
-        network, shape = self._network, image.shape[-3:]
+        network = self._network
+        shape = image.shape[-3:]
 
         def find(tile: Tile, window: Tensor) -> SparseOutput:
             cells = network.cells(window) if isinstance(network, LineUNet) else None
@@ -105,11 +105,13 @@ class Engine:
         self, image: np.ndarray, box: Box, progress: Progress, work: Callable[[Tile, Tensor], Outcome]
     ) -> list[Outcome]:
         """Give `work` each tile of `box` with its window of `image`. Tiles that exhaust the memory are split."""
-        architecture, shape = self.architecture, as_shape(image.shape[-3:])
+        architecture = self.architecture
+        shape = as_shape(image.shape[-3:])
         image = image.reshape(-1, *shape)
         core = self._tile or cheapest_core(shape, architecture, self.device.tile_voxels(architecture), box)
         waiting = deque(tiles_of(box, core, shape, architecture))
-        outcomes, done = [], 0.0
+        outcomes = []
+        done = 0.0
         while waiting:
             tile = waiting[0]
             fraction = math.prod(box_shape(tile.core)) / math.prod(box_shape(box))
@@ -140,7 +142,8 @@ class Engine:
 
     def _slabs(self, features: Tensor, tile: Tile) -> Iterator[tuple[Box, Tensor]]:
         """Yield the core's logits, by cell, a few slices at a time, so that they never exist as a whole."""
-        network, upscale = self._network, self.architecture.upscale
+        network = self._network
+        upscale = self.architecture.upscale
         features = features[:, *tile.core_cells(self.architecture.cell)]
         depth, *plane = (slice(side.start * upscale, side.stop * upscale) for side in tile.core)
         step = max(1, self.device.slab_values // (math.prod(features.shape[2:4]) * network.head_width))

@@ -30,12 +30,14 @@ class ConvBlock(nn.Module):
         norm_last: bool = False,
     ) -> None:
         super().__init__()
-        self._padding, self._norm_last = padding, norm_last
+        self._padding = padding
+        self._norm_last = norm_last
         self.conv = nn.Conv3d(in_channels, out_channels, 3, stride, padding, bias=bias)
         self.norm: nn.Module = nn.BatchNorm3d(out_channels)
 
     def forward(self, features: Tensor) -> Tensor:
-        conv, norm = self.conv, self.norm
+        conv = self.conv
+        norm = self.norm
         if features.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.is_available():
             # For one thin or small volume, torch would choose a convolution that is slower and far hungrier.
             features = torch.mkldnn_convolution(

@@ -16,7 +16,8 @@ from napari_rootseg.engine.network import ConvBlock, Network, fold
 class PaperUNet(Network):
     def __init__(self, architecture: Architecture, padded: bool = True) -> None:
         super().__init__(architecture)
-        self._padding, widths = int(padded), architecture.widths
+        self._padding = int(padded)
+        widths = architecture.widths
         self.encoders = nn.ModuleList(
             self._convolutions(entry, width // 2, width)
             for entry, width in pairwise((architecture.in_channels, *widths))
@@ -31,7 +32,8 @@ class PaperUNet(Network):
             self.raise_features = nn.ConvTranspose3d(32, 32, 2, 2)
             self.raise_input = nn.ConvTranspose3d(architecture.in_channels, 16, 2, 2)
             last = nn.Conv3d(16, architecture.out_channels, 3, padding=self._padding)
-            self.tail, self.head = nn.Sequential(self._convolutions(48, 32, 16), last), nn.Identity()
+            self.tail = nn.Sequential(self._convolutions(48, 32, 16), last)
+            self.head = nn.Identity()
 
     def features(self, image: Tensor) -> Tensor:
         features = image

@@ -23,8 +23,11 @@ class Runner:
     """Runs pieces in this process, one after the other."""
 
     def __init__(self, model: Model, device: str = "auto", tile: Shape | None = None) -> None:
-        self.model, self._device, self._tile = model, device, tile
-        self._started, self._used_device = time.perf_counter(), device
+        self.model = model
+        self._device = device
+        self._tile = tile
+        self._started = time.perf_counter()
+        self._used_device = device
         self._engine: Engine | None = None
 
     def map[Item, Outcome](
@@ -57,7 +60,8 @@ def gathered[Outcome](
     preview: Preview | None,
 ) -> Any:
     """Return the `result` of all `count` outcomes. On the way, `preview` gets that of those that are done."""
-    done, next_preview = {}, 0.0
+    done = {}
+    next_preview = 0.0
     for index, outcome in outcomes:
         done[index] = outcome
         if preview and len(done) < count and (started := time.perf_counter()) >= next_preview:

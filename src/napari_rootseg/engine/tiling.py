@@ -45,7 +45,8 @@ class Block:
 def blocks_of(t: int, shape: Shape, architecture: Architecture, margin: Iterable[float], most: float) -> list[Block]:
     """Cut a time point into blocks with about `most` voxels, a `margin` included."""
     steps = np.array(architecture.alignment)
-    margins, counts = np.ceil(np.divide(list(margin), steps)).astype(int) * steps, np.ones(3)
+    margins = np.ceil(np.divide(list(margin), steps)).astype(int) * steps
+    counts = np.ones(3)
     while True:
         core = np.ceil(shape / counts / steps) * steps
         gains = np.where(core > np.maximum(margins, steps), core / (margins + architecture.halo), 0)
@@ -70,7 +71,9 @@ def tiles_of(box: Box, core_shape: Shape, shape: Shape, architecture: Architectu
 
 def cheapest_core(shape: Shape, architecture: Architecture, most_voxels: float, box: Box | None = None) -> Shape:
     """Return the core that covers `box` with the least work in windows of `most_voxels`, or else the smallest."""
-    cores, windows, totals = [], [], []
+    cores = []
+    windows = []
+    totals = []
     sizes = box_shape(box) if box else shape
     for size, limit, step, halo in zip(sizes, shape, architecture.alignment, architecture.halo, strict=True):
         steps = math.ceil(size / step)

@@ -80,7 +80,8 @@ class Batch:
             SampleSheet.read(self.samples)  # A fault in it should not show only after hours.
         inputs = [each for path in paths for each in self._inputs(path)]
         inputs = list({repr(each): each for each in inputs}.values())
-        fractions, stopped = np.zeros(len(inputs)), threading.Event()
+        fractions = np.zeros(len(inputs))
+        stopped = threading.Event()
 
         def attempt(index: int, context: RunContext) -> Done | Failed:
             def report(done: float) -> None:
@@ -99,7 +100,8 @@ class Batch:
             return outcome
 
         with contextlib.ExitStack() as stack:
-            context, each = RunContext(), map
+            context = RunContext()
+            each = map
             if self.scheduler:
                 from napari_rootseg.engine.cluster import ClusterRunner, connect
 
@@ -179,6 +181,7 @@ def run_batch(
     The settings are the flags of that command, such as `diameter=7` or `spacing=(2, 0.5, 0.5)`.
     """
     read_options = ReadOptions.from_keywords(settings)
-    task, sheet = task_named(job), Path(samples) if samples else None
+    task = task_named(job)
+    sheet = Path(samples) if samples else None
     batch = Batch(task, task.settings.checked(**settings), Path(output), read_options, Format(format), scheduler, sheet)
     return batch.run(map(Path, files), progress)

@@ -23,10 +23,13 @@ def write_tables(directory: Path | str, samples: Path | str | None = None) -> li
 
     A table that was edited is kept under another name.
     """
-    directory, sheet = Path(directory), SampleSheet.read(Path(samples)) if samples else None
+    directory = Path(directory)
+    sheet = SampleSheet.read(Path(samples)) if samples else None
     if not (records := records_in(directory)):
         raise RootsegError(f"{directory}: it holds no results. Choose the folder that has summary.csv.")
-    folder, labels, unlisted = directory / TABLES_FOLDER, {}, []
+    folder = directory / TABLES_FOLDER
+    labels = {}
+    unlisted = []
     for result, record in records.items():
         values = sheet.values_for(record.input.name, record.input.path) if sheet else []
         unlisted += [result.name] * (values is None)
@@ -68,10 +71,8 @@ def _join(target: Path, files: list[Path], labels: dict[Path, list[str]], own: l
             map(as_text, ["result", "file", *(f"sample_{name}" if name in taken else name for name in own), *columns])
         )
         for file in files:
-            rows, first = (
-                _rows(file),
-                [as_text(each) if math.isnan(number(each)) else each for each in labels[file.parent]],
-            )
+            rows = _rows(file)
+            first = [as_text(each) if math.isnan(number(each)) else each for each in labels[file.parent]]
             header = next(rows, [])
             for row in (dict(zip(header, cells, strict=False)) for cells in rows):
                 if row.get("level", "plant") == "plant":

@@ -42,7 +42,8 @@ def train_model(
     Outcome or None
         The scores before and after, or None if the job was stopped.
     """
-    began, data = time.time(), tuple(Source(image=Path(file), kind=Kind.SOIL if soil else None) for file in files)
+    began = time.time()
+    data = tuple(Source(image=Path(file), kind=Kind.SOIL if soil else None) for file in files)
     settings = JobSettings(job=job, data=data, model=Path(model) if model else None, device=device, options=options)
     return run_to_end(JobFolder.create(Path(output), lambda _: settings), began, progress)
 

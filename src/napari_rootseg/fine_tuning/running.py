@@ -41,7 +41,9 @@ class Run:
     """`status` counts the seconds of all sittings together. This one began at the time `began`."""
 
     def __init__(self, folder: JobFolder, status: Status, began: float, progress: Progress) -> None:
-        self._folder, self._status, self._progress = folder, status, progress
+        self._folder = folder
+        self._status = status
+        self._progress = progress
         self._settings = folder.settings()
         self._options = self._settings.checked_options()
         self._budget = 60 * self._options.minutes
@@ -51,11 +53,13 @@ class Run:
         status.losses, status.scores = (
             [row for row in rows if row[0] <= spent] for rows in (status.losses, status.scores)
         )
-        self._zero, self._reported = began - spent, -math.inf
+        self._zero = began - spent
+        self._reported = -math.inf
         self._validation_seconds = 0.0
 
     def finish(self) -> Outcome:
-        settings, options = self._settings, self._options
+        settings = self._settings
+        options = self._options
         self._parent = parent = self._starting_model()
         engine = Engine(parent, settings.device)
         self._device = str(engine.device.target)
@@ -108,7 +112,9 @@ class Run:
         return Model(parent.description.model_copy(update={"network": earlier}), weights, _EARLIER)
 
     def _train(self, trainer: Trainer) -> None:
-        start, done_before, losses = self._seconds(), self._done, []
+        start = self._seconds()
+        done_before = self._done
+        losses = []
         validated = saved = start
         while self._done < 1:
             stepped = self._seconds()

@@ -52,8 +52,10 @@ class Dock(QWidget):
         napari_viewer = inspect.unwrap(napari_viewer)
         self.working_on: Image | None = None
         self.worker = Worker(self)
-        self.image_panel, self.result_panel = ImagePanel(napari_viewer), ResultPanel()
-        self.progress_bar, self.message = QProgressBar(), TextLabel()
+        self.image_panel = ImagePanel(napari_viewer)
+        self.result_panel = ResultPanel()
+        self.progress_bar = QProgressBar()
+        self.message = TextLabel()
         self.cancel_button = QPushButton("Cancel", toolTip="Stop, and keep what was there before.")
         self.views = LinkedViews(napari_viewer, self)
         self.opener = Opener(self)
@@ -62,8 +64,10 @@ class Dock(QWidget):
         self.annotate_panel = AnnotatePanel(self.annotator, self.result_panel.result)
         self.tree_keeper = TreeKeeper(self.image_panel, self.views, self.start, self)
         self.tree_panel = TreePanel(napari_viewer, self.tree_keeper, self.image_panel, self.result_panel.result)
-        self.find_panel, self.train_panel = FindPanel(self), TrainPanel(self)
-        self.compare_panel, self.measure_panel = ComparePanel(self), MeasurePanel(self)
+        self.find_panel = FindPanel(self)
+        self.train_panel = TrainPanel(self)
+        self.compare_panel = ComparePanel(self)
+        self.measure_panel = MeasurePanel(self)
         pages = (
             self.find_panel,
             self.tree_panel,
@@ -197,7 +201,8 @@ class Dock(QWidget):
     def _show_task(self) -> None:
         """Each task sees only its own steps."""
         task = self.task
-        has_tree, has_marks = self.tree_keeper.tracing is not None, self.annotator.sitting is not None
+        has_tree = self.tree_keeper.tracing is not None
+        has_marks = self.annotator.sitting is not None
         self.tabs.setTabVisible(self._pages.index(self.tree_panel), task is not NUCLEI or has_tree)
         self.tabs.setTabVisible(self._pages.index(self.annotate_panel), task is not ROOTS or has_marks)
         self.measure_panel.show_task(task)

@@ -30,21 +30,21 @@ class ImagePanel(QGroupBox):
         self._viewer = viewer
         self._layers: list[Image] = []
         self.layer: Image | None = None
-        self.layer_box, self.open_button = (
-            QComboBox(toolTip="The image that is worked on."),
-            QPushButton("Open…", toolTip="A stack in one file."),
-        )
+        self.layer_box = QComboBox(toolTip="The image that is worked on.")
+        self.open_button = QPushButton("Open…", toolTip="A stack in one file.")
         self.folder_button = QPushButton("Folder…", toolTip="A folder of slices, DICOM, OME-Zarr, or a saved result.")
         self.scene_box = QComboBox(toolTip="This file holds several images.")
         self.interval_field = LengthField("time step", "unknown")
         self.interval_field.setToolTip("The minutes from one time point to the next.")
-        self.axes_field, self.shape_label = QLineEdit(), TextLabel()
+        self.axes_field = QLineEdit()
+        self.shape_label = TextLabel()
         self.axes_field.setMaximumWidth(70)
         self.axes_field.setToolTip("In the file's order: T for time, Z for depth, C for channels, Y and X.")
         self.spacing_fields = [LengthField(f"voxel size along {axis}", axis) for axis in "zyx"]
         for field, axis in zip(self.spacing_fields, "zyx", strict=True):
             field.setToolTip(f"The distance between voxels along {axis}.")
-        self.unit_box, self.channel_box = QComboBox(toolTip="The unit of the voxel size."), QComboBox()
+        self.unit_box = QComboBox(toolTip="The unit of the voxel size.")
+        self.channel_box = QComboBox()
         for box in (self.layer_box, self.scene_box, self.channel_box):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for unit, symbol in SYMBOLS.items():
@@ -111,7 +111,8 @@ class ImagePanel(QGroupBox):
         if self.layer is None:
             return
         try:
-            stack, before = self._edited_stack(self.layer), images.stack_of(self.layer).layout
+            stack = self._edited_stack(self.layer)
+            before = images.stack_of(self.layer).layout
         except RootsegError as error:
             self.refused.emit(str(error))
             return
@@ -126,7 +127,8 @@ class ImagePanel(QGroupBox):
         """Show the chosen image as the corrected `stack`."""
         layer = self.layer
         assert layer is not None
-        channel, extent = self.channel_box.currentIndex(), layer.extent.world
+        channel = self.channel_box.currentIndex()
+        extent = layer.extent.world
         # Halfway through, the layer has its new scale and its old unit.
         self._set_layer(None)
         layers = images.update_stack(self._viewer, layer, stack)

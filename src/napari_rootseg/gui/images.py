@@ -55,7 +55,8 @@ def stack_of(layer: Image) -> Stack:
     if spacing is None and (scale == 1).all():
         return stack
     if spacing is None:
-        spacing, unit = triple(scale), stack.layout.unit
+        spacing = triple(scale)
+        unit = stack.layout.unit
     return replace(stack, layout=replace(stack.layout, spacing=spacing, unit=unit))
 
 
@@ -117,7 +118,8 @@ def layer_data(stack: Stack, result: Result | None = None) -> list[LayerData]:
 
 def update_stack(viewer: ViewerModel, layer: Image, stack: Stack) -> list[Image]:
     """Show `stack`, a corrected `stack_of(layer)`, and return its layers. They are new if the axes had to move."""
-    layers, before = layers_of(viewer, layer), stack_of(layer).layout
+    layers = layers_of(viewer, layer)
+    before = stack_of(layer).layout
     same_axes = (before.axes, before.rgb) == (stack.layout.axes, stack.layout.rgb)
     fits = same_axes if channel_of(layer) is not None else _is_arranged(stack.layout) and layer.rgb == stack.layout.rgb
     if not fits and (_can_be_arranged(stack.layout) or not same_axes):
@@ -163,7 +165,8 @@ def _layer_axes(layer: Image, stack: Stack) -> str:
 def _foreign_stack(layer: Image) -> Stack:
     """Describe a layer that napari or another plugin made. Its file, if we can read that, knows more than the layer."""
     data = layer.data[0] if layer.multiscale else layer.data
-    shape, path = tuple(data.shape), Path(layer.source.path) if layer.source.path else None
+    shape = tuple(data.shape)
+    path = Path(layer.source.path) if layer.source.path else None
     if path:
         with contextlib.suppress(RootsegError):
             if (layout := read_layout(path)).shape == shape:

@@ -18,7 +18,9 @@ class LayerBox(QComboBox):
 
     def __init__(self, viewer: ViewerModel, suits: Callable[[Layer], bool], otherwise: str) -> None:
         super().__init__()
-        self._viewer, self._suits, self._otherwise = viewer, suits, otherwise
+        self._viewer = viewer
+        self._suits = suits
+        self._otherwise = otherwise
         self._layers: list[Layer | None] = []
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for event in (viewer.layers.events.inserted, viewer.layers.events.removed, viewer.layers.events.renamed):
@@ -37,7 +39,8 @@ class LayerBox(QComboBox):
         self._list_layers()
 
     def _list_layers(self, _event: Any = None) -> None:
-        chosen, self._layers = self.layer, [None, *filter(self._suits, self._viewer.layers)]
+        chosen = self.layer
+        self._layers = [None, *filter(self._suits, self._viewer.layers)]
         self.clear()
         self.addItems([self._otherwise if layer is None else layer.name for layer in self._layers])
         self.choose(chosen)

@@ -31,7 +31,8 @@ class Opener(QObject):
 
     def __init__(self, dock: "Dock") -> None:
         super().__init__(dock)
-        self._dock, self._panel = dock, dock.image_panel
+        self._dock = dock
+        self._panel = dock.image_panel
         self._panel.open_button.clicked.connect(self._ask_for_file)
         self._panel.folder_button.clicked.connect(self._ask_for_folder)
         self._panel.scene_box.textActivated.connect(self._open_scene)

@@ -38,7 +38,8 @@ class Followers:
     """Layers that follow their image when it is moved."""
 
     def __init__(self, viewer: ViewerModel, image: Image) -> None:
-        self._viewer, self.image = viewer, image
+        self._viewer = viewer
+        self.image = image
         self._upscales: dict[Layer, Any] = {}
         for name in PLACEMENT_PROPERTIES:
             getattr(image.events, name).connect(self._follow_image)
@@ -70,7 +71,8 @@ class Overlay(Followers):
 
     def __init__(self, viewer: ViewerModel, image: Image, result: Result) -> None:
         super().__init__(viewer, image)
-        self.result, upscale = result, 2 if isinstance(result, RootSegmentation) else 1
+        self.result = result
+        upscale = 2 if isinstance(result, RootSegmentation) else 1
         self._layers = [self.add(*each, upscale) for each in _layer_data(result)]
         self.outline: Labels | None = None
         self._applied = np.empty(0)

@@ -10,7 +10,8 @@ class PotPlan:
     """`data` covers the scan at every time point, with a single voxel along the pot's axis."""
 
     def __init__(self, result: RootSegmentation) -> None:
-        scan, pot = result.source, result.findings[-1].pot
+        scan = result.source
+        pot = result.findings[-1].pot
         axis = pot.axis if pot.axis is not None else thickest_axis(scan) or 0
         self._region = pot.region.data
         self._shadow = self._region.any(axis, keepdims=True)

@@ -18,7 +18,8 @@ class RawForm(QDialog):
 
     def __init__(self, path: Path, parent: QWidget | None) -> None:
         super().__init__(parent, windowTitle=path.name)
-        self._path, last = path, recall(_KEY, {})
+        self._path = path
+        last = recall(_KEY, {})
         self.sizes = [QSpinBox(minimum=1, maximum=10**6, toolTip=f"Voxels along {axis}.") for axis in "xyz"]
         self.header = QSpinBox(maximum=10**9, suffix=" bytes", toolTip="What comes before the first voxel.")
         self.type_box = QComboBox(toolTip="The kind of number in each voxel.")
@@ -49,7 +50,8 @@ class RawForm(QDialog):
         return f"{size} {self.type_box.currentText()} {self.order_box.currentText()} header={self.header.value()}"
 
     def accept(self) -> None:
-        numbers, kinds = [each.value() for each in (*self.sizes, self.header)], (self.type_box, self.order_box)
+        numbers = [each.value() for each in (*self.sizes, self.header)]
+        kinds = (self.type_box, self.order_box)
         remember(_KEY, {"numbers": numbers, "kinds": [box.currentText() for box in kinds]})
         super().accept()
 

@@ -21,7 +21,8 @@ class _Shared:
     """All that the thread touches. It holds no Qt object, so the dock may be closed at any moment."""
 
     def __init__(self) -> None:
-        self.done, self.cancelled = 0.0, threading.Event()
+        self.done = 0.0
+        self.cancelled = threading.Event()
 
     def report(self, done: float) -> None:
         if self.cancelled.is_set():

@@ -26,7 +26,9 @@ FORMATS = {
 """The module in `formats` for each ending. It is imported when it is needed, because some take a second."""
 
 FILE_FILTER = f"Stacks ({' '.join(f'*{suffix}' for suffix in FORMATS)})"
-MOST_SCENES, MOST_PIXELS, MOST_VOXELS = 10_000, 400_000_000, 10**13
+MOST_SCENES = 10_000
+MOST_PIXELS = 400_000_000
+MOST_VOXELS = 10**13
 
 _COMPANIONS = (".mask", ".labels", ".scribbles", ".later", ".tissue", ".pot")
 

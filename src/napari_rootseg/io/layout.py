@@ -72,10 +72,8 @@ class Layout:
 
     def tidied(self) -> "Layout":
         """Drop the axes of size 1, and put a library's letters into ours."""
-        axes, shape = (
-            "".join(self.axes[at] for at in self.kept_axes),
-            tuple(int(self.shape[at]) for at in self.kept_axes),
-        )
+        axes = "".join(self.axes[at] for at in self.kept_axes)
+        shape = tuple(int(self.shape[at]) for at in self.kept_axes)
         tidy = replace(self, axes=name_axes(axes), shape=shape)
         is_named = len(self.channel_names) == tidy.size("C") and any(self.channel_names)
         return replace(

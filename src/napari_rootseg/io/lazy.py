@@ -18,8 +18,11 @@ class LazyArray:
     """Indexing with numbers and slices gives a NumPy array, of which `read` is asked for no more than a box."""
 
     def __init__(self, shape: Sequence[int], dtype: Any, read: Callable[[Box], Any]) -> None:
-        self.shape, self.dtype, self._read = tuple(map(int, shape)), np.dtype(dtype), read
-        self.ndim, self.size = len(self.shape), math.prod(self.shape)
+        self.shape = tuple(map(int, shape))
+        self.dtype = np.dtype(dtype)
+        self._read = read
+        self.ndim = len(self.shape)
+        self.size = math.prod(self.shape)
 
     def __len__(self) -> int:
         return self.shape[0]

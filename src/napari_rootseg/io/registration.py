@@ -64,7 +64,8 @@ def find_motion(first: Volume, other: Volume) -> Motion:
 
 def aligned(other: Volume, first: Volume, motion: Motion | None = None) -> Volume:
     """Return the 3D scan `other` on the voxels of `first`."""
-    motion, frame = motion or find_motion(first, other), other.frame(0)
+    motion = motion or find_motion(first, other)
+    frame = other.frame(0)
     matrix = motion.turn * first.spacing_mm / np.array(other.spacing_mm)[:, None]
     offset = (motion.forward(np.array(first.origin_mm)) - other.origin_mm) / other.spacing_mm
     # Interpolating would only blur a scan that has not moved.
@@ -76,7 +77,8 @@ def aligned(other: Volume, first: Volume, motion: Motion | None = None) -> Volum
 def _details(frames: list[tuple[np.ndarray, Volume]], voxels: int) -> list[Volume]:
     """Return roots and grains in about so many cubes. The pot looks the same from all sides, so it is taken out."""
     extents = [np.multiply(scan.shape, scan.spacing_mm) for _, scan in frames]
-    side, found = max(np.cbrt(extents[0].prod() / voxels), min(frames[0][1].spacing_mm)), []
+    side = max(np.cbrt(extents[0].prod() / voxels), min(frames[0][1].spacing_mm))
+    found = []
     for (frame, scan), extent in zip(frames, extents, strict=True):
         image = resample(frame, shape := as_shape(np.maximum(extent / side, 4)))
         # An opening keeps the pot's edge and the seams between slabs, and loses what is thin.
@@ -92,7 +94,8 @@ def _searched(centre: np.ndarray, first: Volume, other: Volume) -> tuple[np.ndar
     """Try every turn about z, and find the best shift for each by cross-correlation."""
     size = [fft.next_fast_len(int(1.5 * each), real=True) for each in first.shape]
     other_centre = np.array(other.origin) + np.subtract(other.shape, 1) / 2 * other.spacing
-    spectrum, trials = fft.rfftn(first.data, size).conj(), []
+    spectrum = fft.rfftn(first.data, size).conj()
+    trials = []
     for angle in range(0, 360, _ANGLE_STEP):
         turn = Rotation.from_euler("x", angle, degrees=True).as_matrix()  # Its first axis is our z.
         offset = (turn @ (first.origin - centre) + other_centre - other.origin) / other.spacing
@@ -118,7 +121,8 @@ def _refined(start: Motion, first: Volume, other: Volume) -> Motion:
 
     if not (first.data.any() and other.data.any()):
         return start
-    centre, method = start.centre[::-1].tolist(), SimpleITK.ImageRegistrationMethod()
+    centre = start.centre[::-1].tolist()
+    method = SimpleITK.ImageRegistrationMethod()
     # Only what is left of the motion is optimised: near a half turn, a rotation's parameters are ill-conditioned.
     transform = SimpleITK.Euler3DTransform(centre)
     method.SetMovingInitialTransform(
@@ -137,6 +141,7 @@ def _refined(start: Motion, first: Volume, other: Volume) -> Motion:
         method.Execute(image(first), image(other))
     except RuntimeError:  # The scans no longer overlap.
         return start
-    turn, shift = np.reshape(transform.GetMatrix(), (3, 3))[::-1, ::-1], np.array(transform.GetTranslation())[::-1]
+    turn = np.reshape(transform.GetMatrix(), (3, 3))[::-1, ::-1]
+    shift = np.array(transform.GetTranslation())[::-1]
     match = float(np.sqrt(max(0, -method.GetMetricValue())))
     return replace(start.after(Motion(turn, shift, start.centre, match)), match=match)

@@ -40,24 +40,26 @@ class _Axis:
     """Takes the `span` of an axis of `old` voxels to the `side` of one with `new`, by a triangle filter."""
 
     def __init__(self, axis: int, old: int, new: int, side: slice) -> None:
-        self._axis, self._old, self._reach, self._is_same = axis, old, max(1, old / new), old == new
+        self._axis = axis
+        self._old = old
+        self._reach = max(1, old / new)
+        self._is_same = old == new
         self._centres = (np.arange(side.start, side.stop) + 0.5) * old / new - 0.5
         self.span = side if self._is_same else self._span_of(self._centres)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self._is_same:
             return values
-        before, after = values.shape[: self._axis], values.shape[self._axis + 1 :]
+        before = values.shape[: self._axis]
+        after = values.shape[self._axis + 1 :]
         rows = values.reshape(math.prod(before), -1, math.prod(after))
         result = np.empty((len(rows), len(self._centres), rows.shape[2]), np.float32)
         for start in range(0, len(self._centres), _BAND):
             span = self._span_of(centres := self._centres[start : start + _BAND])
             weights = np.maximum(0, self._reach - np.abs(centres[:, None] - np.arange(span.start, span.stop)))
             weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-            part, out = (
-                rows[:, span.start - self.span.start : span.stop - self.span.start],
-                result[:, start:][:, :_BAND],
-            )
+            part = rows[:, span.start - self.span.start : span.stop - self.span.start]
+            out = result[:, start:][:, :_BAND]
             if after:
                 np.matmul(weights, part, out=out)
             else:

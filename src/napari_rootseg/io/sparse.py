@@ -35,7 +35,8 @@ class SparseMap:
     @classmethod
     def nonzero(cls, mask: Any, check: Callable[[int], None] = lambda _: None) -> Self:
         """Keep a 1 for each voxel above 0, reading a part at a time. `check` hears how many there are so far."""
-        parts, count = [], 0
+        parts = []
+        count = 0
         for slab in slabs(whole_box(mask.shape), _SLAB_VOXELS):
             values = np.asarray(mask[slab])
             parts.append(
@@ -70,11 +71,13 @@ class SparseMap:
 
     def lazy(self, lowest: float | None = None) -> LazyArray:
         """Return the whole array, or else the mask of where it reaches `lowest`."""
-        plane, dtype = self.shape[1] * self.shape[2], self.values.dtype if lowest is None else bool
+        plane = self.shape[1] * self.shape[2]
+        dtype = self.values.dtype if lowest is None else bool
 
         def read(box: Box) -> np.ndarray:
             own = slice(*np.searchsorted(self.flat, [box[0].start * plane, box[0].stop * plane]))
-            flat, values = self.flat[own], self.values[own] if lowest is None else self.values[own] >= lowest
+            flat = self.flat[own]
+            values = self.values[own] if lowest is None else self.values[own] >= lowest
             dense = np.zeros(box_shape(box), dtype)
             if dense.shape[1:] == self.shape[1:]:
                 dense.ravel()[flat - box[0].start * plane] = values

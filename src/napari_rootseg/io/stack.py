@@ -83,7 +83,9 @@ class Stack:
 
     def volume(self, channel: int | None = None) -> Volume:
         channel = self.default_channel() if channel is None else channel
-        data, spacing, unit = self.channel_data(channel), self.layout.spacing, self.layout.unit
+        data = self.channel_data(channel)
+        spacing = self.layout.spacing
+        unit = self.layout.unit
         if spacing is None:
             raise RootsegError(
                 f"{self.source}: its voxel size is unknown. Enter it in the dock, or give --spacing Z Y X."

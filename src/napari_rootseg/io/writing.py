@@ -65,7 +65,8 @@ def write_zarr(path: Path, volume: Volume) -> None:
     """Write OME-Zarr 0.4, which most programs read, into a new folder."""
     import zarr
 
-    timed, dtype = volume.has_time, np.promote_types(volume.data.dtype, np.uint8)
+    timed = volume.has_time
+    dtype = np.promote_types(volume.data.dtype, np.uint8)
     axes = [{"name": "t", "type": "time", **({"unit": "minute"} if volume.interval else {})}] * timed
     axes += [{"name": axis, "type": "space", "unit": _ZARR_UNITS[volume.unit]} for axis in "zyx"]
     transforms = [

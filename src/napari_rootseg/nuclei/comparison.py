@@ -69,7 +69,8 @@ class PointComparison:
 
     def voxel_f1(self, radius: float) -> float | None:
         """The per-voxel F-measure of Khan et al., between spheres of `radius` around the two sets of points."""
-        counts, shape = np.zeros(3, int), self.layout.tzyx[1:]
+        counts = np.zeros(3, int)
+        shape = self.layout.tzyx[1:]
         sets = [
             marks["place"][classes != UNSCORED]
             for marks, classes in zip((self.found, self.true), self.classes, strict=True)
@@ -89,7 +90,8 @@ class PointComparison:
 
     def notes(self) -> list[str]:
         times = [set(marks["place"][:, 0].tolist()) for marks in (self.found, self.true)]
-        unchecked, unmarked = int(self.true["detected"].sum()), len(times[0] - times[1])
+        unchecked = int(self.true["detected"].sum())
+        unmarked = len(times[0] - times[1])
         notes = {
             "Only the regions that are marked complete are scored.": self.truth.regions,
             "The truth holds no nuclei, so there is no recall.": not len(self.true),
@@ -110,10 +112,8 @@ class PointComparison:
     def _scores(self, found_rows: np.ndarray, true_rows: np.ndarray) -> Row:
         found, true = self.classes
         pairs = self.matching.pairs[(true_rows & (true == TRUE_POSITIVE))[self.matching.pairs[:, 1]]]
-        fp, fn = (
-            np.count_nonzero(found[found_rows] == FALSE_POSITIVE),
-            np.count_nonzero(true[true_rows] == FALSE_NEGATIVE),
-        )
+        fp = np.count_nonzero(found[found_rows] == FALSE_POSITIVE)
+        fn = np.count_nonzero(true[true_rows] == FALSE_NEGATIVE)
         shifts = (self.found["place"][pairs[:, 0], 1:] - self.true["place"][pairs[:, 1], 1:]) * self._spacing
         error = round(float(np.linalg.norm(shifts, axis=1).mean()), 4) if len(pairs) else None
         return tally(len(pairs), int(fp), int(fn)) | {

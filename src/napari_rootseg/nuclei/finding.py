@@ -82,23 +82,24 @@ def detect_with(
     preview: Preview | None = None,
 ) -> NucleiDetection:
     """The time point `first` is done first."""
-    is_ours, is_estimated = options.method is Method.UNET, diameter is None
+    is_ours = options.method is Method.UNET
+    is_estimated = diameter is None
     usual = runner.model.description.threshold if is_ours else _USUAL_THRESHOLD
     threshold = checked_threshold(usual if threshold is None else threshold)
     # A classifier has learnt from stacks as they lie.
-    source, order = stack, UNCHANGED if options.method.learns else upright_order(stack.spacing)
+    source = stack
+    order = UNCHANGED if options.method.learns else upright_order(stack.spacing)
     stack = source if order == UNCHANGED else upright(source)
     check_size(stack, diameter, is_ours)
     if diameter is None:
         from napari_rootseg.nuclei.detect.diameter.estimate import estimate_with
 
         fraction = 1 / (1 + max(2, stack.frame_count))
-        diameter, progress = (
-            estimate_with(runner, source, portion(progress, 0, fraction)),
-            portion(progress, fraction, 1),
-        )
+        diameter = estimate_with(runner, source, portion(progress, 0, fraction))
+        progress = portion(progress, fraction, 1)
         check_size(stack, diameter, is_ours)
-    channels, times = len(stack.channels_at(0)), starting_at(first, stack.frame_count)
+    channels = len(stack.channels_at(0))
+    times = starting_at(first, stack.frame_count)
     owners: list[int] = []
     outcomes: Iterator[tuple[int, BlockDetections]] = iter(())
     if diameter is not None and options.method.uses_network:
@@ -106,7 +107,8 @@ def detect_with(
     elif diameter is not None:
         from napari_rootseg.nuclei.baselines.methods import classical_parts
 
-        owners, outcomes = times, enumerate(classical_parts(stack, times, diameter, options, examples, progress))
+        owners = times
+        outcomes = enumerate(classical_parts(stack, times, diameter, options, examples, progress))
 
     @functools.cache
     def candidates(*parts: BlockDetections) -> Candidates:
@@ -141,7 +143,8 @@ def check_size(stack: Volume, diameter: float | None, in_blocks: bool = False) -
     """Unless it is searched `in_blocks`, a time point must fit in memory."""
     needed = 0.0 if in_blocks else _BYTES_PER_VOXEL * math.prod(stack.shape)
     if diameter is not None:
-        low, high = _FEWEST_PIXELS * min(stack.spacing), np.multiply(stack.shape, stack.spacing).max()
+        low = _FEWEST_PIXELS * min(stack.spacing)
+        high = np.multiply(stack.shape, stack.spacing).max()
         if not low <= diameter <= high:
             raise RootsegError(
                 f"{stack.source}: the diameter must lie between {low:.3g} and {high:.3g} {SYMBOLS[stack.unit]} for "
@@ -158,16 +161,17 @@ def _network_parts(
     """Return the time point of each block, and the blocks' parts as they are done."""
     from napari_rootseg.nuclei.detect.network import find_in_block, survey
 
-    turned, network = upright(stack), runner.model.description.network
+    turned = upright(stack)
+    network = runner.model.description.network
     grid = grid_shape(turned.shape, turned.spacing, diameter)
     most = _BLOCK_VOXELS if options.method is Method.UNET else math.inf
     blocks = [block for t in times for block in blocks_of(t, grid, network, np.divide(_MARGIN, VOXEL_SIZE), most)]
-    fraction, surveys = 0.0, {}
+    fraction = 0.0
+    surveys = {}
     if len(blocks) > len(times):
-        fraction, work = 0.05, functools.partial(survey, diameter=diameter)
+        fraction = 0.05
+        work = functools.partial(survey, diameter=diameter)
         surveys = dict(zip(times, runner.all(work, stack, times, portion(progress, 0, fraction)), strict=True))
-    find, items = (
-        functools.partial(find_in_block, diameter=diameter, options=options),
-        [(each, surveys.get(each.t)) for each in blocks],
-    )
+    find = functools.partial(find_in_block, diameter=diameter, options=options)
+    items = [(each, surveys.get(each.t)) for each in blocks]
     return [block.t for block in blocks], runner.map(find, stack, items, portion(progress, fraction, 1))

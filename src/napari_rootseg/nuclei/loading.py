@@ -21,15 +21,14 @@ from napari_rootseg.reporting.record import Record
 
 def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetection:
     labels = record.image(folder, "labels", stack)
-    settings, frames = record.settings, []
+    settings = record.settings
+    frames = []
     if sha256(folder / "points.csv") != record.output_sha256["points.csv"]:
         raise RootsegError(
             f"{folder}: its points.csv was edited. Open the stack, and import that file in the Annotate tab."
         )
-    marks, voxel = (
-        read_points(folder / "points.csv", record.input.layout).marks,
-        np.divide(stack.spacing, settings["diameter"] or 1),
-    )
+    marks = read_points(folder / "points.csv", record.input.layout).marks
+    voxel = np.divide(stack.spacing, settings["diameter"] or 1)
     outline = (
         stack.covered_by(read_stack(folder / "tissue.tif").data != 0) if (folder / "tissue.tif").exists() else None
     )

@@ -46,7 +46,8 @@ class Region:
     def overlap(self, other: "Region") -> "Region | None":
         """Return the box that two boxes share."""
         corners = np.array([(self.low, self.high), (other.low, other.high)])
-        low, high = corners[:, 0].max(0), corners[:, 1].min(0)
+        low = corners[:, 0].max(0)
+        high = corners[:, 1].min(0)
         return Region(self.t, triple(low), triple(high)) if (low < high).all() else None
 
 

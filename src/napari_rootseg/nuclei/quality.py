@@ -29,7 +29,8 @@ def flags_of(
 ) -> tuple[str, ...]:
     """`given` is the user's diameter, and `saturated` the `saturated_fraction` of the fullest time point."""
     counts = [frame.voxel_counts(threshold) for frame in frames]
-    sizes, flags = np.concatenate(counts), []
+    sizes = np.concatenate(counts)
+    flags = []
     if _is_undecided(np.concatenate([frame.scores[frame.in_tissue] for frame in frames]), threshold):
         flags.append("Many bodies score close to the threshold, so the count depends on it. Look at the faintest ones.")
     if not len(sizes):

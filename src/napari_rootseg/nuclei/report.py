@@ -87,7 +87,8 @@ def events_sentence(timeline: Timeline) -> str:
 def _linked(
     timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], detection: NucleiDetection | None
 ) -> Report:
-    stack, figures = timeline.stack, {"nuclei": len(marks)}
+    stack = timeline.stack
+    figures = {"nuclei": len(marks)}
     writers: Writers = {
         "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **timeline.point_columns()})),
         "counts.csv": text_writer(lambda: rows_csv(timeline.time_rows())),
@@ -104,7 +105,8 @@ def _linked(
 
 
 def _draw(timeline: Timeline, detection: NucleiDetection | None, path: Path) -> None:
-    stack, t = timeline.stack, int(np.bincount(timeline.times, minlength=1).argmax())
+    stack = timeline.stack
+    t = int(np.bincount(timeline.times, minlength=1).argmax())
     picture = Picture(stack, t)
     rings = {"nucleus": (timeline.points, ORANGE)}
     if detection is not None:

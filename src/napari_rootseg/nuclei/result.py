@@ -160,9 +160,7 @@ class LinkedMarks(Result):
             raise RootsegError(
                 f"{stack.source}: its points have no radius. Enter the nuclei's diameter, or give --diameter."
             )
-        started, diameter = (
-            time.perf_counter(),
-            2 * float(np.nanmedian(marks["radius"])) if diameter is None else diameter,
-        )
+        started = time.perf_counter()
+        diameter = 2 * float(np.nanmedian(marks["radius"])) if diameter is None else diameter
         timeline = find_events(marks["place"], stack, diameter, **settings)
         return cls(stack, Run("none", "", "cpu", None, time.perf_counter() - started), 0, marks, timeline)

@@ -14,7 +14,8 @@ def open_errors(comparison: PointComparison) -> np.ndarray:
     A detection that is marked as not a nucleus is settled.
     """
     found, true = comparison.classes
-    false, rejected = comparison.found[found == FALSE_POSITIVE], comparison.truth.artefacts
+    false = comparison.found[found == FALSE_POSITIVE]
+    rejected = comparison.truth.artefacts
     rejected["artefact"] = False
     false = false[
         PointComparison(false, Annotations(rejected), comparison.layout, comparison.tolerance).classes[0]

@@ -25,7 +25,8 @@ def points_card(comparison: PointComparison, radius: float | None = None, curve:
 
 def threshold_curve(comparison: PointComparison, marks_at: Callable[[float], np.ndarray] | None = None) -> list[Row]:
     """By default a threshold keeps those of the found marks that have that score, so it starts at their lowest."""
-    found, thresholds = comparison.found, CURVE_THRESHOLDS
+    found = comparison.found
+    thresholds = CURVE_THRESHOLDS
     if marks_at is None:
         thresholds = [each for each in thresholds if each > found["score"].min(initial=np.inf) - 0.05]
     marks = (marks_at(each) if marks_at else found[found["score"] >= each] for each in thresholds)

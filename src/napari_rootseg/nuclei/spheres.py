@@ -25,7 +25,8 @@ def bright_centre(frame: Any, point: np.ndarray, radius: float, spacing: np.ndar
     light = ndimage.gaussian_filter(np.nan_to_num(np.asarray(frame[box], np.float32)), _SNAP_BLUR * radius / spacing)
     points = np.stack(np.broadcast_arrays(*offsets), -1).reshape(-1, 3) * spacing
     # Only light above the surroundings counts, and a brighter neighbour counts no more than the body itself.
-    dark, bright = np.percentile(light, 25), light.ravel()[np.linalg.norm(points / spacing, axis=1).argmin()]
+    dark = np.percentile(light, 25)
+    bright = light.ravel()[np.linalg.norm(points / spacing, axis=1).argmin()]
     light = np.clip(light.ravel() - dark, 0, 1.5 * max(bright - dark, 0))
     shift = np.zeros(3)
     for _ in range(_SNAP_STEPS):

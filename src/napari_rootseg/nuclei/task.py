@@ -87,7 +87,8 @@ class NucleiTask(Task[NucleiSettings]):
         outline = settings.outline
         if outline is None and settings.tissue_only is not False:
             outline = latest_companion(stack, EDITED_OUTLINE)
-        edits, examples = EventEdits.load(stack), []
+        edits = EventEdits.load(stack)
+        examples = []
         if settings.method.learns:
             annotated = list(map(read, settings.learn_from or ())) or [stack]
             examples = [(each.volume(volume.channel), load(each).saved.annotations) for each in annotated]

@@ -27,7 +27,8 @@ class Picture:
     """
 
     def __init__(self, stack: Volume, t: int) -> None:
-        self._stack, extent = stack, np.multiply(stack.shape, stack.spacing)
+        self._stack = stack
+        extent = np.multiply(stack.shape, stack.spacing)
         self._zoom = min(_WIDEST / extent[2], _TALLEST / (extent[0] + extent[1]))
         self._caption = f"{stack.name}{f', time point {t}' * stack.has_time}"
         self.legend: dict[str, str] = {}
@@ -72,12 +73,15 @@ class Picture:
         notes = [line for note in self.notes for line in textwrap.wrap(note, int(width / _LETTER))]
         below = above.height + side.height + 2 * _TEXT + 3 * _MARGIN
         size = int(width) + 2 * _MARGIN, below + _TEXT * (len(notes) + bool(self.legend))
-        page, font = Image.new("RGB", size), ImageFont.load_default(15)
+        page = Image.new("RGB", size)
+        font = ImageFont.load_default(15)
         page.paste(above, (_MARGIN, _TEXT + _MARGIN))
         page.paste(side, (_MARGIN, _TEXT + 2 * _MARGIN + above.height))
-        pen, most = ImageDraw.Draw(page), above.width / 3 / self._zoom
+        pen = ImageDraw.Draw(page)
+        most = above.width / 3 / self._zoom
         bar = max(step * 10 ** math.floor(math.log10(most / step)) for step in (1, 2, 5))
-        end, level = _MARGIN + bar * self._zoom, below - _TEXT // 2 - 3
+        end = _MARGIN + bar * self._zoom
+        level = below - _TEXT // 2 - 3
         pen.text((_MARGIN, _MARGIN), self._caption, "white", font)
         pen.line((_MARGIN, level, end, level), "white", 4)
         pen.text((end + _MARGIN, level), f"{bar:g} {self._stack.unit}", "white", font, "lm")
@@ -98,7 +102,8 @@ class Picture:
 def _projections(stack: Volume, t: int) -> list[np.ndarray]:
     """The brightest value along z, and along y."""
     (depth, height, width), frame = stack.shape, stack.at(t)
-    above, side = np.full((height, width), np.nan, np.float32), np.full((depth, width), np.nan, np.float32)
+    above = np.full((height, width), np.nan, np.float32)
+    side = np.full((depth, width), np.nan, np.float32)
     for box in boxes(stack.shape):
         part = np.asarray(frame[box])
         for axis, (view, rows) in enumerate(((above, box[1]), (side, box[0]))):

@@ -62,8 +62,10 @@ class Record(BaseModel, frozen=True):
 
     @property
     def run(self) -> Run:
-        model, settings = self.model, self.settings
-        tile, seconds = settings.get("tile"), self.seconds["segmenting"]
+        model = self.model
+        settings = self.settings
+        tile = settings.get("tile")
+        seconds = self.seconds["segmenting"]
         return Run(model["name"], model["sha256"], self.device, tile, seconds, self.files, settings["threshold"])
 
     def image(self, folder: Path, stem: str, source: Volume) -> Volume:

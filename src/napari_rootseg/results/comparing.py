@@ -61,7 +61,8 @@ def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) ->
 def compare_folders(results: Path, truths: Path, rules: Rules) -> tuple[list[Scorecard], list[str]]:
     """Score each result folder whose truth is in `truths`. Also returns the names of those that have none."""
     _check(rules)
-    cards, skipped = [], []
+    cards = []
+    skipped = []
     for folder, record in records_in(results).items():
         task = TASKS.get(record.job)
         if task and (pair := _with_truth(task, folder, truths / record.input.name)):

@@ -26,7 +26,8 @@ def save_result(result: Result, directory: Path | str, format: str = "tiff", *, 
     `format` is "tiff" or "zarr", for masks and labels. Returns the folder. Where that name holds anything but an
     untouched result of the same file, scene, channel and job, a number is added to the name.
     """
-    directory, started = Path(directory), time.perf_counter()
+    directory = Path(directory)
+    started = time.perf_counter()
     contents = TASKS[result.task].report(result, Format(format).suffix)
     with staged(contents.writers, directory) as (hashes, drafts):
         record = make_record(result, contents, hashes, time.perf_counter() - started, fingerprint)
@@ -75,7 +76,8 @@ def _outputs(record: Record | None) -> set[str]:
 
 def _subject(record: Record) -> tuple[object, ...]:
     """A result replaces only one of the same subject. Events are those of one point file, and growth of some scans."""
-    source, points = record.input, record.files.get("points", {}).get("path")
+    source = record.input
+    points = record.files.get("points", {}).get("path")
     return record.job, source.path, source.scene, source.channel, record.settings.get("scans"), points
 
 

@@ -30,7 +30,8 @@ def axis_evidence(output: SparseOutput, grid: Grid) -> Evidence:
     cell_steps = grid.steps * np.array(CELL)[:, None]
     first_centre = grid.origin + (cell_steps - grid.steps).sum(0) / 2
     order = np.lexsort(output.cells.T[::-1])  # Whatever the tiles were.
-    logits, descriptions = output.line_logits[order], output.descriptions[order].reshape(-1, LINE_CHANNELS)
+    logits = output.line_logits[order]
+    descriptions = output.descriptions[order].reshape(-1, LINE_CHANNELS)
     votes = output.cells[order] + descriptions[:, OFFSET].astype(float)
     radii = np.exp(descriptions[:, LOG_RADIUS].clip(*_LOG_RADII))
     leaders, members = _clusters(votes, radii, logits, np.linalg.norm(cell_steps, axis=1))
@@ -61,7 +62,8 @@ def _clusters(
         leader_of[is_leader] = np.flatnonzero(is_leader)
         leader_of[worse[is_leader[better]]] = better[is_leader[better]]
         undecided = (leader_of[better] < 0) & (leader_of[worse] < 0)
-        better, worse = better[undecided], worse[undecided]
+        better = better[undecided]
+        worse = worse[undecided]
     leaders, clusters = np.unique(leader_of, return_inverse=True)
     weights = 1 / (1 + np.exp(-logits.astype(float)))
     weights /= np.bincount(clusters, weights)[clusters]

@@ -37,11 +37,13 @@ class Drawing(NamedTuple):
 def draw_roots(roots: Iterable[Root], shape: Shape, spacing: Triple) -> Drawing:
     step = np.array(spacing) / 2
     fill = np.zeros([2 * size for size in shape], np.float32)
-    sheets, centreline = np.zeros_like(fill), np.zeros(fill.shape, bool)
+    sheets = np.zeros_like(fill)
+    centreline = np.zeros(fill.shape, bool)
     for root in roots:
         points = root.points / step + 0.5
         reach = root.radii[1:, None] / step + 1
-        lows, highs = np.minimum(points[:-1], points[1:]) - reach, np.maximum(points[:-1], points[1:]) + reach
+        lows = np.minimum(points[:-1], points[1:]) - reach
+        highs = np.maximum(points[:-1], points[1:]) + reach
         for node in np.flatnonzero(((highs > 0) & (lows < np.array(fill.shape) - 1)).all(1)):
             start, end = points[node : node + 2]
             _draw_capsule(fill, sheets, start, end, float(root.radii[node : node + 2].mean()), step)
@@ -67,7 +69,9 @@ def _draw_capsule(
     # A thick slice is sampled at several depths, so that each sample is about a cube.
     samples = math.ceil(step_z / step_x)
     depths = ((np.arange(samples, dtype=np.float32) + 0.5) / samples - 0.5).reshape(-1, 1, 1, 1)
-    z, y, x = (offsets[0] + depths) * step_z, offsets[1] * step_y, offsets[2] * step_x
+    z = (offsets[0] + depths) * step_z
+    y = offsets[1] * step_y
+    x = offsets[2] * step_x
     dz, dy, dx = ((end - start) * step).tolist()
     along = np.clip((z * dz + y * dy + x * dx) / (dz**2 + dy**2 + dx**2 + 1e-9), -0.5, 0.5)
     distance = np.sqrt((z - along * dz) ** 2 + (y - along * dy) ** 2 + (x - along * dx) ** 2)

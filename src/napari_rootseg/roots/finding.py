@@ -61,7 +61,8 @@ class Finding:
     def traced(self, settings: TraceSettings, progress: Progress = silent) -> Self:
         if settings == self.settings:
             return self
-        grid, options = self.grid, settings.options
+        grid = self.grid
+        options = settings.options
         evidence = self.evidence or mask_evidence(self.answer, grid, options.min_branch, progress)
         candidates = trace_evidence(
             evidence.where(outside_boxes(evidence.points, settings.exclude)), grid, self.pot, options

@@ -9,14 +9,17 @@ from scipy import fft, ndimage
 from napari_rootseg.io.lazy import Box, LazyArray, grown, middle_of, within
 
 _SAMPLE = 64
-_LAGS, _ROUGH = (1, 2, 3, 4, 6, 9), 0.7
+_LAGS = (1, 2, 3, 4, 6, 9)
+_ROUGH = 0.7
 _INTERPOLATED = 1.4  # Noise is so much wider between interpolated slices than a voxel, and than within them.
 _USUAL_SLICE_MM = 1.0
 # Noise in untouched scans of soil is like white noise under a Gaussian of this variance, across and within slices.
-_USUAL_VARIANCES, _LEAST_SMOOTHING = (0.2, 0.55, 0.55), 0.3
+_USUAL_VARIANCES = (0.2, 0.55, 0.55)
+_LEAST_SMOOTHING = 0.3
 _SEGMENT, _LOW, _MIDDLE = 16, 2, slice(4, 6)  # The length of a spectrum's lines, and its frequencies that are compared.
 _SEEN_FRACTION = 0.85  # Of the variance of a filter. In so short a spectrum, low frequencies leak into high ones.
-_WIDE_SAMPLE, _SHARPEST = (32, 256, 256), 0.9995
+_WIDE_SAMPLE = (32, 256, 256)
+_SHARPEST = 0.9995
 _BLUNT = 11  # The fall of the sharpest edges from a low frequency to a high one. In untouched scans it is under 9.
 _REACH, _MOST_GAIN = 8, 25
 
@@ -40,7 +43,8 @@ def sharpening_kernels(image: Any, is_averaged: np.ndarray) -> tuple[np.ndarray 
     Smoothing weakens roots and noise alike, so this brings back thin roots as they were before. An axis that
     `is_averaged` to coarser voxels is known to have been smoothed a little.
     """
-    sample, kernels = sample_of(image), []
+    sample = sample_of(image)
+    kernels = []
     for axis, usual in enumerate(_USUAL_VARIANCES):
         least = usual + (0 if is_averaged[axis] else _LEAST_SMOOTHING)
         noise = _spectrum(np.moveaxis(sample, axis, 0), 0.5)

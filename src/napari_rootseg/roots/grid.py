@@ -38,7 +38,8 @@ class Grid:
     @classmethod
     def of(cls, scan: Volume, frame: Any) -> Self:
         """`frame` is the time point that the grid is for."""
-        spacing, leans = _working_spacing(native_spacing(sample_of(frame), np.array(scan.spacing_mm))), _leans(frame)
+        spacing = _working_spacing(native_spacing(sample_of(frame), np.array(scan.spacing_mm)))
+        leans = _leans(frame)
         is_thickest = spacing * _SQUARE >= spacing.max()
         order = np.lexsort((-np.abs(leans), ~is_thickest))
         # The geometry alone is kept, so that a grid is light to send to a cluster.
@@ -85,12 +86,14 @@ class Grid:
     def to_scan(self, voxels: np.ndarray, values: np.ndarray, lowest: int) -> SparseMap:
         """Bring the `values` of (n, 3) `voxels` at twice the grid's resolution to twice the scan's."""
         shape, wanted = (as_shape(np.multiply(each, 2)) for each in (self.resized, self.scan.shape))
-        voxels, flips = voxels[:, np.argsort(self.order)], list(self.flips)
+        voxels = voxels[:, np.argsort(self.order)]
+        flips = list(self.flips)
         voxels[:, flips] = np.take(shape, flips) - 1 - voxels[:, flips]
         found = SparseMap.of_voxels(shape, voxels, values)
         if shape == wanted:
             return found
-        enlarged, parts = resampled(found.lazy(), wanted), []
+        enlarged = resampled(found.lazy(), wanted)
+        parts = []
         for slab in slabs(whole_box(wanted), _SLAB_VOXELS):
             part = SparseMap.of(enlarged[slab], lowest - 0.5)
             flat = part.flat + slab[0].start * wanted[1] * wanted[2]

@@ -53,8 +53,10 @@ class RootGrowth(Result):
 
     def rows(self) -> list[Row]:
         """Return a row for each plant in each scan. A rate is the change since the plant's last row."""
-        times, per = self.days or range(len(self.scans)), "day" if self.days else "scan"
-        shoots, rows = np.empty((0, 3)), []
+        times = self.days or range(len(self.scans))
+        per = "day" if self.days else "scan"
+        shoots = np.empty((0, 3))
+        rows = []
         latest: dict[int, tuple[float, Row]] = {}
         for index, (scan, tracing) in enumerate(zip(self.scans, self.tracings, strict=True)):
             plants = [
@@ -135,17 +137,18 @@ def measure_growth(
     frame_pots = [pot for scan, pot in with_pots for _ in range(scan.frame_count)]
     order, when = _in_order(given, frames, days)
     frames = [frames[index] for index in order]
-    runner, found, tracings = Runner(load_model("roots", model), device, tile), [], []
+    runner = Runner(load_model("roots", model), device, tile)
+    found = []
+    tracings = []
     motions = [Motion.none(frames[0])]
     for index, frame in enumerate(frames):
-        own, later = nth(progress, index, len(frames)), frames[min(index + 1, len(frames) - 1)]
+        own = nth(progress, index, len(frames))
+        later = frames[min(index + 1, len(frames) - 1)]
         if index:
             # Neighbours in time look most alike.
             motions.append(find_motion(frames[index - 1], frame).after(motions[-1]))
-        roots, pot = (
-            segment_with(runner, frame, threshold, portion(own, 0.3, 0.9), later=later),
-            frame_pots[order[index]],
-        )
+        roots = segment_with(runner, frame, threshold, portion(own, 0.3, 0.9), later=later)
+        pot = frame_pots[order[index]]
         found.append((roots if pot is None else roots.cut_to(pot)).traced(portion(own, 0.9, 1), **settings))
         tracing = found[-1].tracing
         assert tracing is not None

@@ -7,7 +7,8 @@ from napari_rootseg.roots.growth import RootGrowth
 
 
 def draw_growth(axes: Any, growth: RootGrowth) -> None:
-    rows, time = growth.rows(), "day" if growth.days else "t"
+    rows = growth.rows()
+    time = "day" if growth.days else "t"
     for index, plant in enumerate(plants := sorted({row["plant"] for row in rows} - {None})):
         own = [row for row in rows if row["plant"] == plant]
         lengths = [row["total_length_mm"] for row in own]

@@ -67,7 +67,8 @@ def network_input(
 
 def _coords(survey: Survey) -> dict[str, np.ndarray]:
     """The pot's axis is taken to run along z."""
-    region, shape = survey.pot.region, survey.grid.resized
+    region = survey.pot.region
+    shape = survey.grid.resized
     extent = np.multiply(region.shape, region.spacing_mm)
     middle = (np.array(ndimage.center_of_mass(region.data)) + 0.5) / region.shape * shape - 0.5
     offsets = zip(np.ogrid[tuple(map(slice, shape))], (0, *middle[1:]), extent / shape, strict=True)

@@ -75,21 +75,26 @@ def _nearest_roots(
 
 def _drawn(tracing: Tracing, levels: np.ndarray, grid: Volume) -> SparseMap:
     """Return the voxels that an axis passes, and those whose centres lie within its root's radius."""
-    spacing, shape = np.array(grid.spacing_mm), grid.shape
+    spacing = np.array(grid.spacing_mm)
+    shape = grid.shape
     points, _, nodes = sample_points(tracing, spacing.min())
-    points, nodes = np.vstack([points, tracing.points]), np.r_[nodes, np.arange(len(levels))]
-    points, nodes = ((points - grid.origin_mm) / spacing)[levels[nodes] > 0], nodes[levels[nodes] > 0]
+    points = np.vstack([points, tracing.points])
+    nodes = np.r_[nodes, np.arange(len(levels))]
+    points = ((points - grid.origin_mm) / spacing)[levels[nodes] > 0]
+    nodes = nodes[levels[nodes] > 0]
     parts = [SparseMap.of_voxels(shape, np.rint(points).astype(int).clip(0, np.subtract(shape, 1)), levels[nodes])]
     # The network draws thick roots well, and knows their outline better than a cylinder would.
     is_thin = tracing.radii[nodes] < _THICKEST_DRAWN_MM
-    points, nodes = points[is_thin], nodes[is_thin]
+    points = points[is_thin]
+    nodes = nodes[is_thin]
     sizes = np.ceil(np.log(tracing.radii[nodes]) / np.log(_SIZE_STEP))
     for size in np.unique(sizes):
         offsets = _offsets_within(_SIZE_STEP**size, spacing)
         own = np.flatnonzero(sizes == size)
         for chunk in np.array_split(own, 1 + len(own) * len(offsets) // _MOST_TESTS):
             middles = np.rint(points[chunk])
-            shifts, steps = (middles - points[chunk]) * spacing, offsets * spacing
+            shifts = (middles - points[chunk]) * spacing
+            steps = offsets * spacing
             squares = (shifts**2).sum(1)[:, None] + 2 * shifts @ steps.T + (steps**2).sum(1)
             balls, inside = np.nonzero(squares <= tracing.radii[nodes[chunk], None] ** 2)
             voxels = middles[balls].astype(int) + offsets[inside]

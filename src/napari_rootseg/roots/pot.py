@@ -60,7 +60,8 @@ class Pot:
 def find_pot(scan: Volume, frame: Any) -> tuple[Pot, np.ndarray | None]:
     """Return the pot in one time point, and a coarse mask of where its soil shows, if that stands out at all."""
     coarse = scan.covered_by(resample(frame, _coarse_shape(scan)))
-    values, spacing = np.minimum(coarse.data, np.percentile(coarse.data, 99.5)), np.array(coarse.spacing_mm)
+    values = np.minimum(coarse.data, np.percentile(coarse.data, 99.5))
+    spacing = np.array(coarse.spacing_mm)
     plans = [_Plan.of(values, spacing, axis) for axis in range(3)]
     if not (found := [plan for plan in plans if plan]):
         return Pot.everything(scan), None
@@ -76,7 +77,8 @@ def find_pot(scan: Volume, frame: Any) -> tuple[Pot, np.ndarray | None]:
 def read_pot(path: Path, scan: Volume) -> np.ndarray:
     """Read a mask of where roots count, which covers `scan` with any number of voxels."""
     stack = read_stack(path)
-    mask, layout = np.asarray(stack.data), stack.layout
+    mask = np.asarray(stack.data)
+    layout = stack.layout
     if mask.ndim != 3 or min(mask.shape) < 2 or len(np.unique(mask)) > _MOST_LABELS:
         raise RootsegError(f"{path}: a pot must be a 3D mask, with 0 outside it and 1 inside. Choose another file.")
     if not mask.any():
@@ -115,12 +117,14 @@ class _Plan:
     @classmethod
     def of(cls, values: np.ndarray, spacing: np.ndarray, axis: int) -> Self | None:
         slabs = resample(values, as_shape(np.where(np.arange(3) == axis, _SLABS, values.shape)))
-        view, sides = slabs.max(axis), np.delete(spacing, axis)
+        view = slabs.max(axis)
+        sides = np.delete(spacing, axis)
         # A scan may be padded around its air, so first look among what is not padding.
         for shown in (view > view.min(), np.ones(view.shape, bool)):
             if found := _outline(view, shown, sides):
                 outline, edge = found
-                means, fraction = values.mean(axis), outline.mean()
+                means = values.mean(axis)
+                fraction = outline.mean()
                 return cls(
                     axis,
                     outline,
@@ -142,14 +146,16 @@ def _outline(view: np.ndarray, shown: np.ndarray, sides: np.ndarray) -> tuple[np
     if not shown.any() or np.ptp(broad[shown]) <= 1e-4 * np.abs(view).max():
         return None
     is_bright = broad > threshold_otsu(broad[shown])
-    air, soil = np.median(view[shown & ~is_bright]), np.median(view[is_bright])
+    air = np.median(view[shown & ~is_bright])
+    soil = np.median(view[is_bright])
     for _ in range(2):  # Dim soil may have been taken for air at first.
         edge = air + _EDGE * (soil - air)
         outline = _hull_of_broad(view > edge, view < 2 * soil - air, sides)
         distances = ndimage.distance_transform_edt(~outline, sides)
         if not outline.any() or len(outside := view[shown & (distances > 2 * _MARGIN_MM)]) < 0.02 * view.size:
             return None
-        air, soil = np.median(outside), np.median(view[outline])
+        air = np.median(outside)
+        soil = np.median(view[outline])
     rim = view[outline & (ndimage.distance_transform_edt(outline, sides) <= 3 * sides.max())]
     unevenness = 2 * (air - np.percentile(outside, 10))  # Only the dark side, because a tube is bright.
     if unevenness >= _MOST_UNEVENNESS * (soil - air) or np.median(rim) - air < _LEAST_SHARPNESS * (soil - air):

@@ -20,7 +20,8 @@ _VOXEL_NOISE = 0.85  # The spread of the voxels of coarse-grained soil, over the
 _SAMPLE_MM, _LOCAL_MM = 9, 1.05
 _NORMAL_DEVIATION = 0.6745  # The median one, in standard deviations.
 _FEWEST_NODES, _FULLEST_FRACTION = 8, 0.04
-_SOIL_MM, _AROUND = 1.0, unit(np.argwhere(np.arange(27).reshape(3, 3, 3) != 13) - 1.0)
+_SOIL_MM = 1.0
+_AROUND = unit(np.argwhere(np.arange(27).reshape(3, 3, 3) != 13) - 1.0)
 # A root shows by its brightness summed along it, which goes with contrast * diameter² / sqrt(voxel volume).
 # The factor is measured by benchmarks/root_visibility.py.
 _VISIBLE = 1.75
@@ -58,14 +59,16 @@ class Quality:
             return cls(None, None, tuple(_flags(scan, frame, survey, None)))
         # Noise at the scale of a root hides it. That of single voxels may be far higher, if it is fine-grained.
         root_noise = _VOXEL_NOISE * survey.scale.noise
-        height, voxel_noise = max(measured[0], 0.1 * root_noise), max(measured[1], root_noise)
+        height = max(measured[0], 0.1 * root_noise)
+        voxel_noise = max(measured[1], root_noise)
         smallest = _VISIBLE * math.prod(survey.grid.spacing) ** 0.25 / math.sqrt(height / root_noise)
         contrast = round(height / voxel_noise, 1)
         return cls(contrast, round(smallest, 2), tuple(_flags(scan, frame, survey, contrast)))
 
     def with_tree(self, tracing: Tracing) -> Self:
         """Add what depends on the threshold and the pot."""
-        is_traced, loose = tracing.plants >= 0, tracing.lengths @ (tracing.plants == LEFT_OUT)
+        is_traced = tracing.plants >= 0
+        loose = tracing.lengths @ (tracing.plants == LEFT_OUT)
         unsure = loose + tracing.lengths @ (is_traced & tracing.is_doubtful)
         if unsure <= max(_MOST_DOUBTFUL * (loose + tracing.lengths @ is_traced), _MOST_LOOSE_MM):
             return self

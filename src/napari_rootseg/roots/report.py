@@ -34,14 +34,16 @@ def report(result: Result, suffix: str = ".tif") -> Report:
 
 
 def sentence(result: RootSegmentation) -> str:
-    volume, when = result.volumes_mm3[-1], " at the last time point" * result.source.has_time
+    volume = result.volumes_mm3[-1]
+    when = " at the last time point" * result.source.has_time
     said = f"The root mask fills {volume:,.1f} mm³{when}." if volume else f"No roots were found{when}."
     return " ".join([said, *_quality_sentences(result.quality)])
 
 
 @report.register
 def _mask(result: RootSegmentation, suffix: str = ".tif") -> Report:
-    volume, mask = result.volumes_mm3[-1], result.source.covered_by(result.lazy(result.threshold_percent))
+    volume = result.volumes_mm3[-1]
+    mask = result.source.covered_by(result.lazy(result.threshold_percent))
     tree = _tree(result) if result.tracing else Report("", "", {}, {}, {})
     pot = result.findings[-1].pot
     writers: Writers = {f"mask{suffix}": partial(write_volume, volume=mask, brightest=1), **tree.writers}
@@ -130,8 +132,11 @@ def _growth(growth: RootGrowth, suffix: str = ".tif") -> Report:
 
 
 def tree_sentence(tracing: Tracing) -> str:
-    plant, unit = tracing.attached(), tracing.unit
-    roots, plants, length = len(plant.first_nodes), len(set(plant.plants.tolist())), plant.lengths.sum()
+    plant = tracing.attached()
+    unit = tracing.unit
+    roots = len(plant.first_nodes)
+    plants = len(set(plant.plants.tolist()))
+    length = plant.lengths.sum()
     said = "No root tree was found."
     if roots:
         said = f"{roots:,} root{'s' * (roots > 1)}{f' of {plants} plants' * (plants > 1)}, {length:,.1f} {unit} long"

@@ -39,7 +39,8 @@ class RootSegmentation(Result):
 
     def traced(self, progress: Progress = silent, **settings: Any) -> Self:
         """Return this result with its root trees. The settings are those of `trace_roots`; the mask follows them."""
-        chosen, count = TraceSettings.of(**settings), len(self.findings)
+        chosen = TraceSettings.of(**settings)
+        count = len(self.findings)
         findings = tuple(each.traced(chosen, nth(progress, t, count)) for t, each in enumerate(self.findings))
         tracing = at_threshold(findings[-1].candidates, self.threshold)
         return replace(self, findings=findings, tracing=tracing, trace_settings=settings)

@@ -26,7 +26,8 @@ def tolerant_counts(
     levels = np.round(100 * np.array(thresholds))[:, None]
     likely = percent >= levels.min()
     found = np.flatnonzero(likely if known is None else likely & known)
-    values, is_near = percent.ravel()[found], _largest_near(truth.astype(bool, copy=False), found, steps)
+    values = percent.ravel()[found]
+    is_near = _largest_near(truth.astype(bool, copy=False), found, steps)
     best_near = _largest_near(percent, np.flatnonzero(truth), steps)
     counts = [(each >= levels).sum(1) for each in (values[is_near], values, best_near)]
     return np.array([*counts, np.full(len(levels), len(best_near))])

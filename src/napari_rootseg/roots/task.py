@@ -112,7 +112,8 @@ class RootsTask(_TreeTask[RootSettings]):
         pot = settings.pot or latest_companion(stack, EDITED_POT)
 
         def run(progress: Progress, context: RunContext) -> Result:
-            runner, watching = context.runner(self.name, settings), (context.first_time_point, context.preview)
+            runner = context.runner(self.name, settings)
+            watching = (context.first_time_point, context.preview)
             roots = segment_with(runner, volume, settings.threshold, portion(progress, 0, 0.95), *watching)
             if pot:
                 roots = roots.cut_to(read_pot(pot, volume)).made_with("pot", pot)

@@ -21,7 +21,10 @@ class Batches(IterableDataset[list[Tensor]]):
     """Endless batches of `size` examples, each as (batch, channel, z, y, x) images and then their targets."""
 
     def __init__(self, examples: Examples, crop: Shape, size: int, seed: Sequence[int]) -> None:
-        self._examples, self._crop, self._size, self._seed = examples, crop, size, seed
+        self._examples = examples
+        self._crop = crop
+        self._size = size
+        self._seed = seed
 
     def __iter__(self) -> Iterator[list[Tensor]]:
         worker = get_worker_info()

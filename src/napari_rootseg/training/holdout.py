@@ -30,7 +30,8 @@ def held_out_frames(parts: Sequence[AnnotatedFrame], least_amount: float) -> tup
         amounts: Counter[object] = Counter()
         for part in parts:
             amounts[key(part)] += part.amount  # type: ignore[assignment]
-        chosen, amount = set(), 0.0
+        chosen = set()
+        amount = 0.0
         wanted = max(HELD_OUT_FRACTION * total, least_amount)
         for group in sorted(
             amounts, key=lambda group: (amounts[group] < min(least_amount, 0.8 * wanted), abs(amounts[group] - wanted))

@@ -44,8 +44,12 @@ class Trainer:
     def __init__(
         self, network: Network, examples: Examples, loss: Loss, settings: TrainingSettings, norm_fraction: float = 0.5
     ) -> None:
-        self.network, self.step_count = network.channels_last(), 0
-        self._examples, self._loss, self._settings, self._norm_fraction = examples, loss, settings, norm_fraction
+        self.network = network.channels_last()
+        self.step_count = 0
+        self._examples = examples
+        self._loss = loss
+        self._settings = settings
+        self._norm_fraction = norm_fraction
         self._device = next(network.parameters()).device
         self._batches: Iterator[list[Tensor]] | None = None
         convolutions = [each.weight for each in network.modules() if isinstance(each, nn.Conv3d)]
@@ -61,7 +65,8 @@ class Trainer:
 
     def step(self, done: float) -> float:
         """Learn from one batch at the rate for the share `done` of the run, and return its loss."""
-        network, settings = self.network, self._settings
+        network = self.network
+        settings = self._settings
         for norm in network.modules():
             if isinstance(norm, nn.BatchNorm3d):
                 # A few unlike crops give noisy statistics, so the rest trains with those that inference will use.

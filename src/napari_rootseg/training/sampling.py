@@ -27,7 +27,8 @@ class CropSampler:
         self, foregrounds: Sequence[np.ndarray], marked: Sequence[np.ndarray], crop: Shape, options: Options
     ) -> None:
         self._corrects = options.sampling is Sampling.IMPORTANCE
-        self._shapes, self._running_sums = [], []
+        self._shapes = []
+        self._running_sums = []
         for mask in foregrounds if self._corrects else marked:
             fractions = crop_sums(mask, crop) / np.float32(np.minimum(crop, mask.shape).prod())
             if options.sampling is Sampling.MARKED:

@@ -28,7 +28,8 @@ class Annotator(QObject):
 
     def __init__(self, image_panel: ImagePanel, views: LinkedViews, parent: QWidget) -> None:
         super().__init__(parent)
-        self._image_panel, self.views = image_panel, views
+        self._image_panel = image_panel
+        self.views = views
         self.sitting: Sitting | None = None
         self.drawings: list[Drawing] = []
         self._controls: Controls | None = None
@@ -67,7 +68,8 @@ class Annotator(QObject):
 
     def close(self) -> None:
         self.set_editing(False)
-        sitting, self.sitting = self.sitting, None
+        sitting = self.sitting
+        self.sitting = None
         if sitting:
             sitting.editor.store.close()
             self._watch(sitting, False)
@@ -128,7 +130,8 @@ class Annotator(QObject):
 
     def _match_views(self, *_: Any) -> None:
         viewers = self.views.viewers if self.sitting else []
-        gone, self.drawings = self.drawings[len(viewers) :], self.drawings[: len(viewers)]
+        gone = self.drawings[len(viewers) :]
+        self.drawings = self.drawings[: len(viewers)]
         for drawing in gone:
             drawing.remove()
         if self.sitting:

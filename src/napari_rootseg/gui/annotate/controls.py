@@ -126,11 +126,13 @@ class Controls:
             shortcut.deleteLater()
 
     def mark_at_pointer(self) -> None:
-        sitting, viewer = self.sitting, self.sitting.last_viewer
+        sitting = self.sitting
+        viewer = self.sitting.last_viewer
         under = QApplication.widgetAt(QCursor.pos())
         if under and under.inherits("QOpenGLWidget") and viewer.dims.ndisplay == 2 and axes_of(viewer):
             # The slice may have changed since the pointer last moved.
-            world, shown = np.array(viewer.dims.point), list(viewer.dims.displayed)
+            world = np.array(viewer.dims.point)
+            shown = list(viewer.dims.displayed)
             world[shown] = np.array(viewer.cursor.position)[shown]
             sitting.mark(sitting.point_of(world, viewer), viewer)
         else:
@@ -182,7 +184,8 @@ class Controls:
 
     def _draw_band(self, viewer: ViewerModel, event: Any, start: np.ndarray) -> Any:
         """Return the box that was dragged out, which goes right through the stack, or None for a click."""
-        sitting, normal = self.sitting, axes_of(viewer)[0]
+        sitting = self.sitting
+        normal = axes_of(viewer)[0]
 
         def show() -> None:
             corners = np.sort([start, sitting.point_of(event.position, viewer)], axis=0)

@@ -22,7 +22,8 @@ _RING_PIXELS = np.array([1.5, 1.5, 1.5, 3, 1])
 
 class Drawing:
     def __init__(self, sitting: Sitting, viewer: ViewerModel) -> None:
-        self._sitting, self.viewer = sitting, viewer
+        self._sitting = sitting
+        self.viewer = viewer
         self._drawn: Any = None
         self._boxes: Vectors | None = None
         self._spheres = Spheres("annotations", sitting.image, viewer)
@@ -39,7 +40,8 @@ class Drawing:
         self._drawn = None
 
     def update(self) -> None:
-        sitting, cut = self._sitting, Cut.of(self.viewer, self._sitting.image)
+        sitting = self._sitting
+        cut = Cut.of(self.viewer, self._sitting.image)
         self._spheres.stay_on_top()
         if self._drawn != (state := (sitting.revision, cut)):
             self._drawn = state
@@ -49,14 +51,17 @@ class Drawing:
 
     def _draw_marks(self, cut: Cut) -> None:
         sitting = self._sitting
-        table, editor, rows = sitting.table, sitting.editor, sitting.table.rows_at(cut.t)
+        table = sitting.table
+        editor = sitting.editor
+        rows = sitting.table.rows_at(cut.t)
         if sitting.shows_ghosts and cut.zoom:
             before = table.rows_at(cut.t - 1)
             rows = np.r_[before[~table.marks["artefact"][before]], rows]
         is_selected = np.isin(rows, sitting.selected)
         depths = table.marks["place"][rows, cut.normal] + sitting.drag[cut.normal - 1] * is_selected
         seen = cut.sees(depths, editor.radii(rows), editor.spacing)
-        rows, is_selected = rows[seen], is_selected[seen]
+        rows = rows[seen]
+        is_selected = is_selected[seen]
         marks = table.marks[rows]
         marks["place"][is_selected, 1:] += sitting.drag
         conditions = [marks["place"][:, 0] != cut.t, is_selected, marks["artefact"], marks["detected"]]
@@ -72,7 +77,8 @@ class Drawing:
         self._boxes = None
 
     def _draw_boxes(self, here: np.ndarray, axes: list[int], zoom: float) -> None:
-        sitting, lines = self._sitting, []
+        sitting = self._sitting
+        lines = []
         for region in filter(None, (*sitting.table.regions, sitting.band)) if axes else ():
             lines += _outline(region, here, axes, sitting.shape)
         if lines and self._boxes is None:
@@ -94,10 +100,13 @@ class Drawing:
 def _outline(region: Region, here: np.ndarray, axes: list[int], shape: tuple[int, ...]) -> list[tuple[Any, Any]]:
     """Return the sides of the rectangle in which a slice cuts `region`. They stay on the image's voxel centres."""
     last, (normal, vertical, horizontal) = np.subtract(shape, 1), axes
-    low, high = np.r_[region.t, region.low or (0, 0, 0)], np.r_[region.t, region.high or last[1:]]
+    low = np.r_[region.t, region.low or (0, 0, 0)]
+    high = np.r_[region.t, region.high or last[1:]]
     if region.t != here[0] or not low[normal] <= here[normal] <= high[normal]:
         return []
-    low, high, corners = low.clip(0, last), high.clip(0, last), np.tile(here, (5, 1))
+    low = low.clip(0, last)
+    high = high.clip(0, last)
+    corners = np.tile(here, (5, 1))
     corners[:, vertical] = [side[vertical] for side in (low, low, high, high, low)]
     corners[:, horizontal] = [side[horizontal] for side in (low, high, high, low, low)]
     return list(itertools.pairwise(corners))

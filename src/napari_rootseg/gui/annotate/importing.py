@@ -28,15 +28,19 @@ class ImportDialog(QDialog):
 
     def __init__(self, path: Path, sitting: Sitting, parent: QWidget) -> None:
         super().__init__(parent)
-        self._path, self._sitting, self.marks = path, sitting, new_marks()
+        self._path = path
+        self._sitting = sitting
+        self.marks = new_marks()
         self.setWindowTitle("Import points")
         self.columns_field = QLineEdit(
             placeholderText=_AS_STATED, toolTip="Such as x,y,z,t. Put - for a column to skip."
         )
-        self.coordinates_box, self.first_index_box = QComboBox(), QComboBox()
+        self.coordinates_box = QComboBox()
+        self.first_index_box = QComboBox()
         self.coordinates_box.addItems(_COORDINATES)
         self.first_index_box.addItems(_FIRST_INDICES)
-        self.preview, self.summary = QPlainTextEdit(readOnly=True), TextLabel()
+        self.preview = QPlainTextEdit(readOnly=True)
+        self.summary = TextLabel()
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.import_button = self.buttons.addButton("Import", QDialogButtonBox.ButtonRole.AcceptRole)
         form = QFormLayout(self)
@@ -65,7 +69,8 @@ class ImportDialog(QDialog):
         try:
             file = read_points(self._path, sitting.editor.store.layout, convention)
         except RootsegError as error:
-            self.marks, lines = new_marks(), []
+            self.marks = new_marks()
+            lines = []
             unnamed = "This table has no header. Type the order of its columns above, such as x,y,z,t."
             self.summary.setText(unnamed if isinstance(error, UnnamedColumnsError) else str(error))
         else:

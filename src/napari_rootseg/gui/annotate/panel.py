@@ -48,7 +48,8 @@ class AnnotatePanel(QWidget):
 
     def __init__(self, annotator: Annotator, result: Callable[[], Result | None]) -> None:
         super().__init__()
-        self._annotator, self._result = annotator, result
+        self._annotator = annotator
+        self._result = result
         self._shown: Any = None
         self._outside_count = 0
         self.edit_button = QPushButton(
@@ -57,17 +58,14 @@ class AnnotatePanel(QWidget):
         self.take_button = QPushButton("Take detections", toolTip="Add the nuclei that were found, to correct them.")
         self.import_button = QPushButton("Import…", toolTip="From FIJI, napari, TrackMate, Imaris or a table.")
         self.export_button = QPushButton("Export…", toolTip="As an x, y, z, t table or as ImageJ ROIs.")
-        self.undo_button, self.redo_button = (
-            QPushButton("Undo", toolTip="Take back the last edit."),
-            QPushButton("Redo", toolTip="Make that edit again."),
-        )
-        self.tool_box, self.version_box = (
-            QComboBox(toolTip="What a click marks."),
-            QComboBox(toolTip="These annotations exist in several versions."),
-        )
+        self.undo_button = QPushButton("Undo", toolTip="Take back the last edit.")
+        self.redo_button = QPushButton("Redo", toolTip="Make that edit again.")
+        self.tool_box = QComboBox(toolTip="What a click marks.")
+        self.version_box = QComboBox(toolTip="These annotations exist in several versions.")
         self.tool_box.addItems(tool.value for tool in Tool)
         self.version_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.radius_field, self._radius_unit = LengthField("radius", ""), QLabel()
+        self.radius_field = LengthField("radius", "")
+        self._radius_unit = QLabel()
         self.radius_field.setToolTip("Of new spheres, and of the selected ones.")
         self.snap_box = QCheckBox("Snap to centre", toolTip="Move each click to the middle of the bright body, in 3D.")
         self.ghost_box = QCheckBox("Ghosts", toolTip="Show the previous time point's nuclei faintly.")
@@ -75,7 +73,9 @@ class AnnotatePanel(QWidget):
             "This time point is complete",
             toolTip="Every nucleus in it is marked. Fine-tuning then takes all the rest as background.",
         )
-        self.counts, self.table, self.status = CountsStrip(), MarksTable(), TextLabel()
+        self.counts = CountsStrip()
+        self.table = MarksTable()
+        self.status = TextLabel()
         self._lay_out()
         self._connect()
         self._show()
@@ -189,7 +189,8 @@ class AnnotatePanel(QWidget):
             self.export_file(path)
 
     def _show(self) -> None:
-        sitting, editing = self._annotator.sitting, self._annotator.is_editing
+        sitting = self._annotator.sitting
+        editing = self._annotator.is_editing
         self.edit_button.setChecked(editing)
         self.edit_button.setText("Stop annotating" if editing else "Start annotating")
         self._body.setVisible(sitting is not None)
@@ -210,7 +211,8 @@ class AnnotatePanel(QWidget):
             self._show_status()
 
     def _show_new(self, sitting: Sitting) -> None:
-        store, result = sitting.editor.store, self._result()
+        store = sitting.editor.store
+        result = self._result()
         if isinstance(result, NucleiDetection) and result.diameter and not sitting.editor.has_radii:
             sitting.editor.radius = result.diameter / 2
         self.radius_field.show_length(sitting.editor.radius)

@@ -50,8 +50,13 @@ class Sitting(QObject):
 
     def __init__(self, editor: Editor, image: Image, views: LinkedViews) -> None:
         super().__init__()
-        self.editor, self.table, self.image, self.views = editor, editor.table, image, views
-        self.tool, self.snaps, self.shows_ghosts = Tool.NUCLEUS, False, False
+        self.editor = editor
+        self.table = editor.table
+        self.image = image
+        self.views = views
+        self.tool = Tool.NUCLEUS
+        self.snaps = False
+        self.shows_ghosts = False
         self.revision = 0
         self.drag = np.zeros(3)
         self.band: Region | None = None
@@ -92,7 +97,8 @@ class Sitting(QObject):
 
     def seen_in(self, box: Region, viewer: ViewerModel) -> np.ndarray:
         """Return the rows in `box` that the slice of `viewer` shows."""
-        rows, cut = self.table.rows_at(box.t), Cut.of(viewer, self.image)
+        rows = self.table.rows_at(box.t)
+        cut = Cut.of(viewer, self.image)
         coords = self.table.marks["place"][rows]
         return rows[
             box.contains(coords) & cut.sees(coords[:, cut.normal], self.editor.radii(rows), self.editor.spacing)
@@ -144,7 +150,8 @@ class Sitting(QObject):
 
     @action
     def preview(self, drag: np.ndarray | None = None, band: Region | None = None) -> None:
-        self.drag, self.band = np.zeros(3) if drag is None else drag, band
+        self.drag = np.zeros(3) if drag is None else drag
+        self.band = band
 
     @action
     def move(self, shift: np.ndarray, viewer: ViewerModel | None = None) -> None:
@@ -188,7 +195,8 @@ class Sitting(QObject):
         self._open_box = box, normal
         if last in regions and last.t == box.t and last_normal != normal and (both := last.overlap(box)):
             regions.remove(last)
-            box, self._open_box = both, None
+            box = both
+            self._open_box = None
         self.editor.set_regions([*regions, box])
 
     @action

@@ -18,7 +18,8 @@ class _Model(QAbstractTableModel):
 
     def __init__(self, view: "_View") -> None:
         super().__init__(view)
-        self._view, self.shape = view, (0, 0)
+        self._view = view
+        self.shape = (0, 0)
 
     def rowCount(self, _parent: QModelIndex | None = None) -> int:
         return self.shape[0]
@@ -76,7 +77,8 @@ class MarksTable(_View):
         self.setFixedHeight(130)
 
     def show_sitting(self, sitting: Sitting) -> None:
-        self.sitting, self._rows = sitting, sitting.table.rows_at(sitting.t)
+        self.sitting = sitting
+        self._rows = sitting.table.rows_at(sitting.t)
         current = (int(np.searchsorted(self._rows, sitting.selected[0])), 0) if len(sitting.selected) else None
         self.show_cells((len(self._rows), len(_COLUMNS)), current)
 

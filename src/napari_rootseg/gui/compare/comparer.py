@@ -51,7 +51,9 @@ class Comparer:
     """`truth` is None for the annotations. `points` is the latest comparison of nuclei."""
 
     def __init__(self, dock: "Dock", subject: Subject, truth: Any) -> None:
-        self._dock, self.subject, self.truth = dock, subject, truth
+        self._dock = dock
+        self.subject = subject
+        self.truth = truth
         self.image: Any = dock.image_panel.layer
         kinds = {Subject.NUCLEI: PointsShowing, Subject.MASK: MasksShowing, Subject.TREE: TracingsShowing}
         self.showing: Any = kinds[subject](self.image, dock.views)
@@ -59,7 +61,8 @@ class Comparer:
         self._made: dict[str, tuple[Any, Any]] = {}
 
     def compare(self, tolerance: Tolerance, palette: Palette) -> Scorecard:
-        dock, found = self._dock, found_by(self._dock, self.subject)
+        dock = self._dock
+        found = found_by(self._dock, self.subject)
         if self.subject is Subject.NUCLEI:
             card = self._compare_points(found, tolerance, palette)
         elif self.subject is Subject.MASK:
@@ -81,7 +84,8 @@ class Comparer:
     def _compare_points(self, found: NucleiDetection, tolerance: Tolerance, palette: Palette) -> Scorecard:
         sitting = self._dock.annotator.sitting
         truth = self.truth or (sitting or self._dock.annotator.open()).table.snapshot()
-        length, layout = None if tolerance.by_paper else tolerance.length, images.stack_of(self.image).layout
+        length = None if tolerance.by_paper else tolerance.length
+        layout = images.stack_of(self.image).layout
         self.points = points = PointComparison(found.marks, truth, layout, length)
         card = self.showing.show(points, (found.diameter or 2 * tolerance.length) / 2, palette)
         key = found.candidates, truth.marks.tobytes(), truth.regions, length
@@ -97,7 +101,8 @@ class Comparer:
 
 
 def found_by(dock: "Dock", subject: Subject) -> Any:
-    result, sitting = dock.result_panel.result(), dock.tree_keeper.sitting
+    result = dock.result_panel.result()
+    sitting = dock.tree_keeper.sitting
     if subject is Subject.TREE and sitting:
         return sitting.tracing
     if subject is not Subject.TREE and isinstance(
@@ -111,10 +116,8 @@ def found_by(dock: "Dock", subject: Subject) -> Any:
 
 def truth_reader(dock: "Dock", subject: Subject, source: Path | Layer | None) -> Callable[[], tuple[Any, str]]:
     """Return the work, for another thread, that gives the truth in the form that `subject` needs, and a notice."""
-    found, scan = (
-        found_by(dock, subject),
-        dock.image_panel.volume(NUCLEI if subject is Subject.NUCLEI else ROOTS),
-    )
+    found = found_by(dock, subject)
+    scan = dock.image_panel.volume(NUCLEI if subject is Subject.NUCLEI else ROOTS)
     if subject is Subject.NUCLEI:
         layout = images.stack_of(dock.image_panel.layer).layout
         return lambda: read_truth(source, layout) if isinstance(source, Path) else (None, "")

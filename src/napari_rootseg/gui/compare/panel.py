@@ -37,7 +37,8 @@ if TYPE_CHECKING:
     from napari_rootseg.gui.dock import Dock
 
 CLASSES = {TRUE_POSITIVE: "Right TP", FALSE_POSITIVE: "False FP", FALSE_NEGATIVE: "Missed FN"}
-SAFE_COLOURS, PAPER_COLOURS = ("#56b4e9", "#d55e00", "#f0e442"), ("#00c000", "#3060ff", "#ff0000")
+SAFE_COLOURS = ("#56b4e9", "#d55e00", "#f0e442")
+PAPER_COLOURS = ("#00c000", "#3060ff", "#ff0000")
 _RULES = {Subject.NUCLEI: "Under 5 voxel indices", Subject.MASK: "In steps"}
 
 
@@ -56,9 +57,9 @@ class ComparePanel(QWidget):
         self.truth_file: Path | None = None
         self._hidden: set[Layer] = set()
         self._revision: Any = None
-        self.subject_box, self.compare_button = (
-            QComboBox(toolTip="What to score."),
-            QPushButton("Compare", checkable=True, toolTip="Colour what is right and wrong. Press again to stop."),
+        self.subject_box = QComboBox(toolTip="What to score.")
+        self.compare_button = QPushButton(
+            "Compare", checkable=True, toolTip="Colour what is right and wrong. Press again to stop."
         )
         self.subject_box.addItems(subject.value for subject in Subject)
         self.truth_box = LayerBox(dock.views.main, lambda layer: isinstance(layer, Labels) and not is_result(layer), "")
@@ -72,10 +73,8 @@ class ComparePanel(QWidget):
             keyboardTracking=False,
             toolTip="How far off still counts as right.",
         )
-        self.rule_box, self.steps_field = (
-            QCheckBox(toolTip="The paper's own rule."),
-            QSpinBox(maximum=MOST_STEPS, value=2, toolTip="The tolerance, in voxels of the mask."),
-        )
+        self.rule_box = QCheckBox(toolTip="The paper's own rule.")
+        self.steps_field = QSpinBox(maximum=MOST_STEPS, value=2, toolTip="The tolerance, in voxels of the mask.")
         self.slider = QSlider(
             Qt.Orientation.Horizontal,
             minimum=dock.result_panel.slider.minimum(),
@@ -88,7 +87,9 @@ class ComparePanel(QWidget):
         self.colours_box = QCheckBox(
             "The papers' green, blue and red", toolTip="Our own colours suit colour-blind eyes too."
         )
-        self.summary, self.review, self.scores = TextLabel(), ReviewBox(dock.annotator), ScoresView()
+        self.summary = TextLabel()
+        self.review = ReviewBox(dock.annotator)
+        self.scores = ScoresView()
         self.keep_button = QPushButton("Keep", toolTip="To set these scores beside another model's, or another file's.")
         self.export_button = QPushButton(
             "Export…", toolTip="Tables and plots of these scores and of all that were kept."
@@ -109,7 +110,9 @@ class ComparePanel(QWidget):
             self._dock.start("Reading the truth…", lambda _: read(), self._begin)
 
     def stop(self) -> None:
-        comparer, self.comparer, self.card = self.comparer, None, None
+        comparer = self.comparer
+        self.comparer = None
+        self.card = None
         if comparer:
             comparer.showing.remove()
         while self._hidden:
@@ -151,7 +154,8 @@ class ComparePanel(QWidget):
 
     def _cards(self) -> list[Scorecard]:
         """Return those that were kept, with the present one in place of its earlier self."""
-        card, points = self.card, self.comparer and self.comparer.points
+        card = self.card
+        points = self.comparer and self.comparer.points
         assert card is not None
         if points:
             card = replace(card, scores=card.scores | {"voxel_f1": points.voxel_f1(self.tolerance_field.value())})
@@ -214,7 +218,8 @@ class ComparePanel(QWidget):
         )
 
     def _lay_out(self) -> None:
-        self._body, form = QWidget(), QFormLayout()
+        self._body = QWidget()
+        form = QFormLayout()
         form.addRow(row(self.subject_box, self.compare_button, stretching=self.subject_box))
         form.addRow("Truth", row(self.truth_box, self.file_button, stretching=self.truth_box))
         body = QFormLayout(self._body)

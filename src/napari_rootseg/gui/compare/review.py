@@ -22,10 +22,13 @@ class ReviewBox(QGroupBox):
 
     def __init__(self, annotator: Annotator) -> None:
         super().__init__("Review")
-        self._annotator, self._errors, self.current = annotator, new_marks(), new_marks()
+        self._annotator = annotator
+        self._errors = new_marks()
+        self.current = new_marks()
         self._seen: set[bytes] = set()
         self._shortcuts: list[QShortcut] = []
-        self.label, self.undo_button = TextLabel(), QPushButton("Undo", toolTip="Take back the last decision.")
+        self.label = TextLabel()
+        self.undo_button = QPushButton("Undo", toolTip="Take back the last decision.")
         self.buttons = {
             "N": QPushButton("Next (N)", toolTip="Go to the next disagreement."),
             "R": QPushButton("Real (R)", toolTip="There is a nucleus here."),
@@ -44,7 +47,8 @@ class ReviewBox(QGroupBox):
         self._describe()
 
     def start_over(self) -> None:
-        self._seen, self.current = set(), new_marks()
+        self._seen = set()
+        self.current = new_marks()
 
     def go_on(self) -> None:
         self._seen.update(mark["place"].tobytes() for mark in self.current)

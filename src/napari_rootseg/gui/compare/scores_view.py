@@ -13,11 +13,9 @@ from napari_rootseg.scoring import Row
 class ScoresView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.details, self.means, self._plot = (
-            RowsTable(130, "The scores in detail."),
-            RowsTable(130, "The means of all that were kept."),
-            Plot(),
-        )
+        self.details = RowsTable(130, "The scores in detail.")
+        self.means = RowsTable(130, "The means of all that were kept.")
+        self._plot = Plot()
         self._plotted: list[list[Row]] = []
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -35,7 +35,8 @@ class Showing:
     """`draw` is called whenever a view changes."""
 
     def __init__(self, image: Image, views: LinkedViews) -> None:
-        self._image, self._views = image, views
+        self._image = image
+        self._views = views
         self._sketches: list[Any] = []
 
     def draw(self) -> None:
@@ -63,7 +64,8 @@ class PointsShowing(Showing):
         classes = np.r_[found if has_truth else 0 * found, true[true == FALSE_NEGATIVE]]
         coords = np.vstack([comparison.found["place"], comparison.true["place"][true == FALSE_NEGATIVE]])
         shown = np.isin(classes, [UNSCORED, *palette])
-        self._coords, self._classes = coords[shown], classes[shown]
+        self._coords = coords[shown]
+        self._classes = classes[shown]
         self._colours = transform_color([palette.get(kind, _UNSCORED_COLOUR) for kind in range(4)])
         self._drawn: dict[Spheres, Any] = {}
         return points_card(comparison)
@@ -77,7 +79,8 @@ class PointsShowing(Showing):
             ):
                 self._drawn[spheres], radii = state, np.full(len(self._coords), self._radius)
                 seen = (self._coords[:, 0] == cut.t) & cut.sees(self._coords[:, cut.normal], radii, self._spacing)
-                coords, classes = self._coords[seen], self._classes[seen]
+                coords = self._coords[seen]
+                classes = self._classes[seen]
                 widths = np.where((coords == self.attention).all(1), 4, 2)
                 spheres.draw(cut, coords, radii[seen], self._spacing, self._colours[classes], widths, _SYMBOLS[classes])
 
@@ -121,10 +124,8 @@ class TracingsShowing(Showing):
         ends = np.vstack([np.stack([each.starts, each.points], 1) for each in comparison.tracings])
         found, true = (comparison.is_near(which, tolerance) for which in (0, 1))
         classes = np.r_[np.where(found, TRUE_POSITIVE, FALSE_POSITIVE), np.where(true, 0, FALSE_NEGATIVE)]
-        shown, colours = (
-            np.isin(classes, list(palette)),
-            transform_color([palette.get(kind, "white") for kind in range(4)]),
-        )
+        shown = np.isin(classes, list(palette))
+        colours = transform_color([palette.get(kind, "white") for kind in range(4)])
         self._segments = placed.to_world(ends[shown]), colours[classes[shown]], placed.slab
         self.remove()
         return tracings_card(comparison, tolerance)

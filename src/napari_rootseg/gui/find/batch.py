@@ -30,7 +30,8 @@ class BatchBox(QWidget):
 
     def __init__(self, dock: "Dock") -> None:
         super().__init__()
-        self._dock, self.errors = dock, TextLabel()
+        self._dock = dock
+        self.errors = TextLabel()
         fields = [
             FileEdit(mode="d", name="stacks", nullable=True, tooltip="Every stack in this folder is analysed."),
             FileEdit(mode="d", name="results", nullable=True, tooltip="What is done there already is not done again."),
@@ -57,13 +58,15 @@ class BatchBox(QWidget):
 
     def run(self, task: Task[Any]) -> None:
         with reporting(self.failed):
-            dock, form = self._dock, self.form.asdict()
+            dock = self._dock
+            form = self.form.asdict()
             if not (form["stacks"] and form["results"]):
                 raise RootsegError("Choose the folder of the stacks, and one for the results.")
             given = dock.tree_panel.options.asdict() if task is ROOTS else {}
             if (result := dock.result_panel.result()) and dock.task is task:
                 given["threshold"] = result.threshold
-            settings, channels = dock.find_panel.settings(task, **given), dock.image_panel.channel_box
+            settings = dock.find_panel.settings(task, **given)
+            channels = dock.image_panel.channel_box
             read_options = ReadOptions(channel=channels.currentIndex() if channels.count() > 1 else None)
             taken: set[str] = set()
 

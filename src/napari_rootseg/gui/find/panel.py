@@ -41,7 +41,8 @@ class FindPanel(QWidget):
 
     def __init__(self, dock: "Dock") -> None:
         super().__init__()
-        self._dock, self.result_panel = dock, dock.result_panel
+        self._dock = dock
+        self.result_panel = dock.result_panel
         self._overlays: dict[Image, Overlay] = {}
         self._applied_tasks: dict[Path | None, Task[Any]] = {}
         self._previews: deque[Result] = deque(maxlen=1)
@@ -50,7 +51,8 @@ class FindPanel(QWidget):
             "Find roots", toolTip="For an MRI scan of a pot: a mask, a tree and its traits."
         )
         self.nuclei_button = QPushButton("Find nuclei", toolTip="For a confocal stack. Every time point is analysed.")
-        self.diameter_field, self._diameter_unit = LengthField("nucleus diameter", "estimate it"), QLabel()
+        self.diameter_field = LengthField("nucleus diameter", "estimate it")
+        self._diameter_unit = QLabel()
         self.diameter_field.setToolTip("Of a typical nucleus. Leave it empty to have it estimated.")
         self.model_field = FileEdit(
             mode="d", name="model", label="Model", nullable=True, tooltip="A model folder. Empty for the bundled one."
@@ -58,14 +60,14 @@ class FindPanel(QWidget):
         self.device_box = ComboBox(
             choices=_DEVICES, name="device", label="Run on", tooltip="Automatic takes a GPU if one works."
         )
-        self._network, self.options = (
-            Container(widgets=[self.model_field, self.device_box]),
-            options_form(DetectOptions),
-        )
+        self._network = Container(widgets=[self.model_field, self.device_box])
+        self.options = options_form(DetectOptions)
         self._network.margins = 0, 0, 0, 0
         is_changed = [remembering(self._network, "network"), remembering(self.options, "detecting")]
         self.advanced = folded("Advanced", self._network.native, self.options.native, is_open=any(is_changed))
-        self.batch, self.simulate, self.tree_summary = BatchBox(dock), SimulateBox(dock), TextLabel()
+        self.batch = BatchBox(dock)
+        self.simulate = SimulateBox(dock)
+        self.tree_summary = TextLabel()
         self._form = form = QFormLayout(self)
         form.addRow(row(self.roots_button, self.nuclei_button))
         form.addRow("Nucleus diameter", row(self.diameter_field, self._diameter_unit))
@@ -110,7 +112,8 @@ class FindPanel(QWidget):
     def run(self, task: Task[Any]) -> None:
         with reporting(self.failed):
             dock = self._dock
-            volume, image = dock.image_panel.volume(task), dock.image_panel.image
+            volume = dock.image_panel.volume(task)
+            image = dock.image_panel.image
             # The Tree tab traces the mask with its own settings.
             settings = self.settings(task, mask_only=True) if task is ROOTS else self.settings(task)
             prepared = task.prepare(images.stack_of(image), volume, settings, read_stack)

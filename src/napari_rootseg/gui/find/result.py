@@ -58,7 +58,8 @@ class ResultPanel(QGroupBox):
     def __init__(self) -> None:
         super().__init__("Result")
         self._overlay: Overlay | None = None
-        self.summary, self.threshold_label = TextLabel(), QLabel()
+        self.summary = TextLabel()
+        self.threshold_label = QLabel()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setToolTip("Lower finds more; higher keeps only what is sure. The network does not run again.")
         self.save_button = QPushButton("Save results…", toolTip="Into a folder that is named after the image.")
@@ -149,7 +150,8 @@ class ResultPanel(QGroupBox):
         else:
             assert isinstance(result, NucleiDetection)
             overlay.show(result.with_outline(outline))
-        stack, edited = images.stack_of(overlay.image), outline_of(overlay.result)
+        stack = images.stack_of(overlay.image)
+        edited = outline_of(overlay.result)
         with reporting(self.failed):
             write_companion(stack, _words(result).suffix, lambda path: write_tiff(path, edited, 1))
 

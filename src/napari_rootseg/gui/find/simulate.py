@@ -27,26 +27,28 @@ class SimulateBox(QWidget):
 
     def __init__(self, dock: "Dock") -> None:
         super().__init__()
-        self._dock, self.job_box = dock, QComboBox(toolTip="An MRI scan of a pot, or a confocal time-lapse.")
-        self.job_box.addItems([task.name.capitalize() for task in (ROOTS, NUCLEI)])
+        self._dock = dock
+        self.task_box = QComboBox(toolTip="An MRI scan of a pot, or a confocal time-lapse.")
+        self.task_box.addItems([task.name.capitalize() for task in (ROOTS, NUCLEI)])
         self.button = QPushButton("Simulate", toolTip="Open the stack. Its truth is saved beside it.")
         self.forms = {ROOTS: options_form(ScanOptions), NUCLEI: options_form(StackOptions)}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(row(self.job_box, self.button))
+        layout.addLayout(row(self.task_box, self.button))
         for form in self.forms.values():
             form.append(SpinBox(name="seed", label="Seed", max=10**6, tooltip="Another number gives another plant."))
             layout.addWidget(form.native)
-        self.job_box.currentIndexChanged.connect(self._show_task)
+        self.task_box.currentIndexChanged.connect(self._show_task)
         self.button.clicked.connect(self.simulate)
         self._show_task()
 
     @property
-    def _job(self) -> Task[Any]:
-        return task_named(self.job_box.currentText().lower())
+    def _task(self) -> Task[Any]:
+        return task_named(self.task_box.currentText().lower())
 
     def simulate(self) -> None:
-        task, options = self._job, self.forms[self._job].asdict()
+        task = self._task
+        options = self.forms[self._task].asdict()
         folder = unused_path(user_folder() / "simulated", task.name)
 
         def show(files: list[Path]) -> None:
@@ -56,4 +58,4 @@ class SimulateBox(QWidget):
 
     def _show_task(self, *_: object) -> None:
         for task, form in self.forms.items():
-            form.native.setVisible(task is self._job)
+            form.native.setVisible(task is self._task)

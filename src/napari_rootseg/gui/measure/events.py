@@ -56,10 +56,8 @@ class EventsBox(QWidget):
         self.axis_button = QPushButton("Click the axis", checkable=True, toolTip="The tip, then a place up the root.")
         self.unclick_button = QPushButton("Automatic axis", toolTip="Forget your clicks, and find the axis again.")
         self.save_button = QPushButton("Save…", toolTip="Tables, plots as PNG and SVG, and a picture to check.")
-        self.summary, self.table = (
-            TextLabel(),
-            RowsTable(150, "Click an event to go there. Ctrl+click a second to join."),
-        )
+        self.summary = TextLabel()
+        self.table = RowsTable(150, "Click an event to go there. Ctrl+click a second to join.")
         self.plots = {"counts": Plot(140), "from_tip": Plot(130)}
         self.options = options_form(LinkOptions)
         self._soon = QTimer(self, singleShot=True, interval=0, timeout=self._drop_if_outdated)
@@ -72,7 +70,8 @@ class EventsBox(QWidget):
 
     def measure(self) -> None:
         with reporting(self.failed):
-            work, measured = self._work(), self._subject()
+            work = self._work()
+            measured = self._subject()
 
             def show(timeline: Timeline) -> None:
                 self._measured = measured
@@ -112,7 +111,8 @@ class EventsBox(QWidget):
 
     def _work(self) -> Callable[[Progress], NucleiDetection | LinkedMarks]:
         dock = self._dock
-        volume, result = dock.image_panel.volume(NUCLEI), dock.result_panel.result()
+        volume = dock.image_panel.volume(NUCLEI)
+        result = dock.result_panel.result()
         if not isinstance(result, NucleiDetection):
             self.source_box.setCurrentIndex(1)
         elif self.source_box.currentIndex() == 0:
@@ -120,15 +120,14 @@ class EventsBox(QWidget):
             return lambda _: linked
         if not len(marks := dock.annotator.open().table.snapshot().nuclei):
             raise RootsegError("There are no nuclei to measure. Press Find nuclei, or mark some in the Annotate tab.")
-        diameter, settings = (
-            dock.find_panel.diameter_field.length(),
-            self.options.asdict() | {"edits": EventEdits.load(self._stack)},
-        )
+        diameter = dock.find_panel.diameter_field.length()
+        settings = self.options.asdict() | {"edits": EventEdits.load(self._stack)}
         return lambda progress: LinkedMarks.of(marks, volume, diameter, progress=progress, **settings)
 
     def _lay_out(self) -> None:
         self._body = QWidget()
-        body, layout = QVBoxLayout(self._body), QVBoxLayout(self)
+        body = QVBoxLayout(self._body)
+        layout = QVBoxLayout(self)
         for widget in (self.summary, *self.plots.values(), self.table):
             body.addWidget(widget)
         body.addLayout(row(self.join_button, self.split_button, self.undo_button))
@@ -194,7 +193,8 @@ class EventsBox(QWidget):
             self._show_buttons()
 
     def _show_buttons(self, *_: Any) -> None:
-        edits, selected = self.timeline.edits if self.timeline else EventEdits(), len(self.table.selected)
+        edits = self.timeline.edits if self.timeline else EventEdits()
+        selected = len(self.table.selected)
         set_available(self.join_button, selected == 2, "Select two events first, with Ctrl+click.")
         set_available(self.split_button, selected == 1, "Select one event first.")
         set_available(self.undo_button, bool(edits.links), "Nothing has been joined or split.")
@@ -220,7 +220,8 @@ class EventsBox(QWidget):
         self._go_to_event(index)
 
     def _listen_for_clicks(self, listening: bool) -> None:
-        self._clicks, callbacks = [], self._dock.views.main.mouse_drag_callbacks
+        self._clicks = []
+        callbacks = self._dock.views.main.mouse_drag_callbacks
         if listening:
             self._dock.annotator.set_editing(False)
             callbacks.append(self._on_press)

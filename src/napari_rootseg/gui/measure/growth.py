@@ -42,7 +42,9 @@ class GrowthBox(QWidget):
         )
         self.measure_button = QPushButton("Measure growth", toolTip="Align the scans, trace each, and compare them.")
         self.save_button = QPushButton("Save results…", toolTip="Tables, tracings, plots, and a picture of each scan.")
-        self.summary, self.plot, self.table = TextLabel(), Plot(), RowsTable(150, "Click a row to see that scan.")
+        self.summary = TextLabel()
+        self.plot = Plot()
+        self.table = RowsTable(150, "Click a row to see that scan.")
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Scans", self.files_button)
@@ -63,9 +65,12 @@ class GrowthBox(QWidget):
 
     def measure(self) -> None:
         with reporting(self.failed):
-            dock, days = self._dock, days_in(self.days_field.text())
-            first, settings = dock.image_panel.volume(ROOTS), dock.find_panel.settings(ROOTS)
-            files, tracing = [file for file in self.files if file != first.path], dock.tree_panel.options.asdict()
+            dock = self._dock
+            days = days_in(self.days_field.text())
+            first = dock.image_panel.volume(ROOTS)
+            settings = dock.find_panel.settings(ROOTS)
+            files = [file for file in self.files if file != first.path]
+            tracing = dock.tree_panel.options.asdict()
 
             first_stack = images.stack_of(dock.image_panel.image)
 

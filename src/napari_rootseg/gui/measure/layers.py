@@ -13,7 +13,8 @@ _AXIS_SEGMENTS = 24
 class EventLayers(Followers):
     def __init__(self, viewer: ViewerModel, image: Image, timeline: Timeline) -> None:
         super().__init__(viewer, image)
-        stack, selected = timeline.stack, list(viewer.layers.selection)
+        stack = timeline.stack
+        selected = list(viewer.layers.selection)
         if stack.has_time and len(timeline.points):
             look = {"name": "events", "tail_length": stack.frame_count, "tail_width": 3, "colormap": "hsv"}
             self.add(np.column_stack([timeline.events, timeline.points]), look, "tracks")

@@ -21,7 +21,8 @@ class MeasurePanel(QWidget):
 
     def __init__(self, dock: "Dock") -> None:
         super().__init__()
-        self.events, self.growth = EventsBox(dock), GrowthBox(dock)
+        self.events = EventsBox(dock)
+        self.growth = GrowthBox(dock)
         layout = QVBoxLayout(self)
         for part in (self.events, self.growth):
             layout.addWidget(part)

@@ -27,7 +27,9 @@ class JobsView(QGroupBox):
         self._jobs: list[JobFolder] = []
         self.processes: dict[JobFolder, subprocess.Popen[bytes]] = {}
         self._plotted: Any = None
-        self.job_box, self.plot, self.status = QComboBox(toolTip="All jobs, the latest first."), Plot(130), TextLabel()
+        self.job_box = QComboBox(toolTip="All jobs, the latest first.")
+        self.plot = Plot(130)
+        self.status = TextLabel()
         self.job_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.stop_button, self.resume_button, self.apply_button = map(QPushButton, ("Stop", "Resume", "Apply"))
         self.stop_button.setToolTip("Save a checkpoint, and stop.")
@@ -54,7 +56,9 @@ class JobsView(QGroupBox):
         self.refresh(chosen=job)
 
     def refresh(self, *_: Any, chosen: JobFolder | None = None) -> None:
-        chosen, before, self._jobs = chosen or (self.job if self._jobs else None), self._jobs, dock_jobs()
+        chosen = chosen or (self.job if self._jobs else None)
+        before = self._jobs
+        self._jobs = dock_jobs()
         if self._jobs != before:
             self.job_box.clear()
             self.job_box.addItems([job.path.name for job in self._jobs])
@@ -69,7 +73,9 @@ class JobsView(QGroupBox):
             status = self.job.status()
             text = self._describe(status, is_running)
         except (RootsegError, OSError, ValueError) as error:
-            is_running, status, text = False, Status(state="failed"), f"This job can't be read: {error}"
+            is_running = False
+            status = Status(state="failed")
+            text = f"This job can't be read: {error}"
         self.status.setText(text)
         self.status.set_alarming(status.state == "failed" and not is_running)
         set_available(self.stop_button, is_running and not status.outcome, "This job is not running.")

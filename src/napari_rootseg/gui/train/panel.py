@@ -109,7 +109,9 @@ class TrainPanel(QWidget):
 
     def _prepare(self, directory: Path, then: Callable[[JobFolder], None]) -> None:
         with reporting(self.failed):
-            dock, task, shown = self._dock, self._task, self._shown()
+            dock = self._dock
+            task = self._task
+            shown = self._shown()
             options = self.options[task].asdict() | {"minutes": self.minutes_field.value()}
             if task is NUCLEI and not options["diameter"]:
                 options["diameter"] = dock.find_panel.diameter_field.length() or 0
@@ -131,7 +133,8 @@ class TrainPanel(QWidget):
             dock.start("Preparing the job…", lambda _: JobFolder.create(folder, settings), then, False)
 
     def _shown(self) -> Shown:
-        dock, kind = self._dock, self._kind
+        dock = self._dock
+        kind = self._kind
         volume = dock.image_panel.volume(self._task)
         truth: Any = None
         if kind is Kind.POINTS:
@@ -166,7 +169,8 @@ class TrainPanel(QWidget):
 
     def _add_scribbles(self) -> None:
         with reporting(self.failed):
-            shape, image = self._dock.image_panel.volume(ROOTS).data.shape, self._dock.image_panel.layer
+            shape = self._dock.image_panel.volume(ROOTS).data.shape
+            image = self._dock.image_panel.layer
             layer = self._dock.views.main.add_labels(np.zeros(shape, np.uint8), name="scribbles", **placement_on(image))
             layer.mode, layer.brush_size = "paint", 2
             self.labels_box.choose(layer)

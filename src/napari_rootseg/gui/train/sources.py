@@ -29,7 +29,9 @@ class Shown:
 
     def source(self, folder: Path) -> Source:
         """Write what has no file into `folder`."""
-        volume, stem, truth = self.volume, safe_name(self.stack.name), None
+        volume = self.volume
+        stem = safe_name(self.stack.name)
+        truth = None
         if isinstance(self.truth, Annotations):
             truth = write_points(self.truth, self.stack, Files(folder, stem))
         elif isinstance(self.truth, Volume):

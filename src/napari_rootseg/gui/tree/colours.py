@@ -25,7 +25,8 @@ def colours_of(tracing: Tracing, colouring: Colouring) -> tuple[np.ndarray, dict
     if colouring is Colouring.ORDER:
         orders = tracing.orders[tracing.root_of].clip(max=3)
         names = ["order 0", "1", "2", "3 and up"][: orders[tracing.plants >= 0].max(initial=0) + 1]
-        colours, key = transform_color(COLOURS)[orders], dict(zip(names, COLOURS, strict=False))
+        colours = transform_color(COLOURS)[orders]
+        key = dict(zip(names, COLOURS, strict=False))
     elif colouring is Colouring.ORIGIN:
         key = {"traced": COLOURS[1], "bridged": COLOURS[5]}
         colours = transform_color(list(key.values()))[tracing.bridged.astype(int)]
@@ -34,7 +35,8 @@ def colours_of(tracing: Tracing, colouring: Colouring) -> tuple[np.ndarray, dict
         colours = transform_color(list(key.values()))[tracing.is_doubtful.astype(int)]
     else:
         values = np.nan_to_num(tracing.radii if colouring is Colouring.RADIUS else tracing.depths)
-        marks, scale = np.linspace(values.min(initial=0), values.max(initial=1e-3), 4), ensure_colormap("viridis")
+        marks = np.linspace(values.min(initial=0), values.max(initial=1e-3), 4)
+        scale = ensure_colormap("viridis")
         # The darkest part would not show on a scan.
         colours, shown = (scale.map(np.interp(each, marks[[0, -1]], [0.25, 1])) for each in (values, marks))
         key = {

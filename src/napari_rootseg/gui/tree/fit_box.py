@@ -16,7 +16,9 @@ class FitBox(QGroupBox):
         self.offsets = [
             QDoubleSpinBox(minimum=-1e5, maximum=1e5, singleStep=0.25, keyboardTracking=False) for _ in "zyx"
         ]
-        self.flips, self.swap_box, self._quality = [QCheckBox(axis) for axis in "zyx"], QCheckBox("Swap"), TextLabel()
+        self.flips = [QCheckBox(axis) for axis in "zyx"]
+        self.swap_box = QCheckBox("Swap")
+        self._quality = TextLabel()
         self.swap_box.setToolTip("Exchange y and x.")
         form = QFormLayout(self)
         form.addRow(self._quality)

@@ -40,7 +40,9 @@ class TreeKeeper(QObject):
 
     def __init__(self, image_panel: ImagePanel, views: LinkedViews, start: Start, parent: QWidget) -> None:
         super().__init__(parent)
-        self._image_panel, self._views, self._start = image_panel, views, start
+        self._image_panel = image_panel
+        self._views = views
+        self._start = start
         self.overlay = TreeOverlay(views, self)
         self.options: Callable[[], dict[str, Any]] = dict
         self.excluded: list[Box] = []
@@ -83,7 +85,8 @@ class TreeKeeper(QObject):
         if self.sitting and self._is_users():
             kept = replace(result, tracing=self.sitting.tracing, trace_settings={"corrected": True})
             return lambda _: kept
-        traced, settings = self._traced, self._settings()
+        traced = self._traced
+        settings = self._settings()
         if traced and traced.findings == result.findings and traced.threshold == result.threshold:
             return lambda _: traced
         return lambda progress: result.traced(progress, **settings)
@@ -151,7 +154,8 @@ class TreeKeeper(QObject):
     def _show(self, tracing: Tracing | None, unplaced: Tracing | None = None, file: TracingFile | None = None) -> None:
         sitting = None
         if tracing is not None:
-            scan, image = self._image_panel.volume(ROOTS), self._image_panel.layer
+            scan = self._image_panel.volume(ROOTS)
+            image = self._image_panel.layer
             assert image is not None
             stack = images.stack_of(image)
             self._looked_up = stack.data, stack.layout
@@ -160,7 +164,8 @@ class TreeKeeper(QObject):
             sitting = TreeSitting(Placed(image, scan), tracing, file or TracingFile(stack))
             for event in (image.events.translate, image.events.rotate, image.events.affine):
                 event.connect(self.overlay.refresh)
-        self.unplaced, self._traced = unplaced, None
+        self.unplaced = unplaced
+        self._traced = None
         self.overlay.show(sitting)
         self.changed.emit()
 
@@ -169,7 +174,8 @@ class TreeKeeper(QObject):
         stack = None if self._image_panel.layer is None else images.stack_of(self._image_panel.layer)
         if stack and self._looked_up and self._looked_up[0] is stack.data and self._looked_up[1] == stack.layout:
             return
-        self._looked_up, self.excluded = (stack.data, stack.layout) if stack else None, []
+        self._looked_up = (stack.data, stack.layout) if stack else None
+        self.excluded = []
         if self.sitting:
             self._show(None)
         if (
@@ -182,7 +188,8 @@ class TreeKeeper(QObject):
                 self._show(saved, file=file)
 
     def _on_inserted(self, event: Any) -> None:
-        layer, layers = event.value, self._views.main.layers
+        layer = event.value
+        layers = self._views.main.layers
 
         def take_over() -> None:
             try:

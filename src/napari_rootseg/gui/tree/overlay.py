@@ -25,7 +25,9 @@ class TreeOverlay(QObject):
         self._views = views
         self.sitting: TreeSitting | None = None
         self.drawings: list[Segments] = []
-        self.tool, self.colouring, self.shows_all = Tool.LOOK, Colouring.ORDER, False
+        self.tool = Tool.LOOK
+        self.colouring = Colouring.ORDER
+        self.shows_all = False
         self.legend: dict[str, str] = {}
         views.changed.connect(self._draw)
         views.side_views_toggled.connect(self.rebuild)
@@ -49,7 +51,8 @@ class TreeOverlay(QObject):
     def refresh(self, *_: Any) -> None:
         if not (sitting := self.sitting):
             return
-        tracing, placed = sitting.tracing, sitting.placed
+        tracing = sitting.tracing
+        placed = sitting.placed
         colours, self.legend = colours_of(tracing, self.colouring)
         if sitting.picked is not None:
             colours[tracing.root_of == tracing.root_of[sitting.picked]] = 1
@@ -63,7 +66,8 @@ class TreeOverlay(QObject):
             drawing.update()
 
     def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
-        sitting, is_flat = self.sitting, viewer.dims.ndisplay == 2
+        sitting = self.sitting
+        is_flat = viewer.dims.ndisplay == 2
         if not sitting or self.tool is Tool.LOOK or event.button != gestures.LEFT:
             return
         if is_flat and not gestures.is_free(viewer, event):

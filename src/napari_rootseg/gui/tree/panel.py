@@ -50,30 +50,30 @@ class TreePanel(QWidget):
         self, viewer: ViewerModel, keeper: TreeKeeper, image_panel: ImagePanel, result: Callable[[], Result | None]
     ) -> None:
         super().__init__()
-        self._keeper, self._overlay, self._image_panel, self._result = keeper, keeper.overlay, image_panel, result
+        self._keeper = keeper
+        self._overlay = keeper.overlay
+        self._image_panel = image_panel
+        self._result = result
         self._measured: Tracing | None = None
         self.mask_box = LayerBox(
             viewer, lambda layer: isinstance(layer, Labels) and not is_result(layer), "Found roots"
         )
         self.mask_box.setToolTip("The mask to trace. If nothing has been found, the image itself is taken for one.")
-        self.trace_button, self.open_button = (
-            QPushButton("Trace", toolTip="Make a new tree from that mask."),
-            QPushButton("Open RSML…", toolTip="A tracing from any program."),
-        )
+        self.trace_button = QPushButton("Trace", toolTip="Make a new tree from that mask.")
+        self.open_button = QPushButton("Open RSML…", toolTip="A tracing from any program.")
         self.export_button = QPushButton("Export…", toolTip="As RSML, DGF, SWC or VTK, or all traits as a table.")
-        self.undo_button, self.redo_button = (
-            QPushButton("Undo", toolTip="Take back the last edit."),
-            QPushButton("Redo", toolTip="Make that edit again."),
-        )
-        self.tool_box, self.colour_box = (
-            QComboBox(toolTip="What a click on the tree does."),
-            QComboBox(toolTip="What the colours of the tree show."),
-        )
+        self.undo_button = QPushButton("Undo", toolTip="Take back the last edit.")
+        self.redo_button = QPushButton("Redo", toolTip="Make that edit again.")
+        self.tool_box = QComboBox(toolTip="What a click on the tree does.")
+        self.colour_box = QComboBox(toolTip="What the colours of the tree show.")
         self.tool_box.addItems(tool.value[0] for tool in Tool)
         self.colour_box.addItems(colouring.value for colouring in Colouring)
         self.all_box = QCheckBox("All slices", toolTip="Show the whole tree in each slice, not only what is near it.")
-        self.options, self.fit_box, self.traits = options_form(TraceOptions), FitBox(), TraitsView()
-        self.summary, self._legend = TextLabel(), QLabel(wordWrap=True)
+        self.options = options_form(TraceOptions)
+        self.fit_box = FitBox()
+        self.traits = TraitsView()
+        self.summary = TextLabel()
+        self._legend = QLabel(wordWrap=True)
         keeper.options = self.options.asdict
         self._lay_out()
         self._connect()
@@ -81,7 +81,9 @@ class TreePanel(QWidget):
 
     def trace(self) -> None:
         with reporting(self.failed):
-            scan, layer, result = self._image_panel.volume(ROOTS), self.mask_box.layer, self._result()
+            scan = self._image_panel.volume(ROOTS)
+            layer = self.mask_box.layer
+            result = self._result()
             self._keeper.trace(
                 labels_on(layer, scan) if layer else result if isinstance(result, RootSegmentation) else scan
             )
@@ -105,10 +107,8 @@ class TreePanel(QWidget):
         self._show()
 
     def _lay_out(self) -> None:
-        self._tools, advanced = (
-            QWidget(),
-            folded("Advanced", self.options.native, is_open=remembering(self.options, "tracing")),
-        )
+        self._tools = QWidget()
+        advanced = folded("Advanced", self.options.native, is_open=remembering(self.options, "tracing"))
         form = QFormLayout(self._tools)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(row(self.tool_box, self.undo_button, self.redo_button, stretching=self.tool_box))
@@ -160,7 +160,8 @@ class TreePanel(QWidget):
             self.export_file(path)
 
     def _show(self, *_: Any) -> None:
-        sitting, tracing = self._keeper.sitting, self._keeper.tracing
+        sitting = self._keeper.sitting
+        tracing = self._keeper.tracing
         self._overlay.colouring, self._overlay.shows_all = (
             Colouring(self.colour_box.currentText()),
             self.all_box.isChecked(),

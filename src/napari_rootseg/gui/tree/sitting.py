@@ -30,7 +30,8 @@ class Placed:
     """Takes mm in the frame of a `scan` to the world of the layer that shows it, and back."""
 
     def __init__(self, image: Image, scan: Volume) -> None:
-        self.image, self.scan = image, scan
+        self.image = image
+        self.scan = scan
 
     @property
     def slab(self) -> float:
@@ -57,7 +58,9 @@ class TreeSitting:
     """A correction is on the disk before it shows. `picked` is the first node of a correction that takes two clicks."""
 
     def __init__(self, placed: Placed, tracing: Tracing, file: TracingFile) -> None:
-        self.placed, self.tracing, self.file = placed, tracing, file
+        self.placed = placed
+        self.tracing = tracing
+        self.file = file
         self.picked: int | None = None
         self.undoing: list[Tracing] = []
         self.redoing: list[Tracing] = []
@@ -68,7 +71,9 @@ class TreeSitting:
 
     def click(self, tool: Tool, node: int | None, point: np.ndarray | None) -> None:
         """`node` is the one under the pointer, and `point` is in mm if the click was in a slice."""
-        tracing, first, self.picked = self.tracing, self.picked, None
+        tracing = self.tracing
+        first = self.picked
+        self.picked = None
         if tool is Tool.EXTEND and first is not None and point is not None:
             self.correct(corrections.extend(tracing, first, point, self.placed.scan))
         elif node is None:
@@ -99,4 +104,5 @@ class TreeSitting:
         if source:
             self.file.save(source[-1])
             target.append(self.tracing)
-            self.tracing, self.picked = source.pop(), None
+            self.tracing = source.pop()
+            self.picked = None

@@ -17,7 +17,8 @@ _UNITS = {"mm": "mm", "mm2": "mm²", "mm3": "mm³", "px": "px", "px2": "px²", "
 class TraitsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.table, self._plot = QTableWidget(toolTip="Export… saves these for each root too."), Plot()
+        self.table = QTableWidget(toolTip="Export… saves these for each root too.")
+        self._plot = Plot()
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.table.verticalHeader().setDefaultSectionSize(20)
         self.table.horizontalHeader().setDefaultSectionSize(66)

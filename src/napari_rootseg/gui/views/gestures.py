@@ -18,7 +18,9 @@ def is_free(viewer: ViewerModel, event: Any) -> bool:
 
 def follow(viewer: ViewerModel, event: Any, on_drag: Callable[[], None] | None = None) -> Generator[None, None, bool]:
     """Run until the button is released, and return whether it was a drag. That pans, unless there is an `on_drag`."""
-    camera, start, dragged = viewer.scene.camera, np.array(event.pos), False
+    camera = viewer.scene.camera
+    start = np.array(event.pos)
+    dragged = False
     could_pan = camera.mouse_pan
     camera.mouse_pan = could_pan and on_drag is None
     try:

@@ -26,7 +26,8 @@ class LinkedViews(QObject):
 
     def __init__(self, main: napari.Viewer, parent: QObject) -> None:
         super().__init__(parent)
-        self.main, self.point = main, np.array(main.dims.point)
+        self.main = main
+        self.point = np.array(main.dims.point)
         self.panes: Panes | None = None
         self.left_click_moves = True
         self._mirrors: list[Mirror] = []
@@ -70,7 +71,8 @@ class LinkedViews(QObject):
     def close(self) -> None:
         if self.panes:
             self._link(False)
-            panes, self.panes = self.panes, None
+            panes = self.panes
+            self.panes = None
             if panes.parentWidget():
                 self.main.window.remove_dock_widget(panes)
             panes.dispose()
@@ -85,7 +87,8 @@ class LinkedViews(QObject):
 
     def bring_into_view(self, viewer: ViewerModel) -> None:
         if viewer.dims.ndisplay == 2 and viewer.dims.ndim == len(self.point):
-            camera, wanted = viewer.scene.camera, self.point[list(viewer.dims.displayed)]
+            camera = viewer.scene.camera
+            wanted = self.point[list(viewer.dims.displayed)]
             centre = np.array(camera.center[-2:])
             is_far = np.abs(wanted - centre) * camera.zoom > _SEEN_FRACTION * np.array(viewer.canvas.size)
             if is_far.any():
@@ -128,7 +131,8 @@ class LinkedViews(QObject):
 
     def _set_slices(self, viewer: ViewerModel) -> None:
         """Only a view whose slice has changed is touched, because napari then reads and draws all its layers."""
-        dims, point = viewer.dims, np.array(viewer.dims.point)
+        dims = viewer.dims
+        point = np.array(viewer.dims.point)
         for axis in dims.not_displayed:
             start, _, step = dims.range[axis]
             point[axis] = start + step * round((self.point[axis] - start) / step)
@@ -191,13 +195,16 @@ class LinkedViews(QObject):
             move()
 
     def _draw_crosshair(self, viewer: ViewerModel) -> None:
-        dims, layers = viewer.dims, [layer for layer in viewer.layers if not isinstance(layer, Sketch)]
+        dims = viewer.dims
+        layers = [layer for layer in viewer.layers if not isinstance(layer, Sketch)]
         if not layers or not 3 <= dims.ndim == len(self.point):
             return
         if id(viewer) not in self._crosshairs:
             self._crosshairs[id(viewer)] = Vectors("crosshair", max(layers, key=lambda layer: layer.ndim), "#c8d0d8")
             self._crosshairs[id(viewer)].add_to(viewer)
-        centre, zoom, lines = np.array(dims.point), viewer.scene.camera.zoom, []
+        centre = np.array(dims.point)
+        zoom = viewer.scene.camera.zoom
+        lines = []
         centre[list(dims.displayed)] = self.point[list(dims.displayed)]
         for axis in dims.displayed:
             low, high, _ = dims.range[axis]
@@ -214,7 +221,8 @@ class LinkedViews(QObject):
 
     @contextmanager
     def _syncing(self) -> Iterator[None]:
-        was, self._is_syncing = self._is_syncing, True
+        was = self._is_syncing
+        self._is_syncing = True
         try:
             yield
         finally:

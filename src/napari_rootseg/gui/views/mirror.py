@@ -19,7 +19,8 @@ class Mirror:
     """Keeps a copy in `target` of each layer of `source`, below the sketches of `target`. The data is shared."""
 
     def __init__(self, source: ViewerModel, target: ViewerModel) -> None:
-        self._source, self._target = source, target
+        self._source = source
+        self._target = target
         self._copies: dict[Layer, Layer] = {}
         for event in self._list_events():
             event.connect(self._match_layers)

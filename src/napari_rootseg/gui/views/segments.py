@@ -13,8 +13,11 @@ _PICK_PIXELS = 12
 
 class Segments:
     def __init__(self, name: str, image: Image, viewer: ViewerModel) -> None:
-        self.viewer, self.layer = viewer, Vectors(name, image, "white")
-        self._ends, self._colours, self._slab = np.empty((0, 2, 3)), np.empty((0, 4)), 0.0
+        self.viewer = viewer
+        self.layer = Vectors(name, image, "white")
+        self._ends = np.empty((0, 2, 3))
+        self._colours = np.empty((0, 4))
+        self._slab = 0.0
         self._shown = np.empty(0, int)
         self._drawn: Any = None
         self.layer.add_to(viewer)
@@ -24,16 +27,21 @@ class Segments:
 
     def set_segments(self, ends: np.ndarray, colours: np.ndarray, slab: float) -> None:
         """`ends` is (segment, 2, zyx) in the world. A slice shows those within `slab` of it."""
-        self._ends, self._colours, self._slab, self._drawn = ends, colours, slab, None
+        self._ends = ends
+        self._colours = colours
+        self._slab = slab
+        self._drawn = None
 
     def update(self) -> None:
         dims = self.viewer.dims
         stepped = [axis - dims.ndim for axis in dims.not_displayed]
-        point, zoom = np.array(dims.point), self.viewer.scene.camera.zoom
+        point = np.array(dims.point)
+        zoom = self.viewer.scene.camera.zoom
         # Lines keep about one width on the screen, without being rebuilt for every turn of the wheel.
         if dims.ndim < 3 or self._drawn == (state := (stepped, point[stepped].tolist(), round(np.log2(zoom)))):
             return
-        self._drawn, is_near = state, np.ones(len(self._ends), bool)
+        self._drawn = state
+        is_near = np.ones(len(self._ends), bool)
         for axis in (axis for axis in stepped if axis >= -3):
             offsets = self._ends[..., axis] - point[axis]
             is_near &= (offsets.min(1) <= self._slab) & (offsets.max(1) >= -self._slab)

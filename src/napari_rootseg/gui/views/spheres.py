@@ -97,9 +97,12 @@ class Spheres:
             self._draw(coords, cut.t, size=2 * radii / spacing[2], face_color=colours, symbol="disc", border_width=0)
             return
         circles, is_centre = sections(coords[:, cut.normal], radii, cut.plane, spacing[cut.normal - 1])
-        ringed, crossed = np.flatnonzero(circles > 0), np.flatnonzero(is_centre & (symbols != ""))
-        shown, is_cross = np.r_[ringed, crossed], np.arange(len(ringed) + len(crossed)) >= len(ringed)
-        pixel, coords = 1 / cut.zoom / abs(self.layer.scale[-1]), coords[shown]
+        ringed = np.flatnonzero(circles > 0)
+        crossed = np.flatnonzero(is_centre & (symbols != ""))
+        shown = np.r_[ringed, crossed]
+        is_cross = np.arange(len(ringed) + len(crossed)) >= len(ringed)
+        pixel = 1 / cut.zoom / abs(self.layer.scale[-1])
+        coords = coords[shown]
         coords[:, cut.normal] = cut.plane
         self._draw(
             coords,

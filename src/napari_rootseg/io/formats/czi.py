@@ -18,7 +18,8 @@ _TYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4", "Bgr24": "u1", "Bg
 
 def scenes(path: Path) -> list[Scene]:
     with czi.open_czi(str(path)) as file:
-        metadata, bounds = ElementTree.fromstring(file.raw_metadata), file.total_bounding_box
+        metadata = ElementTree.fromstring(file.raw_metadata)
+        bounds = file.total_bounding_box
         rectangles: dict[Any, Any] = file.scenes_bounding_rectangle or {None: file.total_bounding_rectangle}
         kinds = list(file.pixel_types.values())
     metres = (metadata.findtext(f".//Scaling/Items/Distance[@Id='{axis}']/Value") for axis in "ZYX")
@@ -27,7 +28,8 @@ def scenes(path: Path) -> list[Scene]:
     channels = tuple(each.get("Name", "") for each in metadata.iterfind(".//Image/Dimensions/Channels/Channel"))
     names = {each.get("Index"): each.get("Name", "") for each in metadata.iterfind(".//Dimensions/S/Scenes/Scene")}
     ranges = {axis: range(*ends) for axis, ends in bounds.items() if axis not in "XY"}
-    dtype, is_colour = np.result_type(*(_TYPES[kind] for kind in kinds)).name, kinds[0].startswith("Bgr")
+    dtype = np.result_type(*(_TYPES[kind] for kind in kinds)).name
+    is_colour = kinds[0].startswith("Bgr")
     found = []
     for index, rectangle in rectangles.items():
         shape = (*map(len, ranges.values()), rectangle.h, rectangle.w, 3 if is_colour else 1)

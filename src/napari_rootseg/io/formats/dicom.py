@@ -14,7 +14,9 @@ from napari_rootseg.io.formats.scene import Scene
 from napari_rootseg.io.layout import Layout, calibration
 from napari_rootseg.io.lazy import from_parts
 
-_SERIES, _DESCRIPTION, _PIXEL_SPACING = "0020|000e", "0008|103e", "0028|0030"
+_SERIES = "0020|000e"
+_DESCRIPTION = "0008|103e"
+_PIXEL_SPACING = "0028|0030"
 _UNEVEN = 0.05
 
 
@@ -44,7 +46,8 @@ def scenes(path: Path) -> list[Scene]:
 def _scene(path: Path, headers: list[Any]) -> Scene:
     directions = np.reshape(headers[0].GetDirection(), (3, 3))
     headers.sort(key=lambda header: directions[:, 2] @ header.GetOrigin())
-    first, gaps = headers[0], np.diff([directions[:, 2] @ header.GetOrigin() for header in headers])
+    first = headers[0]
+    gaps = np.diff([directions[:, 2] @ header.GetOrigin() for header in headers])
     (width, height, depth), step = first.GetSize(), gaps.min() if len(gaps) else first.GetSpacing()[2]
     if len(gaps) and (not step or gaps.max() > (1 + _UNEVEN) * step):
         at = gaps.argmax() if step else gaps.argmin()

@@ -48,7 +48,8 @@ def _layout(image: Any) -> Layout:
 
 
 def _open(path: Path, index: int) -> Any:
-    lif, lock = liffile.LifFile(path), threading.Lock()
+    lif = liffile.LifFile(path)
+    lock = threading.Lock()
     image: Any = lif.images[index]
     leading = image.dims[: -len(image.frames.frame_sizes)]
 

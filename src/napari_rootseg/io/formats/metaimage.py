@@ -11,7 +11,8 @@ from napari_rootseg.io.layout import Layout, calibration
 
 def scenes(path: Path) -> list[Scene]:
     header = itk_header(path)
-    count, shape = header.GetDimension(), (*header.GetSize()[::-1], header.GetNumberOfComponents())
+    count = header.GetDimension()
+    shape = (*header.GetSize()[::-1], header.GetNumberOfComponents())
     spacing, unit = calibration([0, *header.GetSpacing()[2::-1]][-3:], [""] * 3)
     layout = Layout("?ZYX"[-count:] + "C", shape, itk_dtype(header), spacing, unit)
     if count == 3:

@@ -18,7 +18,8 @@ def scenes(path: Path) -> list[Scene]:
         sizes = type(image.header).from_fileobj(file, check=False)["pixdim"].astype(str).astype(float)
     length, time = image.header.get_xyzt_units()
     spacing, unit = calibration(np.abs(sizes[3:0:-1]), [length.replace("unknown", "")] * 3)
-    voxels, shape = image.dataobj, image.shape[::-1]
+    voxels = image.dataobj
+    shape = image.shape[::-1]
     dtype = "float32" if (voxels.slope, voxels.inter) != (1, 0) else voxels.dtype.name
     axes = ("XYZTC" + UNKNOWN_AXIS * 2)[: len(shape)][::-1]
     layout = Layout(axes, shape, dtype, spacing, unit, interval=minutes(sizes[4], time))

@@ -18,7 +18,8 @@ from napari_rootseg.io.lazy import from_parts
 def scenes(path: Path) -> list[Scene]:
     with nd2.ND2File(path) as file:
         sizes = {axis: size for axis, size in file.sizes.items() if axis != "P"}
-        channels, frames = file.metadata.channels or [], file.loop_indices
+        channels = file.metadata.channels or []
+        frames = file.loop_indices
         if len(frames) > file.attributes.sequenceCount:
             raise RootsegError(f"{path}: {MISSING}")
         # An axis that is not calibrated has the size 1.
@@ -50,7 +51,8 @@ def _milliseconds(file: nd2.ND2File, frame: int) -> float:
 
 
 def _open(path: Path, position: int, layout: Layout) -> Any:
-    file, lock = nd2.ND2File(path), threading.Lock()
+    file = nd2.ND2File(path)
+    lock = threading.Lock()
     loops = [axis for axis in layout.axes if axis not in "CYXS"]
     numbers = {
         tuple(at[axis] for axis in loops): number

@@ -16,20 +16,25 @@ _KINDS = {"time": "T", "vector": "C", "rgb-color": "S", "rgba-color": "S", "3-co
 def scenes(path: Path) -> list[Scene]:
     """The header lists the fastest axis first."""
     header = nrrd.read_header(str(path))
-    count, directions = header["dimension"], header.get("space directions")
+    count = header["dimension"]
+    directions = header.get("space directions")
     if directions is None:
-        steps, units = header.get("spacings", np.zeros(count)), header.get("units", [""] * count)
+        steps = header.get("spacings", np.zeros(count))
+        units = header.get("units", [""] * count)
         kinds = header.get("kinds", _SPACE[:1] * 3 + ("",) * count)[:count]
         spatial = [axis for axis, kind in enumerate(kinds) if kind in _SPACE][:3]
         units = [units[axis] for axis in spatial]
     else:
-        steps, units = np.linalg.norm(directions, axis=1), header.get("space units", [""] * 3)
-        kinds, spatial = header.get("kinds", [""] * count), np.flatnonzero(~np.isnan(steps)).tolist()[:3]
+        steps = np.linalg.norm(directions, axis=1)
+        units = header.get("space units", [""] * 3)
+        kinds = header.get("kinds", [""] * count)
+        spatial = np.flatnonzero(~np.isnan(steps)).tolist()[:3]
     letters = [
         "XYZ"[spatial.index(axis)] if axis in spatial else _KINDS.get(kinds[axis].lower(), UNKNOWN_AXIS)
         for axis in range(count)
     ]
-    axes, shape = "".join(letters)[::-1], tuple(header["sizes"].tolist()[::-1])
+    axes = "".join(letters)[::-1]
+    shape = tuple(header["sizes"].tolist()[::-1])
     spacing, unit = calibration(np.abs(steps[spatial][::-1]), units[::-1]) if len(spatial) == 3 else (None, None)
     layout = Layout(axes, shape, itk_dtype(itk_header(path)), spacing, unit, rgb="S" in axes)
     if spacing and directions is not None and "space origin" in header:

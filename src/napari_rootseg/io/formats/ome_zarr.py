@@ -38,9 +38,11 @@ def _image(group: Any, stated: Any) -> Scene:
     # The first versions name no axes, and the next give only their names.
     axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
     letters = "".join({"time": "T", "channel": "C"}.get(axis.get("type", ""), axis["name"][0].upper()) for axis in axes)
-    scale, shift = np.ones(array.ndim), np.zeros(array.ndim)
+    scale = np.ones(array.ndim)
+    shift = np.zeros(array.ndim)
     for step in (*finest.get("coordinateTransformations", ()), *pyramid.get("coordinateTransformations", ())):
-        scale, shift = scale * step.get("scale", 1), shift * step.get("scale", 1) + step.get("translation", 0)
+        scale = scale * step.get("scale", 1)
+        shift = shift * step.get("scale", 1) + step.get("translation", 0)
 
     def of(letter: str) -> tuple[float, str, float]:
         at = letters.find(letter)

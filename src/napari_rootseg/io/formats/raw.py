@@ -23,7 +23,8 @@ class UnknownRawError(RootsegError):
 
 def scenes(path: Path, form: str | None = None) -> list[Scene]:
     """`form` is like "256x256x131 uint16 big-endian header=512", and stands in for the name."""
-    text, length = (form or path.stem).casefold(), path.stat().st_size
+    text = (form or path.stem).casefold()
+    length = path.stat().st_size
     header = int(found[1]) if (found := re.search(r"header=([0-9]{1,12})", text)) else 0
     stated = re.search(f"(?<![a-z])({'|'.join(TYPES)})", text)
     types = {np.dtype(stated[1]).itemsize: stated[1]} if stated else _USUAL_TYPES

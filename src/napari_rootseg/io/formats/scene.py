@@ -30,7 +30,8 @@ class Scene:
 
 def contiguous(path: Path, offset: int, shape: Sequence[int], dtype: np.dtype, plane_axes: int = 2) -> LazyArray:
     """Return an uncompressed array in a file. Mapping a plane at a time keeps the process small."""
-    leading, plane = shape[:-plane_axes], tuple(shape[-plane_axes:])
+    leading = shape[:-plane_axes]
+    plane = tuple(shape[-plane_axes:])
     if offset + math.prod(shape) * dtype.itemsize > path.stat().st_size:
         raise RootsegError(f"{path}: {MISSING}")
 

@@ -88,9 +88,11 @@ def _scene(folder: Path, words: tuple[str, ...], labels: list[str], files: Numbe
         if numbers not in files:
             name = "".join(itertools.chain(*zip(words, [*map(str, numbers), first.suffix], strict=True)))
             raise RootsegError(f"{folder}: a slice is missing, with a name like {name}. Export the slices again.")
-    sample, letters = _read(first), "".join(labels[at] for at in axes)
+    sample = _read(first)
+    letters = "".join(labels[at] for at in axes)
     # Leica colours each channel's file.
-    is_tinted, sizes = sample.ndim == 3 and "C" in letters, [len(values[at]) for at in axes]
+    is_tinted = sample.ndim == 3 and "C" in letters
+    sizes = [len(values[at]) for at in axes]
     shape = (*sizes, *sample.shape[: 2 if is_tinted else 3])
 
     def plane(index: tuple[int, ...]) -> np.ndarray:

@@ -47,9 +47,11 @@ def scenes(path: Path) -> list[Scene]:
 
 
 def _open(path: Path, index: int | None, layout: Layout) -> Any:
-    tiff, lock = tifffile.TiffFile(path), threading.Lock()
+    tiff = tifffile.TiffFile(path)
+    lock = threading.Lock()
     series = tiff.series[index or 0]
-    pages, plane = (tiff.pages if index is None else series.pages), series.keyframe.shape
+    pages = tiff.pages if index is None else series.pages
+    plane = series.keyframe.shape
     leading = next(count for count in range(len(layout.shape)) if math.prod(layout.shape[count:]) <= math.prod(plane))
 
     def read(at: tuple[int, ...]) -> np.ndarray:

@@ -22,7 +22,8 @@ class Claim:
     """Lock `files` and start their journal from `table`, if they are still as they were `loaded`."""
 
     def __init__(self, files: Files, loaded: Loaded, table: Table, subject: Subject) -> None:
-        self.files, self._hashes = files, set(loaded.hashes)
+        self.files = files
+        self._hashes = set(loaded.hashes)
         self._checked: list[tuple[int, int] | None] | None = None
         self._lock = lock(files)
         try:

@@ -16,7 +16,8 @@ class Editor:
     """`radius` is that of new marks, and of those that have none."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.table = store, store.table
+        self.store = store
+        self.table = store.table
         self._undoing: list[Change] = []
         self._redoing: list[Change] = []
         radii = self.table.snapshot().marks["radius"]
@@ -42,9 +43,11 @@ class Editor:
     def row_at(self, point: np.ndarray) -> int | None:
         """Return the nearest mark whose sphere holds the (t, z, y, x) `point`."""
         rows = self.table.rows_at(int(point[0]))
-        coords, radii = self.table.marks["place"], self.radii(rows)
+        coords = self.table.marks["place"]
+        radii = self.radii(rows)
         near = np.abs(coords[rows, 3] - point[3]) * self.spacing[2] <= radii
-        rows, radii = rows[near], radii[near]
+        rows = rows[near]
+        radii = radii[near]
         offsets = coords[rows, 1:] - point[1:]
         # A small sphere may lie between two slices, and is then shown on the nearer.
         offsets[np.abs(offsets) <= 0.5] = 0
@@ -84,7 +87,8 @@ class Editor:
             self._edit(Change(rows, marks))
 
     def allowed_shift(self, rows: np.ndarray, shift: np.ndarray) -> np.ndarray:
-        coords, last = self.table.marks["place"][rows, 1:], np.subtract(self.store.layout.tzyx[1:], 1)
+        coords = self.table.marks["place"][rows, 1:]
+        last = np.subtract(self.store.layout.tzyx[1:], 1)
         return np.clip(shift, np.minimum(-coords.min(0), 0), np.maximum(last - coords.max(0), 0))
 
     def set_field(self, rows: np.ndarray, name: str, value: float | bool) -> None:

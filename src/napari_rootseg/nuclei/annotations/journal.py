@@ -30,7 +30,8 @@ class Journal:
             _record(Change(regions=table.regions)),
         ]
         write_bytes(path, b"".join(map(_line, start)))
-        self._path, self._size = path, path.stat().st_size
+        self._path = path
+        self._size = path.stat().st_size
 
     def add_change(self, change: Change) -> None:
         self._append(_record(change))
@@ -53,7 +54,9 @@ class Journal:
 
 def replay(path: Path) -> tuple[Saved, set[str | None]]:
     """Return the annotations in a journal, and the hashes that it lists."""
-    table, subject, hashes = Table(Annotations()), None, set()
+    table = Table(Annotations())
+    subject = None
+    hashes = set()
     with explained(path, "can't be read", "Move it away.", OSError, ValueError, LookupError, TypeError):
         # What follows the last line break is an edit that never finished.
         records = [from_json(line) for line in path.read_bytes().split(b"\n")[:-1]]

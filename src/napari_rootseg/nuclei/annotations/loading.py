@@ -48,7 +48,8 @@ def load(stack: Stack, version: Files | None = None) -> Loaded:
 def _load_version(home: Home, files: Files, layout: Layout) -> Loaded:
     with explained(files.points, "can't be read", "Check its permissions.", OSError):
         # Hashing first means that a change in between is taken for a conflict, and is not missed.
-        hashes, journal_hash = {hash_of(files.points), hash_of(files.companion)}, hash_of(files.journal)
+        hashes = {hash_of(files.points), hash_of(files.companion)}
+        journal_hash = hash_of(files.journal)
         saved, hashes = replay(files.journal) if journal_hash else (read_saved(files, layout), hashes)
     return Loaded(home, files, saved, frozenset(hashes | {None}), journal_hash)
 
@@ -63,7 +64,8 @@ def read_current_points(path: Path, layout: Layout, convention: Convention | Non
 
 def read_truth(path: Path, layout: Layout) -> tuple[Annotations, str]:
     """Read any point file, with its complete regions if it is one of ours. Also returns a notice of points outside."""
-    file, files = read_current_points(path, layout), Files.of(path)
+    file = read_current_points(path, layout)
+    files = Files.of(path)
     notice = file.outside_notice and f"{path}: {file.outside_notice}"
     has_companion = path == files.points and files.companion.exists()
     return _in_journal(path) or (
@@ -80,7 +82,8 @@ def _in_journal(path: Path) -> Annotations | None:
 
 def with_saved_geometry(stack: Stack, loaded: Loaded) -> Stack:
     """Complete what the file doesn't say with what the user entered when annotating it."""
-    layout, subject = stack.layout, loaded.saved.subject
+    layout = stack.layout
+    subject = loaded.saved.subject
     if subject is None:
         return stack
     if not layout.is_complete and len(subject.axes) == len(layout.shape):

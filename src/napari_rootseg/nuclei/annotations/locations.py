@@ -11,7 +11,9 @@ from napari_rootseg.io.companions import companion_folders
 from napari_rootseg.io.files import safe_name
 from napari_rootseg.io.stack import Stack
 
-POINTS, COMPANION, JOURNAL = ".points.csv", ".annotations.json", ".annotations.journal"
+POINTS = ".points.csv"
+COMPANION = ".annotations.json"
+JOURNAL = ".annotations.journal"
 
 
 @dataclass(frozen=True)

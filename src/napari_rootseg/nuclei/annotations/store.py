@@ -27,12 +27,16 @@ class Store:
     """
 
     def __init__(self, loaded: Loaded, layout: Layout) -> None:
-        self.table, self.files, self.layout = Table(loaded.saved.annotations), loaded.files, layout
-        self.home, self._loaded = loaded.home, loaded
+        self.table = Table(loaded.saved.annotations)
+        self.files = loaded.files
+        self.layout = layout
+        self.home = loaded.home
+        self._loaded = loaded
         self.notice = " ".join(f"{problem} It is left as it is." for problem in loaded.problems)
         self._claim: Claim | None = None
         self._edits = self._edits_written = 0
-        self._editing, self._writing = threading.RLock(), threading.Lock()
+        self._editing = threading.RLock()
+        self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
         self._pause = _LEAST_PAUSE_SECONDS
         self._write_failure = ""
@@ -56,7 +60,8 @@ class Store:
 
     def set_layout(self, layout: Layout) -> None:
         with self._editing:
-            before, self.layout = self.layout, layout
+            before = self.layout
+            self.layout = layout
             if self._claim and layout != before:
                 self._with_claim(lambda claim: claim.journal.add_subject(self._subject()))
                 self._schedule_writing()
@@ -65,7 +70,8 @@ class Store:
         """Bring the table and its companion up to date. If that fails, the journal still holds everything."""
         with self._writing:
             with self._editing:
-                edits, annotations = self._edits, self.table.snapshot()
+                edits = self._edits
+                annotations = self.table.snapshot()
             if edits == self._edits_written:
                 return
             started = time.perf_counter()
@@ -73,7 +79,8 @@ class Store:
             try:
                 with self._editing:
                     self._with_claim(lambda claim: claim.write(new_contents), move_on=(ConflictError,))
-                self._edits_written, self._write_failure = edits, ""
+                self._edits_written = edits
+                self._write_failure = ""
             except _FAILURES as error:
                 self._write_failure = f"{error} Your edits are safe in the journal beside it."
             self._pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_PER_SECOND_OF_WRITING * (time.perf_counter() - started))

@@ -21,7 +21,8 @@ class Table:
     """`counts` holds the number of nuclei at each time point."""
 
     def __init__(self, annotations: Annotations) -> None:
-        self.marks, self.regions = annotations.marks[:0], annotations.regions
+        self.marks = annotations.marks[:0]
+        self.regions = annotations.regions
         self.row_count = 0
         self.counts: Counter[int] = Counter()
         # The time point of each row, or NaN for an empty one. Scanning this is ten times as fast as scanning `marks`.

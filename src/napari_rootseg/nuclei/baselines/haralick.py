@@ -28,13 +28,15 @@ _STRIP_PIXELS = 40_000  # The maps of a strip stay in the processor's cache.
 
 def haralick_features(levels: np.ndarray) -> np.ndarray:
     """Take a (y, x) slice of whole numbers under `LEVELS` to float32 (y, x, 9). Its border is mirrored."""
-    padded, rows = np.pad(levels.astype(np.uint8), WINDOW // 2, "reflect"), max(32, _STRIP_PIXELS // levels.shape[1])
+    padded = np.pad(levels.astype(np.uint8), WINDOW // 2, "reflect")
+    rows = max(32, _STRIP_PIXELS // levels.shape[1])
     return np.concatenate([_strip(padded[y : y + rows + WINDOW - 1]) for y in range(0, len(levels), rows)])
 
 
 def _strip(image: np.ndarray) -> np.ndarray:
     pairs = [(image[:, :-1], image[:, 1:]), (image[:-1], image[1:])]
-    sums, gaps = [a + b for a, b in pairs], [np.maximum(a, b) - np.minimum(a, b) for a, b in pairs]
+    sums = [a + b for a, b in pairs]
+    gaps = [np.maximum(a, b) - np.minimum(a, b) for a, b in pairs]
     mean_sum = _window_sums([each.astype(np.int32) for each in sums]) / _PAIRS
     sum_variance = _window_sums([each.astype(np.int32) ** 2 for each in sums]) / _PAIRS - mean_sum**2
     contrast = _window_sums([each.astype(np.int32) ** 2 for each in gaps]) / _PAIRS

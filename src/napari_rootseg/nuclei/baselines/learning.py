@@ -125,7 +125,9 @@ class PixelClassifier:
             if 0 <= t < stack.frame_count
         ]
         each = min(_PIXELS_PER_SLICE, _MOST_PIXELS // max(1, sum(stack.shape[0] for stack, _, _ in frames)))
-        rng, rows, classes = np.random.default_rng(0), [], [np.empty(0, bool)]
+        rng = np.random.default_rng(0)
+        rows = []
+        classes = [np.empty(0, bool)]
         for stack, annotations, t in frames:
             truth, known = _truth(stack, annotations, t, diameter_mm / MILLIMETRES[stack.unit])
             for features, is_nucleus, is_known in zip(self._features(stack.frame(t)), truth, known, strict=True):
@@ -157,7 +159,8 @@ def lbp_features(grey: np.ndarray) -> np.ndarray:
 
 def _truth(stack: Volume, annotations: Annotations, t: int, diameter: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a sphere for each mark, and where nuclei are all marked. With no complete region, that is everywhere."""
-    truth, known = np.zeros(stack.shape, bool), np.full(stack.shape, not annotations.regions)
+    truth = np.zeros(stack.shape, bool)
+    known = np.full(stack.shape, not annotations.regions)
     for region in (region for region in annotations.regions if region.t == t):
         ends = np.maximum(np.ceil([region.low or (0, 0, 0), region.high or stack.shape]), 0).astype(int)
         known[tuple(map(slice, *ends))] = True

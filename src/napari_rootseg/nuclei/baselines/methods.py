@@ -31,13 +31,15 @@ def classical_parts(
     examples: Sequence[tuple[Volume, Annotations]],
     progress: Progress,
 ) -> Iterator[BlockDetections]:
-    voxel, classifier = np.divide(stack.spacing, diameter), None
+    voxel = np.divide(stack.spacing, diameter)
+    classifier = None
     if options.method.learns:
         from napari_rootseg.nuclei.baselines.learning import PixelClassifier
 
         classifier = PixelClassifier(examples, diameter * MILLIMETRES[stack.unit], options, lambda: progress(0))
     for index, t in enumerate(times):
-        frame, own = stack.frame(t), nth(progress, index, len(times))
+        frame = stack.frame(t)
+        own = nth(progress, index, len(times))
         if options.method is Method.DOG:
             labels, scores = difference_of_gaussians(frame, stack.spacing, diameter)
         else:
@@ -57,7 +59,8 @@ def difference_of_gaussians(frame: np.ndarray, spacing: Triple, diameter: float)
     peaks = peak_local_max(
         response, threshold_abs=_DOG_HALF_SCORE / 19, footprint=np.ones((3, 5, 5)), exclude_border=False
     )
-    markers, heights = np.zeros(image.shape, np.int32), response[*peaks.T].astype(float)
+    markers = np.zeros(image.shape, np.int32)
+    heights = response[*peaks.T].astype(float)
     markers[*peaks.T] = np.arange(len(peaks)) + 1
     labels = watershed(-response, markers, mask=response > 0)
     labels[response < np.r_[0, heights / 5][labels]] = 0

@@ -70,7 +70,8 @@ def joined(parts: Sequence[BlockDetections], shape: Shape, grid: Shape, channels
 
 def _compared(found: Candidates, grid: Shape) -> Candidates:
     """Trust a body less if it is far smaller than the frame's sure nuclei, unless the border has cut it."""
-    volumes, is_sure = found.moments[:, 0], found.scores >= _SURE
+    volumes = found.moments[:, 0]
+    is_sure = found.scores >= _SURE
     if not is_sure.any():
         return found
     shortfalls = np.log(np.maximum(_SPECK * np.median(volumes[is_sure]) / volumes, 1))

@@ -84,7 +84,8 @@ class Candidates:
         ]
         moments = np.c_[self.moments[:, :1], self.moments[:, np.add(order, 1)], self.moments[:, 4:]]
         outline, seen = (None if each is None else each.transpose(order) for each in (self.outline, self.seen_tissue))
-        shape, coords = as_shape(np.take(self.shape, order)), self.coords[:, list(order)]
+        shape = as_shape(np.take(self.shape, order))
+        coords = self.coords[:, list(order)]
         return replace(
             self, shape=shape, coords=coords, moments=moments, slabs=slabs, outline=outline, seen_tissue=seen
         )
@@ -129,9 +130,11 @@ class Candidates:
 
         def read(box: Box) -> np.ndarray:
             labels = np.zeros(box_shape(box), final.dtype)
-            lows, highs = np.maximum(starts, box_start(box)), np.minimum(stops, box_start(box) + labels.shape)
+            lows = np.maximum(starts, box_start(box))
+            highs = np.minimum(stops, box_start(box) + labels.shape)
             for index in np.flatnonzero((lows < highs).all(1)).tolist():
-                slab, shared = self.slabs[index], tuple(map(slice, lows[index], highs[index]))
+                slab = self.slabs[index]
+                shared = tuple(map(slice, lows[index], highs[index]))
                 labels[within(shared, box)] = final[slab.numbers].take(slab.unpacked()[within(shared, slab.box)])
             return labels
 
@@ -143,7 +146,8 @@ class Candidates:
         return KDTree(self.coords).query(self.coords, k=_MOST_HOSTS, distance_upper_bound=_MERGE_DISTANCE)[1]
 
     def _merged_moments(self, threshold: float) -> np.ndarray:
-        owners, count = self._final_labels(threshold)[1:], self.count(threshold) + 1
+        owners = self._final_labels(threshold)[1:]
+        count = self.count(threshold) + 1
         return np.column_stack([np.bincount(owners, column, count)[1:] for column in self.moments.T])
 
     def _final_labels(self, threshold: float) -> np.ndarray:

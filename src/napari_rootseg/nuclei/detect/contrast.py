@@ -49,7 +49,8 @@ class LocalContrast:
 
 def local_contrast(image: np.ndarray, box: Box | None = None) -> np.ndarray:
     """Return both channels for a float32 `image` on the grid, or for a `box` of it."""
-    box, padded = box or whole_box(image.shape), np.pad(image, np.c_[[0] * 3, -np.array(image.shape) % _CELL], "edge")
+    box = box or whole_box(image.shape)
+    padded = np.pad(image, np.c_[[0] * 3, -np.array(image.shape) % _CELL], "edge")
     cells = resample(padded, as_shape(padded.shape // _CELL))
     background = ndimage.uniform_filter(ndimage.minimum_filter(cells, _BACKGROUND), _BACKGROUND_BLUR)
     peak = ndimage.uniform_filter(ndimage.maximum_filter(cells - background, _PEAK), _PEAK)

@@ -60,14 +60,18 @@ class Maps:
     def part(self, channels: Sequence[Any]) -> BlockDetections:
         """Give each voxel inside a nucleus to the peak that its offset lands nearest."""
         steps = 1 / (FIXED_POINT * np.reshape(VOXEL_SIZE, (3, 1, 1, 1)))
-        offsets, start = np.multiply(self.values[OFFSETS], steps, dtype=np.float32), box_start(self.block.around)
+        offsets = np.multiply(self.values[OFFSETS], steps, dtype=np.float32)
+        start = box_start(self.block.around)
         voxels, peaks, scores, _ = found = peaks_of(self.values)
-        moments, packed, numbers = np.zeros((len(peaks), 4 + len(channels))), [], np.arange(len(peaks) + 1)
+        moments = np.zeros((len(peaks), 4 + len(channels)))
+        packed = []
+        numbers = np.arange(len(peaks) + 1)
         inside = resampled(placed(self.values[INSIDE], self.block.around, self.grid), self.shape)
         owners, (balls, ball_owners) = _Owners(offsets, found), self._balls(peaks + start)
         for slab in slabs(scaled_box(self.block.core, self.grid, self.shape), _SLAB_VOXELS) if len(peaks) else ():
             is_inside = inside[slab] > (_INSIDE_FROM if self.is_local else _INSIDE_FROM_PERCENTILES)
-            labels, flat = np.zeros(is_inside.shape, label_type(len(numbers))), np.flatnonzero(is_inside)
+            labels = np.zeros(is_inside.shape, label_type(len(numbers)))
+            flat = np.flatnonzero(is_inside)
             coords = (np.column_stack(np.unravel_index(flat, labels.shape)) + box_start(slab)).astype(np.float32)
             labels.ravel()[flat] = owners.at(convert_points(coords, self.shape, self.grid) - start.astype(np.float32))
             near = tuple((balls[own := holds(slab, balls)] - box_start(slab)).T)
@@ -93,7 +97,9 @@ class _Owners:
     """Most voxels land on a few grid points, so each of those is looked up once."""
 
     def __init__(self, offsets: np.ndarray, peaks: Peaks) -> None:
-        self._offsets, self._tree, self._shape = offsets, KDTree(peaks.centres * VOXEL_SIZE), offsets.shape[1:]
+        self._offsets = offsets
+        self._tree = KDTree(peaks.centres * VOXEL_SIZE)
+        self._shape = offsets.shape[1:]
         self._reaches = np.r_[_FARTHEST_LANDING * np.maximum(peaks.sizes, 1), 0]
         self._known = np.full(offsets[0].size, -1, np.int32)
 

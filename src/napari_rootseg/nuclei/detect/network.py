@@ -32,7 +32,8 @@ class Survey:
 
 def survey(stack: Volume, engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
     stack = upright(stack)
-    frame, grid = stack.view(t), grid_shape(stack.shape, stack.spacing, diameter)
+    frame = stack.view(t)
+    grid = grid_shape(stack.shape, stack.spacing, diameter)
     return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
 
 
@@ -47,7 +48,8 @@ def find_in_block(
     """A block that is a whole time point needs no survey."""
     stack = upright(stack)
     (block, known), grid = item, grid_shape(stack.shape, stack.spacing, diameter)
-    frame, voxel = stack.view(block.t), np.divide(stack.spacing, diameter)
+    frame = stack.view(block.t)
+    voxel = np.divide(stack.spacing, diameter)
     image = known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
     maps = _maps(image, block, grid, stack.shape, engine, portion(progress, 0, 0.9))
     del image

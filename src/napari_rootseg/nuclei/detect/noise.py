@@ -16,7 +16,8 @@ _BEYOND_FILTERS, _FAR_LIKENESS = 8, 0.08  # Pixels, and the correlation that a f
 _BODY = 0.4  # Half of the side of a box in a nucleus, in diameters.
 _STANDS_OUT = 10  # In standard errors. Chance clusters of photons reach about 8.
 _STANDS_OUT_FILTERED = 3.2  # Times the height of the brightest hundredth. Chance reaches about 2.7.
-_SAMPLE, _MOST_CHECKED = (32, 128, 128), 50
+_SAMPLE = (32, 128, 128)
+_MOST_CHECKED = 50
 _NEXT_SLICE_LIKENESS = 0.03  # The light of a nucleus always reaches the next slice.
 _SURE, _POSSIBLE, _SURE_FRACTION = 0.6, 0.15, 0.25
 
@@ -35,7 +36,8 @@ class Noise:
         rows = sampled_rows(frame)
         rows = np.asarray(Blemishes.of(rows).without_hot_voxels(rows))
         rows = np.minimum(rows, bright_level(rows))
-        mean, spread = float(rows.mean(dtype=float)), float(rows.std(dtype=float))
+        mean = float(rows.mean(dtype=float))
+        spread = float(rows.std(dtype=float))
         rows = (rows - np.float32(mean)) / np.float32(spread or 1)
         if _likeness(rows, 1) * np.sqrt(rows.size) <= _CORRELATED:
             return cls(mean, spread, is_white=True)

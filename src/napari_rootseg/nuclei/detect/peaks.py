@@ -32,7 +32,8 @@ def peaks_of(maps: np.ndarray) -> Peaks:
     values = maps[:, *voxels.T].T / FIXED_POINT
     centres = voxels + values[:, OFFSETS] / VOXEL_SIZE
     sizes = np.exp(values[:, LOG_SIZE]).clip(*_SIZES) if len(maps) > LOG_SIZE else np.ones(len(voxels))
-    coords, kept = centres * VOXEL_SIZE, np.ones(len(centres), bool)
+    coords = centres * VOXEL_SIZE
+    kept = np.ones(len(centres), bool)
     for better, near in enumerate(KDTree(coords).query_ball_point(coords, _SAME_NUCLEUS * sizes)):
         if kept[better] and len(near) > 1:
             kept[[worse for worse in near if worse > better]] = False

@@ -44,7 +44,9 @@ def _on_grid(frame: Any, bright: float, grid: Shape) -> Any:
 
 
 def _levels(image: Any) -> tuple[float, float]:
-    size, sample, peak = image.size, [], -np.inf
+    size = image.size
+    sample = []
+    peak = -np.inf
     flat = np.random.default_rng(0).integers(size, size=_SAMPLE_SIZE) if size > _SAMPLE_SIZE else np.arange(size)
     voxels = np.column_stack(np.unravel_index(flat, image.shape))
     for box in boxes(image.shape):

@@ -24,7 +24,9 @@ def split(foreground: np.ndarray, voxel: np.ndarray, smallest: float) -> np.ndar
     `voxel` is in diameters, and `smallest` is a share of the volume of a nucleus.
     """
     opened = ndimage.binary_opening(foreground, ball(_OPENING_RADIUS, voxel))
-    pieces, labels, count = ndimage.label(opened)[0], np.zeros(foreground.shape, np.int32), 0
+    pieces = ndimage.label(opened)[0]
+    labels = np.zeros(foreground.shape, np.int32)
+    count = 0
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         piece = np.pad(pieces[box] == number, 1)
         depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(piece, voxel), _SEED_SMOOTHING / voxel)
@@ -50,7 +52,8 @@ def ball(radius: float, voxel: np.ndarray, least_reach: int = 0) -> np.ndarray:
 
 def part_of(labels: Any, scores: np.ndarray, voxel: np.ndarray, channels: Sequence[Any]) -> BlockDetections:
     """Describe the `labels` of a whole time point, which have `scores` from the label 1 on."""
-    count, numbers = len(scores), np.arange(len(scores) + 1)
+    count = len(scores)
+    numbers = np.arange(len(scores) + 1)
     boxes = list(slabs(whole_box(labels.shape), _SLAB_VOXELS))
     moments = np.sum([moments_of(labels[box], box, count, channels) for box in boxes], 0)
     coords = moments[:, 1:4] / np.maximum(moments[:, :1], 1) * voxel

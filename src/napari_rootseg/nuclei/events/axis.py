@@ -32,7 +32,8 @@ class Axis:
         along = np.linspace(0, arc_lengths(self.points)[-1], _SAMPLES)
         line = points_at(self.points, along)
         nearest = KDTree(line).query(coords)[1]
-        tangents, offsets = np.gradient(line, along, axis=0)[nearest], coords - line[nearest]
+        tangents = np.gradient(line, along, axis=0)[nearest]
+        offsets = coords - line[nearest]
         tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
         beyond = (offsets * tangents).sum(1)
         return np.column_stack([along[nearest] + beyond, np.linalg.norm(offsets - beyond[:, None] * tangents, axis=1)])
@@ -105,6 +106,7 @@ def _smoothed(way: np.ndarray, radius: float, shadow: np.ndarray, pixel: np.ndar
 def _heights(tissue: np.ndarray, line: np.ndarray, voxel: np.ndarray) -> np.ndarray:
     """The middle of the tissue along z, as a straight slope along the line."""
     columns = tissue[:, *(line / voxel[1:]).astype(int).clip(0, np.subtract(tissue.shape[1:], 1)).T]
-    counts, at = columns.sum(0), np.linspace(0, 1, len(line))
+    counts = columns.sum(0)
+    at = np.linspace(0, 1, len(line))
     middles = (np.arange(len(tissue)) + 0.5) @ columns / np.maximum(counts, 1) * voxel[0]
     return np.polyval(np.polyfit(at, middles, 1, w=counts + 1e-6), at)

@@ -20,7 +20,9 @@ def link(
     times: np.ndarray, coords: np.ndarray, frames: int, options: LinkOptions, seen_shift: SeenShift
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the event of each point, and how far the sample has drifted at each time point."""
-    events, drift, step = np.arange(len(times)), np.zeros((frames, 3)), np.zeros(3)
+    events = np.arange(len(times))
+    drift = np.zeros((frames, 3))
+    step = np.zeros(3)
     order = np.argsort(times, kind="stable")
     ends = np.empty(0, int)  # The last point of each event that may still go on.
     for t, rows in enumerate(np.split(order, np.searchsorted(times[order], np.arange(1, frames)))):
@@ -29,7 +31,8 @@ def link(
         if t and options.drift:
             step = _step(still + drift[t - 1], coords[rows], step, lambda t=t: seen_shift(t))  # type: ignore[misc]
             drift[t] = drift[t - 1] + step
-        free, is_open = rows, np.ones(len(ends), bool)
+        free = rows
+        is_open = np.ones(len(ends), bool)
         for age in range(1, options.max_missed + 2):
             waiting = np.flatnonzero(times[ends] == t - age)
             if len(waiting) and len(free):

@@ -20,7 +20,8 @@ class Thumbnails:
     """`coords` are the (t, z, y, x) voxels of the nuclei. Lengths that are returned are in diameters."""
 
     def __init__(self, stack: Volume, coords: np.ndarray, diameter: float) -> None:
-        self._stack, self._coords = stack, coords
+        self._stack = stack
+        self._coords = coords
         extent = np.multiply(stack.shape, stack.spacing) / diameter
         cell = max(_CELL, np.cbrt(extent.prod() / _MOST_VOXELS))
         self._shape = as_shape(np.clip(extent / cell, 2, stack.shape))
@@ -34,7 +35,8 @@ class Thumbnails:
         scores = fft.irfftn(product / (np.abs(product) + np.abs(product).mean() + 1e-30), self._shape)
         if scores.max() <= _SURE_PEAK * scores.std():
             return None
-        peak, half = np.array(np.unravel_index(scores.argmax(), scores.shape)), np.floor_divide(self._shape, 2)
+        peak = np.array(np.unravel_index(scores.argmax(), scores.shape))
+        half = np.floor_divide(self._shape, 2)
         around = np.maximum(scores[np.ix_(*(np.arange(-1, 2) + peak[:, None]) % np.c_[list(self._shape)])], 0)
         return ((peak + half) % self._shape - half + ndimage.center_of_mass(around) - 1) * self._voxel
 

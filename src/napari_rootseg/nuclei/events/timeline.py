@@ -138,10 +138,13 @@ class Timeline:
 
     def event_rows(self) -> list[Row]:
         """An event's place is its mean place; its distances are those at its start."""
-        stack, unit, seen = self.stack, self.stack.unit, np.bincount(self.events)[1:]
+        stack = self.stack
+        unit = self.stack.unit
+        seen = np.bincount(self.events)[1:]
         starts, ends = self.times[self.spans.T]
         means = np.column_stack([np.bincount(self.events, axis)[1:] for axis in self.points[:, 1:].T]) / seen[:, None]
-        minutes, distances = stack.interval or np.nan, self.distances[self.spans[:, 0]]
+        minutes = stack.interval or np.nan
+        distances = self.distances[self.spans[:, 0]]
         times = (starts, ends, ends - starts + 1)
         columns = (
             np.arange(len(seen)) + 1,
@@ -208,12 +211,15 @@ def find_events(
     **options
         `max_step`, `max_missed` and `drift`, as the flags of `rootseg events`.
     """
-    chosen, points = LinkOptions.checked(**options), np.reshape(np.asarray(points, float), (-1, 4))
+    chosen = LinkOptions.checked(**options)
+    points = np.reshape(np.asarray(points, float), (-1, 4))
     if not 0 < diameter < np.inf:
         raise RootsegError(f"{stack.source}: the diameter must be above 0, but is {diameter}.")
     if outside := is_outside(points, (stack.frame_count, *stack.shape)).sum():
         raise RootsegError(f"{stack.source}: {outside} of the points lie outside it. Check their axes and their unit.")
-    thumbnails, extent, axes = Thumbnails(stack, points, diameter), np.multiply(stack.shape, stack.spacing), []
+    thumbnails = Thumbnails(stack, points, diameter)
+    extent = np.multiply(stack.shape, stack.spacing)
+    axes = []
     for t in range(stack.frame_count):
         tissue = outlines[t] if outlines and outlines[t] is not None else thumbnails.tissue(t)
         axis = find_axis(tissue, extent / (1 if tissue is None else tissue.shape), diameter)

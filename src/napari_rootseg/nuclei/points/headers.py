@@ -41,7 +41,9 @@ def parse_header(cells: list[str]) -> Header | None:
     if len(axes := sorted(name for name in names if re.fullmatch(r"axis \d", name))) in (2, 3, 4):
         indices = {axis: names.index(name) for axis, name in zip("xyzt", reversed(axes), strict=False)}
         return Header("napari", indices, dict.fromkeys("zyx", Coordinates.VOXELS))
-    indices, units, repeated = {}, {}, None
+    indices = {}
+    units = {}
+    repeated = None
     for meaning, synonyms in _SYNONYMS.items():
         # Our own table has each axis twice, and the one in voxels is the one that counts.
         choices = sorted(
@@ -56,13 +58,20 @@ def parse_header(cells: list[str]) -> Header | None:
                 units[meaning] = unit
     if not {"x", "y"} <= indices.keys():
         return None
-    kind, usual, first_index = "x, y, z table", dict.fromkeys("zyx", Coordinates.VOXELS), FirstIndex.ZERO
+    kind = "x, y, z table"
+    usual = dict.fromkeys("zyx", Coordinates.VOXELS)
+    first_index = FirstIndex.ZERO
     if names[indices["x"]] == "position x" and "frame" in names:
-        kind, usual = "TrackMate", dict.fromkeys("zyx", Coordinates.CALIBRATED)
+        kind = "TrackMate"
+        usual = dict.fromkeys("zyx", Coordinates.CALIBRATED)
     elif names[indices["x"]] == "position x":
-        kind, usual, first_index = "Imaris", dict.fromkeys("zyx", Coordinates.UM), FirstIndex.FIJI
+        kind = "Imaris"
+        usual = dict.fromkeys("zyx", Coordinates.UM)
+        first_index = FirstIndex.FIJI
     elif "z" not in indices and "slice" in names:
-        kind, usual, first_index = "ImageJ Results", dict.fromkeys("yx", Coordinates.CALIBRATED), FirstIndex.FIJI
+        kind = "ImageJ Results"
+        usual = dict.fromkeys("yx", Coordinates.CALIBRATED)
+        first_index = FirstIndex.FIJI
         indices["z"] = names.index("slice")
     units.pop("t", None)
     return Header(kind, indices, usual | units, first_index, repeated)

@@ -33,7 +33,8 @@ def write_rois(path: Path, coords: np.ndarray, layout: Layout) -> None:
     """A ROI lies on one slice, so z is rounded."""
     if not len(coords):
         raise RootsegError(f"{path}: there are no points to export, and an ImageJ ROI can't be empty.")
-    t, z = coords[:, 0].astype(int), coords[:, 1].round().clip(0, layout.size("Z") - 1).astype(int)
+    t = coords[:, 0].astype(int)
+    z = coords[:, 1].round().clip(0, layout.size("Z") - 1).astype(int)
     planes = (t * layout.size("Z") + z) * _channels(layout) + 1
     if path.suffix.lower() == ".roi":
         roi = _point_roi(coords, path.stem)
@@ -63,7 +64,8 @@ def _roi_coords(roi: roifile.ImagejRoi, layout: Layout, path: Path) -> np.ndarra
     if roi.counter_positions is not None and roi.counter_positions.all():
         t, z = _time_and_depth(roi.counter_positions, layout)
     elif roi.z_position and (roi.t_position or layout.size("T") == 1):
-        t, z = np.array(max(roi.t_position - 1, 0)), np.array(roi.z_position - 1)
+        t = np.array(max(roi.t_position - 1, 0))
+        z = np.array(roi.z_position - 1)
     elif roi.position:
         t, z = _time_and_depth(np.array(roi.position), layout)
     else:

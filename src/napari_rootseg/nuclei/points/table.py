@@ -63,7 +63,8 @@ def _by_position(columns: str) -> Header:
 
 def _below_header(header: Header, names: list[str], rows: Iterator[Row]) -> tuple[Header, Iterator[Row]]:
     """Take in the rows that belong to the header: one of units, and TrackMate's two of longer and shorter names."""
-    units, at = dict(header.units), header.indices["x"]
+    units = dict(header.units)
+    at = header.indices["x"]
     for line, cells in rows:
         cell = cells[at] if at < len(cells) else ""
         if not (
@@ -83,8 +84,11 @@ def _below_header(header: Header, names: list[str], rows: Iterator[Row]) -> tupl
 
 def _parse_rows(sheet: Sheet, separator: str, header: Header, rows: Iterator[Row], width: int) -> RawPoints:
     names = [name for name in header.indices if name != "origin"]
-    indices, origin = [header.indices[name] for name in names], header.indices.get("origin")
-    lines, table, detected = [], [], []
+    indices = [header.indices[name] for name in names]
+    origin = header.indices.get("origin")
+    lines = []
+    table = []
+    detected = []
     for line, cells in rows:
         if cells[0].startswith("#") and _number_count(cells) < 2:
             continue

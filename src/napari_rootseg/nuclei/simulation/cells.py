@@ -43,7 +43,8 @@ class PackedCells:
 
     def section(self, rng: Generator, shape: Shape, voxel: np.ndarray, shift: np.ndarray) -> Section:
         """Walls lie halfway between cells."""
-        seeds, walls = np.full(shape, -1), np.zeros(shape, np.float32)
+        seeds = np.full(shape, -1)
+        walls = np.zeros(shape, np.float32)
         nearest = np.clip(((self.centres + shift) / voxel).round(), 0, np.subtract(shape, 1)).astype(int)
         seeds[*nearest.T] = np.arange(len(nearest))
         if not len(nearest):
@@ -77,7 +78,8 @@ def scatter(rng: Generator, extent: np.ndarray, gap: float, z_stretch: float = 1
     stretch = np.array([z_stretch, 1, 1]) / np.cbrt(z_stretch)
     high = extent / stretch + 0.3
     points = rng.uniform(-0.3, high, (int(8 * np.prod(high + 0.3) / gap**3) + 1, 3))
-    tree, free = KDTree(points), np.ones(len(points), bool)
+    tree = KDTree(points)
+    free = np.ones(len(points), bool)
     kept = []
     for index, point in enumerate(points):
         if free[index]:

@@ -73,8 +73,10 @@ def _out_of_focus(rng: Generator, light: np.ndarray, voxel: np.ndarray) -> np.nd
     weights = 1 / (1 + (distances / (rng.uniform(0.3, 1.3) * lopsided)) ** 2)
     sigmas = rng.uniform(0.02, 0.12) + log_uniform(rng, 0.06, 0.45) * np.abs(distances) / lopsided
     # The cosine transform mirrors the borders, so no light wraps around.
-    spectrum, spread = fft.dctn(light, axes=(1, 2)), np.zeros_like(light)
-    along_y, along_x = np.pi * np.arange(height) / (height * voxel[1]), np.pi * np.arange(width) / (width * voxel[2])
+    spectrum = fft.dctn(light, axes=(1, 2))
+    spread = np.zeros_like(light)
+    along_y = np.pi * np.arange(height) / (height * voxel[1])
+    along_x = np.pi * np.arange(width) / (width * voxel[2])
     squared = (along_y[:, None] ** 2 + along_x**2).astype(np.float32)
     for shift in range(1 - depth, depth):
         pair = max(shift, 0), max(-shift, 0)

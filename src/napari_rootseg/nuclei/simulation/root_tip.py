@@ -35,13 +35,18 @@ class RootTip:
         self._file_counts = np.maximum(
             1, (2 * np.pi * (np.arange(rings) + 0.5) * self._ring_width / tissue.gap).astype(int)
         )
-        self._first_files, self._twists = self._file_counts.cumsum() - self._file_counts, rng.random(rings)
+        self._first_files = self._file_counts.cumsum() - self._file_counts
+        self._twists = rng.random(rings)
         files = self._file_counts.sum()
-        self._lengths, self._phases = tissue.gap * rng.uniform(0.85, 1.3, files), rng.random(files)
+        self._lengths = tissue.gap * rng.uniform(0.85, 1.3, files)
+        self._phases = rng.random(files)
         self._per_file = int(1.3 * (0.75 + tissue.tip_offset) * width / tissue.gap) + 4
         self._wall_brightness = rng.lognormal(0, rng.uniform(0.1, 0.45), files * self._per_file + 1).astype(np.float32)
-        self._wall_width, self._junctions = rng.uniform(0.04, 0.14), rng.uniform(0, 1.2)
-        self._wobble, self._skin, self._flat_walls = rng.uniform(0, 0.1), rng.uniform(0.7, 2), rng.uniform(0.2, 1)
+        self._wall_width = rng.uniform(0.04, 0.14)
+        self._junctions = rng.uniform(0, 1.2)
+        self._wobble = rng.uniform(0, 0.1)
+        self._skin = rng.uniform(0.7, 2)
+        self._flat_walls = rng.uniform(0.2, 1)
 
         file, step = np.divmod(np.arange(files * self._per_file), self._per_file)
         ring = np.searchsorted(self._first_files, file, "right") - 1
@@ -50,7 +55,8 @@ class RootTip:
         centres = self._to_coords(along, (ring + 0.5) * self._ring_width, turn)
         centres += rng.uniform(-1, 1, centres.shape) * max(0, tissue.gap / 2 - 0.6) * 0.7
         is_kept = self.holds(list(centres.T), -_NUCLEUS_RADIUS)
-        self.centres, self._numbers = centres[is_kept], np.where(is_kept, is_kept.cumsum() - 1, is_kept.sum())
+        self.centres = centres[is_kept]
+        self._numbers = np.where(is_kept, is_kept.cumsum() - 1, is_kept.sum())
 
     def along_and_out(self, coords: Coords) -> tuple[np.ndarray, np.ndarray]:
         along, up, aside = self._to_axis(coords)
@@ -63,7 +69,8 @@ class RootTip:
         along, up, aside = self._to_axis(voxel_coords(shape, voxel, shift))
         along, aside = (each + self._wobble * smooth_noise(rng, shape, 0.8 / voxel) for each in (along, aside))
         out = np.hypot(up, aside)
-        beyond, rings = self._beyond_skin(along, out), np.minimum(out / self._ring_width, len(self._twists) - 0.5)
+        beyond = self._beyond_skin(along, out)
+        rings = np.minimum(out / self._ring_width, len(self._twists) - 0.5)
         ring = rings.astype(int)
         counts = self._file_counts[ring]
         files = (np.arctan2(up, aside) / (2 * np.pi) * counts + self._twists[ring]) % counts
@@ -92,7 +99,8 @@ class RootTip:
 
     def _to_axis(self, coords: Coords) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         side = float(np.sign(self._bend))
-        y, x = coords[1] - float(self._pivot[0]), coords[2] - float(self._pivot[1])
+        y = coords[1] - float(self._pivot[0])
+        x = coords[2] - float(self._pivot[1])
         angle = (np.arctan2(side * x, -side * y) - self._heading + np.pi) % (2 * np.pi) - np.pi
         return self._bend * angle, coords[0] - float(self.tip[0]), np.hypot(y, x) - abs(self._bend)
 

@@ -30,7 +30,9 @@ class Specimen:
     """The cells of one piece of `tissue` in a stack of `shape`, with voxels of the size `voxel`."""
 
     def __init__(self, rng: Generator, tissue: Tissue, shape: Shape, voxel: np.ndarray, frames: int = 1) -> None:
-        self._tissue, self._shape, self._voxel = tissue, shape, voxel
+        self._tissue = tissue
+        self._shape = shape
+        self._voxel = voxel
         extent = np.multiply(shape, voxel)
         self.cells = (RootTip if tissue.outline == "root" else PackedCells)(rng, tissue, extent)
         # Markers that come and go must start in more cells, for the same share to shine at any time.
@@ -40,7 +42,8 @@ class Specimen:
         debris = debris[
             ~self.cells.holds(list(debris.T), _DEBRIS_CLEARANCE) & (rng.random(len(debris)) < 13 * tissue.debris)
         ]
-        self._centres, self.shift = np.vstack([self.cells.centres[self._marked], debris]), np.zeros(3)
+        self._centres = np.vstack([self.cells.centres[self._marked], debris])
+        self.shift = np.zeros(3)
         count = len(self._centres)
         axes = tissue.elongation ** rng.uniform(-0.6, 0.6, (count, 3))
         axes *= rng.lognormal(0, tissue.size_spread, (count, 1)) / (
@@ -65,7 +68,8 @@ class Specimen:
         self._brightness = np.exp(tissue.brightness_spread * rng.normal(size=count).clip(-2.2, 2.2))
         self._brightness[rng.random(count) < tissue.flaring_fraction] *= log_uniform(rng, 3, 12)
         self._brightness[self._is_dividing] *= _CONDENSED
-        self._starts, self._ends = np.full(count, -np.inf), np.full(count, np.inf)
+        self._starts = np.full(count, -np.inf)
+        self._ends = np.full(count, np.inf)
         if tissue.lifetime:
             own = slice(len(self._marked))
             self._starts[own] = rng.uniform(-tissue.lifetime, frames - 1, len(self._marked))
@@ -77,7 +81,9 @@ class Specimen:
         self._centres = self._centres + rng.normal(0, jitter, self._centres.shape)
 
     def draw(self, rng: Generator, t: int = 0) -> Exposure:
-        tissue, shape, voxel = self._tissue, self._shape, self._voxel
+        tissue = self._tissue
+        shape = self._shape
+        voxel = self._voxel
         shining = np.flatnonzero((self._starts <= t) & (t < self._ends) & ~self._is_crowded_out)
         glow, labels = self._nuclei(rng, shining)
         unevenness = 0.3 / (1 + tissue.cytoplasm)
@@ -108,14 +114,17 @@ class Specimen:
         return Exposure(light, labels * ~debris, debris, walled)
 
     def _nuclei(self, rng: Generator, shining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        tissue, shape = self._tissue, self._shape
+        tissue = self._tissue
+        shape = self._shape
         bumps = tissue.roughness * smooth_noise(rng, shape, 0.2 / self._voxel)
         clumps = (
             tissue.clumps * smooth_noise(rng, shape, rng.uniform(0.08, 0.16) / self._voxel) if tissue.clumps else None
         )
-        nearest, glow = np.full(shape, 9, np.float32), np.zeros(shape, np.float32)
+        nearest = np.full(shape, 9, np.float32)
+        glow = np.zeros(shape, np.float32)
         labels = np.zeros(shape, np.int32)
-        seam, centres = rng.uniform(0.02, 0.25), (self._centres + self.shift) / self._voxel
+        seam = rng.uniform(0.02, 0.25)
+        centres = (self._centres + self.shift) / self._voxel
         reaches = (1.3 + tissue.bend / 2) * np.linalg.norm(np.linalg.inv(self._to_ball), axis=2)
         for index in shining[((centres > -reaches) & (centres < shape + reaches)).all(1)[shining]]:
             box, offsets = offsets_near(centres[index], reaches[index], shape)
@@ -168,7 +177,8 @@ def _mixed_sizes(rng: Generator, count: int, size_range: float) -> np.ndarray:
 
 def _crowded_out(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Larger bodies take their room first."""
-    is_out, tree = np.zeros(len(radii), bool), KDTree(centres)
+    is_out = np.zeros(len(radii), bool)
+    tree = KDTree(centres)
     for index in np.argsort(-radii):
         if not is_out[index]:
             near = np.setdiff1d(tree.query_ball_point(centres[index], 2 * radii[index]), index)

@@ -61,22 +61,29 @@ def simulate_nuclei(
 
     The options are `sample`, `frames`, `z_step` and `drift`, as for `rootseg simulate nuclei`.
     """
-    chosen, rng = StackOptions.checked(**options), np.random.default_rng(seed)
+    chosen = StackOptions.checked(**options)
+    rng = np.random.default_rng(seed)
     if chosen.z_step:
         step = max(1, chosen.z_step) * spacing[2]
-        shape, spacing = (max(2, round(shape[0] * spacing[0] / step)), *shape[1:]), (step, *spacing[1:])
+        shape = (max(2, round(shape[0] * spacing[0] / step)), *shape[1:])
+        spacing = (step, *spacing[1:])
     tissue = tissue or _TISSUES.get(chosen.sample) or random_tissue(rng)
     microscope = microscope or (random_microscope(rng, tissue) if chosen.sample is Sample.ANY else Microscope())
-    voxel, frames = np.divide(spacing, diameter), chosen.frames
+    voxel = np.divide(spacing, diameter)
+    frames = chosen.frames
     specimen = Specimen(rng, tissue, shape, voxel, frames)
-    images, labels = np.empty((frames, *shape), np.uint16), np.empty((frames, *shape), np.int32)
-    points, identities, distances = [], [], []
+    images = np.empty((frames, *shape), np.uint16)
+    labels = np.empty((frames, *shape), np.int32)
+    points = []
+    identities = []
+    distances = []
     for t in range(frames):
         light, labels[t], *_ = specimen.draw(rng, t)
         images[t] = (microscope.image(rng, light, voxel) * _COUNTS_PER_NUCLEUS + _DARK_COUNTS).clip(0, 65535)
         points.append(np.insert(centres := centroids(labels[t]), 0, t, axis=1))
         identities.append(np.unique(labels[t][labels[t] > 0]))
-        cells, coords = specimen.cells, list((centres * voxel - specimen.shift).T)
+        cells = specimen.cells
+        coords = list((centres * voxel - specimen.shift).T)
         distances.append(
             diameter * cells.along_and_out(coords)[0] if isinstance(cells, RootTip) else coords[0] * np.nan
         )

@@ -14,7 +14,8 @@ def random_tissue(rng: Generator) -> Tissue:
     tissue = _with_any_chromatin(rng, _any_packing(rng))
     if chance(rng, 0.3):
         return _with_walls(rng, tissue)
-    tissue, kind = _with_any_background(rng, tissue), rng.random()
+    tissue = _with_any_background(rng, tissue)
+    kind = rng.random()
     if kind < 0.12:  # A culture, or an epithelium.
         z_stretch = log_uniform(rng, 0.28, 1) if chance(rng, 0.8) else rng.uniform(1, 2)
         return replace(tissue, outline="sheet", z_stretch=z_stretch, gap=rng.uniform(0.85, 1.7))

@@ -57,7 +57,9 @@ class NucleiExamples:
         scaling: type[Scaling] = LocalContrast,
         model_labelled: Sequence[LabelledStack] = (),
     ) -> None:
-        self._real, self._walls, self._scaling = real, walls, scaling
+        self._real = real
+        self._walls = walls
+        self._scaling = scaling
         fractions: dict[Callable[[Generator], _GridVolume], float] = {
             partial(self._real_volume, real): 0.22 * bool(real),
             partial(self._real_volume, model_labelled): 0.12 * bool(model_labelled),
@@ -133,9 +135,11 @@ def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np
     """Cut the same window from each array, flipped and turned at random, and padded with zeros where they are small."""
     arrays = list(map(Turn.random(rng), arrays))
     spare = np.subtract(arrays[0].shape[:3], shape)
-    starts, missing = rng.integers(np.maximum(spare, 0) + 1), np.maximum(-spare, 0)
+    starts = rng.integers(np.maximum(spare, 0) + 1)
+    missing = np.maximum(-spare, 0)
     before = rng.integers(missing + 1)
-    window, crops = tuple(map(slice, starts, starts + shape)), []
+    window = tuple(map(slice, starts, starts + shape))
+    crops = []
     for array in arrays:
         crops.append(np.zeros((*shape, *array.shape[3:]), array.dtype))
         crops[-1][tuple(map(slice, before, before + shape - missing))] = array[window]

@@ -18,7 +18,8 @@ from napari_rootseg.training.options import LossName, Options
 
 
 def nuclei_loss(maps: Tensor, targets: Tensor, options: Options | None = None) -> Tensor:
-    maps, targets = maps.float(), targets.float()
+    maps = maps.float()
+    targets = targets.float()
     known = targets[:, CENTRE_WEIGHTS]
     inside, *tissue = (
         functional.binary_cross_entropy_with_logits(maps[:, index], targets[:, index], targets[:, weights])

@@ -35,10 +35,8 @@ def _filtered(rng: Generator, image: np.ndarray, voxel: np.ndarray) -> np.ndarra
 
 def _without_background(rng: Generator, image: np.ndarray, stack: LabelledStack) -> np.ndarray:
     """Take a level off, or blacken what lies under it. People choose one that spares the nuclei."""
-    smooth, is_nucleus = (
-        ndimage.uniform_filter(image, (1, 3, 3)),
-        resample_labels(stack.labels, as_shape(image.shape)) > 0,
-    )
+    smooth = ndimage.uniform_filter(image, (1, 3, 3))
+    is_nucleus = resample_labels(stack.labels, as_shape(image.shape)) > 0
     level = np.quantile(smooth[:, ::2, ::2], rng.uniform(0.1, 0.9))
     if is_nucleus.any():
         level = min(level, rng.uniform(0.4, 0.9) * np.quantile(smooth[is_nucleus], 0.1))
@@ -60,7 +58,8 @@ def _stored(rng: Generator, image: np.ndarray) -> np.ndarray:
 
 def _with_bead(rng: Generator, stack: LabelledStack) -> LabelledStack:
     """A ball that outshines everything. Whether it counts is left open."""
-    centre, radius = rng.uniform(0, stack.extent), log_uniform(rng, 0.2, 0.8)
+    centre = rng.uniform(0, stack.extent)
+    radius = log_uniform(rng, 0.2, 0.8)
     bead = (_distances(stack.image.shape, stack.extent, centre) < radius).astype(np.float32)
     bead = ndimage.gaussian_filter(bead, rng.uniform(0.03, 0.1) * np.array([2, 1, 1]) / stack.voxel)
     is_near = _distances(stack.labels.shape, stack.extent, centre) < radius + 0.4

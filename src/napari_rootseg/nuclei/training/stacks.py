@@ -44,7 +44,8 @@ class LabelledStack:
     @classmethod
     def of(cls, stack: Volume, labels: np.ndarray) -> Self:
         """Its background becomes 0, and its nuclei about 1. Where a label is negative, nothing is known."""
-        image, context = stack.frame(0), np.where(labels < 0, np.int8(DOUBTFUL), np.int8(0))
+        image = stack.frame(0)
+        context = np.where(labels < 0, np.int8(DOUBTFUL), np.int8(0))
         image -= np.percentile(image, 10)
         labels = labels.clip(0).astype(np.int32)
         sizes = np.bincount(labels.ravel())
@@ -67,7 +68,8 @@ class LabelledStack:
         middle = np.divide(np.unravel_index(rng.choice(nuclei), self.labels.shape), self.labels.shape) * shape
         start = np.clip(middle - size * rng.uniform(0.2, 0.8, 3), 0, shape - size).astype(int)
         ends = np.rint(np.array([start, start + size]) / shape * self.labels.shape).astype(int)
-        box, image = tuple(map(slice, *ends)), self.image[tuple(map(slice, start, start + size))]
+        box = tuple(map(slice, *ends))
+        image = self.image[tuple(map(slice, start, start + size))]
         return replace(self, image=image, labels=self.labels[box], extent=size * self.voxel, context=self.context[box])
 
 
@@ -114,10 +116,12 @@ def _rotated(image: np.ndarray, labels: np.ndarray, context: np.ndarray, angle: 
 
 def crowded(rng: Generator, stack: LabelledStack) -> LabelledStack:
     """Put a real stack's nuclei into its gaps again, mirrored and moved, so that more of them touch."""
-    turn, shift = Turn.random(rng, may_swap=False), np.rint(rng.uniform(-1, 1, 3) / stack.voxel).astype(int)
+    turn = Turn.random(rng, may_swap=False)
+    shift = np.rint(rng.uniform(-1, 1, 3) / stack.voxel).astype(int)
     coords = np.ix_(*(np.arange(size) - step for size, step in zip(stack.image.shape, shift, strict=True)))
     inside = [np.clip(point, 0, size - 1) for point, size in zip(coords, stack.image.shape, strict=True)]
-    image, labels = turn(stack.image)[*inside], clear_border(turn(stack.labels))[*inside]
+    image = turn(stack.image)[*inside]
+    labels = clear_border(turn(stack.labels))[*inside]
     is_taken = (stack.labels > 0) | (stack.context == DOUBTFUL)
     overlaps = np.bincount(labels.ravel(), is_taken.ravel()) / np.maximum(np.bincount(labels.ravel()), 1)
     labels = labels * (overlaps < _MOST_OVERLAP)[labels]
@@ -130,7 +134,8 @@ def crowded(rng: Generator, stack: LabelledStack) -> LabelledStack:
 def simulated_stack(rng: Generator, zoom: float = 1, tissue: Tissue | None = None) -> LabelledStack:
     """Its nuclei are to be seen `zoom` times their usual size, so it holds fewer of them."""
     tissue = tissue or random_tissue(rng)
-    zoom, voxel = max(zoom, 0.9), _random_voxel(rng, tissue)
+    zoom = max(zoom, 0.9)
+    voxel = _random_voxel(rng, tissue)
     voxel = np.minimum(voxel, voxel * 1.3 / zoom)
     extent = _EXTENT / zoom * ((1, 1.3, 1.2) if tissue.outline == "root" else 1)
     shape = as_shape(extent / voxel)

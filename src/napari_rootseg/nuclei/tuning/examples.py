@@ -23,7 +23,9 @@ CROP = (16, 40, 40)  # Smaller than the bundled model's, because many steps teac
 
 class PointExamples:
     def __init__(self, volumes: Sequence[TrainingVolume], options: NucleiOptions, scaling: type[Scaling]) -> None:
-        self._volumes, self._options, self._simulated = volumes, options, NucleiExamples(scaling=scaling)
+        self._volumes = volumes
+        self._options = options
+        self._simulated = NucleiExamples(scaling=scaling)
         foregrounds = [_spots(volume.nuclei, volume.inside.shape) for volume in volumes]
         # In a complete region, all that the starting model takes for a nucleus is as good as marked.
         marked = [
@@ -35,7 +37,8 @@ class PointExamples:
         if chance(rng, self._options.simulated_share):
             return self._simulated(rng, shape)
         index, start, weight = self._sampler.draw(rng)
-        volume, warp = self._volumes[index], self._warp(rng)
+        volume = self._volumes[index]
+        warp = self._warp(rng)
         middle = start + np.minimum(CROP, volume.inside.shape) // 2 + rng.integers(-2, 3, 3)
         coords = (np.indices(shape).reshape(3, -1).T - np.array(shape) // 2) @ warp.T + middle
         low = np.clip(np.floor(coords.min(0)), 0, np.subtract(volume.inside.shape, 1)).astype(int)
@@ -59,7 +62,8 @@ class PointExamples:
 
     def _warp(self, rng: Generator) -> np.ndarray:
         """Return the matrix from a crop's voxels to the scene's. Some crops are not interpolated, which would blur."""
-        is_exact, warp = chance(rng, 0.35), np.eye(3)
+        is_exact = chance(rng, 0.35)
+        warp = np.eye(3)
         if self._options.flips:
             angle = np.pi / 2 * (rng.integers(4) if is_exact else rng.uniform(0, 4))
             warp[1:, 1:] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
@@ -69,6 +73,7 @@ class PointExamples:
 
 def _spots(coords: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Return a mask with a block of about a nucleus's volume at each place."""
-    mask, voxels = np.zeros(shape, bool), coords.round().astype(int)
+    mask = np.zeros(shape, bool)
+    voxels = coords.round().astype(int)
     mask[*voxels[((voxels >= 0) & (voxels < shape)).all(1)].T] = True
     return ndimage.maximum_filter(mask, (3, 7, 7))

@@ -57,7 +57,8 @@ def nuclei_plan(
     if not held_out and len(fullest.marks) >= _FEWEST_TO_CUT:
         axis, cut = cut_between(fullest.marks, VOXEL_SIZE)
         held_out, volumes[volumes.index(fullest)] = [HeldOut(fullest, axis, cut - 0.5)], fullest.up_to(axis, cut)
-    unit, paper = data[0][0].unit, replace(KHAN, in_channels=engine.architecture.in_channels, out_channels=MAP_COUNT)
+    unit = data[0][0].unit
+    paper = replace(KHAN, in_channels=engine.architecture.in_channels, out_channels=MAP_COUNT)
     return TrainingPlan(
         PointExamples(volumes, options, scaling_for(engine.architecture)),
         functools.partial(nuclei_loss, options=options),

@@ -39,8 +39,10 @@ def point_targets(
 
 def _nearest(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each voxel's nearest point within reach: the distance, that of the point's own voxel, and the way there."""
-    distance, closest = np.full(shape, 9, np.float32), np.zeros(shape, np.float32)
-    way, reach = np.zeros((3, *shape), np.float32), np.divide(_REACH, VOXEL_SIZE)
+    distance = np.full(shape, 9, np.float32)
+    closest = np.zeros(shape, np.float32)
+    way = np.zeros((3, *shape), np.float32)
+    reach = np.divide(_REACH, VOXEL_SIZE)
     for point in points[((points > -reach) & (points < shape + reach)).all(1)]:
         box, offsets = offsets_near(point, reach, shape)
         towards = -np.stack(np.broadcast_arrays(*offsets)) * np.reshape(VOXEL_SIZE, (3, 1, 1, 1)).astype(np.float32)

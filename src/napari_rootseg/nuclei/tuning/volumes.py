@@ -50,7 +50,8 @@ class TrainingVolume:
 
 def make_volume(stack: Volume, t: int, annotations: Annotations, diameter: float, engine: Engine) -> TrainingVolume:
     order = upright_order(stack.spacing)
-    extent, stack = stack.shape, upright(stack)
+    extent = stack.shape
+    stack = upright(stack)
     grid = grid_shape(stack.shape, stack.spacing, diameter)
     marks = annotations.marks[annotations.marks["place"][:, 0] == t]
     coords = convert_points(marks["place"][:, np.add(order, 1)], stack.shape, grid)
@@ -59,7 +60,8 @@ def make_volume(stack: Volume, t: int, annotations: Annotations, diameter: float
         for region in annotations.regions
         if region.t == t
     ]
-    reached, margin = np.vstack([coords, *boxes]), np.divide(_MARGIN, VOXEL_SIZE)
+    reached = np.vstack([coords, *boxes])
+    margin = np.divide(_MARGIN, VOXEL_SIZE)
     start, stop = (np.clip(end, 0, grid).astype(int) for end in (reached.min(0) - margin, reached.max(0) + margin))
     image = to_grid(stack.frame(t), grid, engine)[:, *map(slice, start, stop)].copy()
     coords -= start
@@ -69,7 +71,8 @@ def make_volume(stack: Volume, t: int, annotations: Annotations, diameter: float
     maps = engine.predict(compress(image.copy()), lambda logits: logits.to(torch.float16))
     inside = expit(maps[INSIDE]).astype(np.float16)
     log_size = maps[LOG_SIZE].copy() if len(maps) > LOG_SIZE else np.zeros_like(inside)
-    nuclei, dark = coords[~marks["artefact"]], np.zeros_like(complete)
+    nuclei = coords[~marks["artefact"]]
+    dark = np.zeros_like(complete)
     if len(nuclei) and not complete.all():
         light = ndimage.uniform_filter(image[-1], 3)
         dim_nucleus = np.percentile(ndimage.map_coordinates(light, nuclei.T, order=0, mode="nearest"), 10)

@@ -48,12 +48,15 @@ def simulate_roots(
     **options
         `plant`, `contrast`, `age`, `aliasing`, `tube` and `pockets`, as for `rootseg simulate roots`.
     """
-    chosen, rng = ScanOptions.checked(**options), np.random.default_rng(seed)
-    axis, width = np.r_[0, np.subtract(shape[1:], 1) / 2] * spacing, min(spacing[1:])
+    chosen = ScanOptions.checked(**options)
+    rng = np.random.default_rng(seed)
+    axis = np.r_[0, np.subtract(shape[1:], 1) / 2] * spacing
+    width = min(spacing[1:])
     radius = 0.47 * min(np.multiply(shape, spacing)[1:])
     plant = grow_plant(rng, Pot((shape[0] - 1) * spacing[0], 0.97 * radius), _habit(rng, chosen.plant))
     roots = [replace(root, points=root.points + axis) for root in younger(plant, chosen.age)]
-    drawing, anisotropy = draw_roots(roots, shape, spacing), spacing[0] / spacing[2]
+    drawing = draw_roots(roots, shape, spacing)
+    anisotropy = spacing[0] / spacing[2]
     if soil is None:
         soil = soils.synthetic_soil(rng, shape, anisotropy)
         soils.scatter_specks(rng, soil, anisotropy, 0.7 * chosen.contrast)

@@ -46,8 +46,11 @@ class Paths:
     """
 
     def __init__(self, evidence: Evidence, links: Links) -> None:
-        self._count, self._links = len(evidence.points), links
-        first, second, likely = links.first, links.second, np.flatnonzero(evidence.log_odds > 0)
+        self._count = len(evidence.points)
+        self._links = links
+        first = links.first
+        second = links.second
+        likely = np.flatnonzero(evidence.log_odds > 0)
         graph = sparse.csr_array((links.costs, (first, second)), (self._count,) * 2)
         costs, towards, nearest = csgraph.dijkstra(graph, False, likely, True, min_only=True)
         is_on_path = (towards[first] == second) | (towards[second] == first)
@@ -60,19 +63,23 @@ class Paths:
 
     def forest(self, bases: Sequence[int] | np.ndarray, apart: Sequence[int] = ()) -> Forest:
         """Each tree grows from the first of `bases` that it holds. No tree holds two points of `apart`."""
-        count, links = self._count, self._links.where(self._usable)
+        count = self._count
+        links = self._links.where(self._usable)
         # One more point, the last, is joined to all that stay apart.
-        first, second = np.r_[links.first, apart].astype(int), np.r_[links.second, [count] * len(apart)].astype(int)
+        first = np.r_[links.first, apart].astype(int)
+        second = np.r_[links.second, [count] * len(apart)].astype(int)
         weights = np.r_[self._weights, [_FREE] * len(apart)]
         spanning = csgraph.minimum_spanning_tree(sparse.csr_array((weights, (first, second)), (count + 1,) * 2))
         spanning = spanning[:count, :count].tocoo()
         trees = csgraph.connected_components(spanning, directed=False)[1]
         bases = np.asarray(bases, int)
         bases = bases[np.sort(np.unique(trees[bases], return_index=True)[1])]
-        first, second = np.r_[spanning.row, np.full(len(bases), count)], np.r_[spanning.col, bases]
+        first = np.r_[spanning.row, np.full(len(bases), count)]
+        second = np.r_[spanning.col, bases]
         joined = sparse.csr_array((np.ones(len(first)), (first, second)), (count + 1,) * 2)
         order, before = csgraph.breadth_first_order(joined, count, directed=False)
-        nodes, coords = order[1:], np.full(count + 1, -1)
+        nodes = order[1:]
+        coords = np.full(count + 1, -1)
         coords[nodes] = np.arange(len(nodes))
         leading = np.full(count, -1)
         for child, parent in ((links.first, links.second), (links.second, links.first)):

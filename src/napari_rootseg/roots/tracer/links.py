@@ -108,24 +108,29 @@ def _far_pairs(evidence: Evidence, coords: np.ndarray, near: Links) -> np.ndarra
     goes_on = np.zeros((len(coords), 2), bool)
     for points, sign in ((onward.first, 1), (onward.second, -1)):
         goes_on[points, (sign * _dot(ways, evidence.directions[points]) > 0).view(np.uint8)] = True
-    ends, likely = np.flatnonzero(goes_on.sum(1) == 1), np.flatnonzero(goes_on.any(1))
+    ends = np.flatnonzero(goes_on.sum(1) == 1)
+    likely = np.flatnonzero(goes_on.any(1))
     rows, found = _nearest(coords[ends], coords[likely], _FAR_NEIGHBOURS, _FAR_CELLS)
-    ends, others = ends[rows], likely[found]
+    ends = ends[rows]
+    others = likely[found]
     ways = evidence.points[others] - evidence.points[ends]
     lengths = np.linalg.norm(ways, axis=1)
     ahead = _dot(ways, evidence.directions[ends]) * np.where(goes_on[ends, 0], 1, -1)
     in_view = np.flatnonzero((ahead > _WIDEST_VIEW * lengths) & (lengths > _NEAR_CELLS * evidence.cell.min() / 2))
-    ends, others = ends[in_view], others[in_view]
+    ends = ends[in_view]
+    others = others[in_view]
     # Measuring a long link is slow, so each end keeps only its most promising ones.
     best_first = np.lexsort((_bends(evidence, ends, others)[0] + lengths[in_view], ends))
-    ends, others = ends[best_first], others[best_first]
+    ends = ends[best_first]
+    others = others[best_first]
     ranks = np.arange(len(ends)) - np.searchsorted(ends, ends)
     return np.column_stack([ends, others])[ranks < _FAR_LINKS]
 
 
 def _joining_pairs(evidence: Evidence, links: Links) -> np.ndarray:
     """Pair each long piece with the largest where they come nearest. A gap between forks has no end to look from."""
-    count, is_likely = len(evidence.points), evidence.log_odds > 0
+    count = len(evidence.points)
+    is_likely = evidence.log_odds > 0
     plain = links.where(is_likely[links.first] & is_likely[links.second] & (links.costs < LOOSE_COST))
     if not len(plain.first):
         return np.empty((0, 2), int)
@@ -143,8 +148,10 @@ def _joining_pairs(evidence: Evidence, links: Links) -> np.ndarray:
 
 
 def _measured(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> Links:
-    starts, ways = evidence.points[first], evidence.points[second] - evidence.points[first]
-    lengths, cells = np.linalg.norm(ways, axis=1), np.linalg.norm(ways / evidence.cell, axis=1)
+    starts = evidence.points[first]
+    ways = evidence.points[second] - evidence.points[first]
+    lengths = np.linalg.norm(ways, axis=1)
+    cells = np.linalg.norm(ways / evidence.cell, axis=1)
     bends, buried = _bends(evidence, first, second)
     spans = lengths * _SPAN_CELLS / np.maximum(cells, 1e-9) + np.minimum(evidence.radii[first], evidence.radii[second])
     is_long = lengths > spans
@@ -184,7 +191,8 @@ def _bends(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> tuple[n
     Either one root runs through both points, or one point's root branches from the other's.
     """
     ways = evidence.points[second] - evidence.points[first]
-    lengths, radii = np.linalg.norm(ways, axis=1), evidence.radii[[first, second]]
+    lengths = np.linalg.norm(ways, axis=1)
+    radii = evidence.radii[[first, second]]
     directions = evidence.directions[[first, second]]
     signs = np.where(_dot(ways, directions) < 0, -1, 1)[..., None]
     # A point that lies beside another is a whole sidestep from where that one's direction leads.

@@ -40,7 +40,8 @@ def downward(pieces: Tracing, base: int, axis: int, low: np.ndarray, high: np.nd
     falls = (heights - plant.starts[:, axis])[is_lateral]
     slope = falls.sum() / (plant.lengths[is_lateral].sum() + _SHOOT_ZONE_MM)
     # A gap may have cut the top off, so every piece counts here.
-    above, below = pieces.points[:, axis].min() - low[axis], high[axis] - pieces.points[:, axis].max()
+    above = pieces.points[:, axis].min() - low[axis]
+    below = high[axis] - pieces.points[:, axis].max()
     enters = int(above < _AT_BORDER_MM) - int(below < _AT_BORDER_MM)
     return 1 if np.log(first / last) + slope + _ENTERING * enters > -0.05 else -1
 
@@ -52,16 +53,19 @@ def find_shoots(pieces: Tracing, depths: np.ndarray, candidates: np.ndarray, ste
     """
     bases = last_reached(pieces.parents)
     bulks = np.bincount(bases, pieces.lengths * pieces.radii)[candidates]
-    candidates, bulks = candidates[np.argsort(-bulks, kind="stable")], np.sort(bulks)[::-1]
+    candidates = candidates[np.argsort(-bulks, kind="stable")]
+    bulks = np.sort(bulks)[::-1]
     found = [_shoot(pieces, bases == base, depths) for base in candidates]
-    tops, radii = np.array([top for top, _ in found]), np.array([radius for _, radius in found])
+    tops = np.array([top for top, _ in found])
+    radii = np.array([radius for _, radius in found])
     is_like_largest = (bulks >= _LEAST_BULK * bulks[0]) & (radii > _LEAST_THICKNESS * radii[0])
     is_plant = is_like_largest & (depths[tops] < depths[tops[is_like_largest]].min() + _SHOOT_ZONE_MM)
     is_plant[0] |= bulks[0] > 2 * bulks[is_plant].max()
     # The crown may lie above the scan, and then each main root enters by itself.
     is_plant |= depths[tops] < 2 * step
     shoots = tops[is_plant].tolist()
-    first, radius = shoots[0], radii[is_plant][0]
+    first = shoots[0]
+    radius = radii[is_plant][0]
     # A plant that touches another still has a thick root of its own that ends at the top.
     stretches = _stretches(pieces, pieces.radii >= _SAME_THICKNESS * radius)
     lengths = np.bincount(stretches, pieces.lengths)
@@ -78,7 +82,8 @@ def tube_nodes(pieces: Tracing, axis: int, low: np.ndarray, high: np.ndarray, le
 
     It also stands beyond the plant, and `least_offset` of the way from the scan's middle to its side.
     """
-    is_tube, across = np.zeros(len(pieces.parents), bool), [other for other in range(3) if other != axis]
+    is_tube = np.zeros(len(pieces.parents), bool)
+    across = [other for other in range(3) if other != axis]
     extent = high - low
     if extent[across].min() < _NARROWEST_POT_MM:
         return is_tube
@@ -102,7 +107,8 @@ def tube_nodes(pieces: Tracing, axis: int, low: np.ndarray, high: np.ndarray, le
 def _entering(pieces: Tracing, is_at_top: np.ndarray, shoots: list[int]) -> list[int]:
     """Return the top of each long root that enters the scan by itself. No bridge to a plant is needed to explain it."""
     parts = last_reached(np.where(pieces.bridged & (pieces.lengths > _LONG_BRIDGE_MM), -1, pieces.parents))
-    bases, is_long = last_reached(pieces.parents), np.bincount(parts, pieces.lengths)[parts] > 2 * _SHOOT_ZONE_MM
+    bases = last_reached(pieces.parents)
+    is_long = np.bincount(parts, pieces.lengths)[parts] > 2 * _SHOOT_ZONE_MM
     is_other = np.isin(bases, bases[shoots]) & ~np.isin(parts, parts[shoots])
     ends = np.flatnonzero(pieces.is_end & is_at_top & is_long & is_other)
     ends = ends[np.argsort(-pieces.radii[ends], kind="stable")]

@@ -26,7 +26,8 @@ class Pruning:
     def __init__(self, forest: Forest, evidence: Evidence, links: Links, thresholds: np.ndarray) -> None:
         self._forest = forest
         has_link = forest.parents >= 0
-        own, points = links.where(forest.links[has_link]), evidence.points[forest.nodes]
+        own = links.where(forest.links[has_link])
+        points = evidence.points[forest.nodes]
         ways = (points - points[forest.parents]) * has_link[:, None]
         lengths = np.linalg.norm(ways[has_link], axis=1)
         doubles_back = (angle_between(ways, ways[forest.parents]) > _HAIRPIN_ANGLE)[has_link]
@@ -53,7 +54,8 @@ class Pruning:
         Trees that grow `from_inside` a root don't know yet which way is down. It goes on both ways from their base,
         and what looks like a short lateral may be the way to the shoot.
         """
-        forest, bases = self._forest, self._forest.generations[0]
+        forest = self._forest
+        bases = self._forest.generations[0]
         goes_on = self._worth >= self._best_child[forest.parents]
         goes_on[forest.parents < bases.stop] |= from_inside
         is_kept = self._worth > np.where(goes_on, 0, _UNORDERED_FORK_COST if from_inside else _FORK_COST)

@@ -15,8 +15,10 @@ def with_one_way_on(tracing: Tracing) -> Tracing:
     """Let each root go on into exactly one child: the one that is in line, thick, long and sure."""
     count = len(tracing.parents)
     sureness = np.minimum(np.nan_to_num(tracing.confidence, nan=1) / SURE, 1) ** 4
-    parents, weights = tracing.parents.tolist(), (tracing.lengths * tracing.radii * sureness).tolist()
-    heights, main_children = [0.0] * count, list(range(count))
+    parents = tracing.parents.tolist()
+    weights = (tracing.lengths * tracing.radii * sureness).tolist()
+    heights = [0.0] * count
+    main_children = list(range(count))
     for node in reversed(range(count)):
         heights[node] += weights[node]
         if parents[node] >= 0 and heights[node] > heights[parents[node]]:
@@ -41,7 +43,8 @@ def subdivided(tracing: Tracing, step: float) -> Tracing:
     """Cut the segments that are much longer than `step`, which are those across gaps."""
     counts = np.maximum(np.floor(tracing.lengths / step), 1).astype(int)
     nodes, middles = subdivisions(counts)
-    lasts, is_first = counts.cumsum() - 1, np.diff(nodes, prepend=-1) > 0
+    lasts = counts.cumsum() - 1
+    is_first = np.diff(nodes, prepend=-1) > 0
     joints = np.where(tracing.parents < 0, -1, lasts[tracing.parents])
     fractions = middles + 0.5 / counts[nodes]
     return replace(
@@ -57,8 +60,10 @@ def smoothed(tracing: Tracing) -> Tracing:
     """Even out the scatter of points and radii along each root, which would add to its length. Its ends stay."""
     after = _next_nodes(tracing)
     inner = np.flatnonzero((after != np.arange(len(after))) & (tracing.parents >= 0))
-    before, points = tracing.parents[inner], tracing.points.copy()
-    back, forth = tracing.lengths[inner, None], tracing.lengths[after[inner], None]
+    before = tracing.parents[inner]
+    points = tracing.points.copy()
+    back = tracing.lengths[inner, None]
+    forth = tracing.lengths[after[inner], None]
     fractions = back / np.maximum(back + forth, 1e-9)
     for _ in range(_SMOOTHING_PASSES):
         on_chord = points[before] + fractions * (points[after[inner]] - points[before])
@@ -68,7 +73,8 @@ def smoothed(tracing: Tracing) -> Tracing:
 
 def evened(tracing: Tracing, values: np.ndarray, passes: int) -> np.ndarray:
     """Average each node's value with those of its two neighbours on the same root, so many times."""
-    before, after = np.where(tracing.continues, tracing.parents, np.arange(len(values))), _next_nodes(tracing)
+    before = np.where(tracing.continues, tracing.parents, np.arange(len(values)))
+    after = _next_nodes(tracing)
     for _ in range(passes):
         values = (values[before] + values + values[after]) / 3
     return values
@@ -114,15 +120,18 @@ def without_long_gaps(tracing: Tracing, gaps: np.ndarray, max_gap: float) -> Tra
 
 def _summed_from_base(values: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """Return the sum of `values` from each node back to where `parents` end, by doubling the stride."""
-    sums, above = np.r_[values, 0], np.r_[parents, -1]
+    sums = np.r_[values, 0]
+    above = np.r_[parents, -1]
     while (above >= 0).any():
-        sums, above = sums + sums[above], above[above]
+        sums = sums + sums[above]
+        above = above[above]
     return sums[:-1]
 
 
 def _walked(tracing: Tracing, nodes: np.ndarray, onward: np.ndarray) -> np.ndarray:
     """Follow `onward` from `nodes`, which lie at or beside a fork, until clear of that fork or at an end."""
-    reach, nodes = _ARM_MM + 2 * tracing.radii[np.maximum(tracing.parents, 0)], nodes.copy()
+    reach = _ARM_MM + 2 * tracing.radii[np.maximum(tracing.parents, 0)]
+    nodes = nodes.copy()
     moving = np.arange(len(nodes))
     while len(moving):
         is_near = np.linalg.norm(tracing.points[nodes[moving]] - tracing.starts[moving], axis=1) < reach[moving]
@@ -132,6 +141,7 @@ def _walked(tracing: Tracing, nodes: np.ndarray, onward: np.ndarray) -> np.ndarr
 
 
 def _going_on_by(tracing: Tracing, merits: np.ndarray) -> Tracing:
-    best_first, continues = np.argsort(-merits, kind="stable"), np.zeros(len(merits), bool)
+    best_first = np.argsort(-merits, kind="stable")
+    continues = np.zeros(len(merits), bool)
     continues[best_first[np.unique(tracing.parents[best_first], return_index=True)[1]]] = True
     return replace(tracing, continues=continues & (tracing.parents >= 0))

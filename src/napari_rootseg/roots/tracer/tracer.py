@@ -51,7 +51,8 @@ def trace_roots(
     **options
         `max_gap` and `min_branch` in mm, `shoot` ("auto", "first" or "last") and `keep_tube`.
     """
-    chosen, voxels = TraceOptions.checked(**options), _nonzero(mask, exclude)
+    chosen = TraceOptions.checked(**options)
+    voxels = _nonzero(mask, exclude)
     guide = None if percent is None else SparseMap.of(percent)
     sure = replace(voxels, values=100 * voxels.values)
     evidence = mask_evidence(sure, mask, chosen.min_branch, portion(progress, 0, 0.8), guide)
@@ -76,7 +77,8 @@ def trace_evidence(evidence: Evidence, scan: Volume, pot: Pot | None, options: T
             tracer = _Tracer(evidence.where(~is_outside), scan, options)
     frame = tracer.frame(axis)
     if options.keep_tube and is_outside.any():  # It counts, but says nothing of which way is down.
-        tracer, is_outside = _Tracer(evidence, scan, options), np.zeros_like(is_outside)
+        tracer = _Tracer(evidence, scan, options)
+        is_outside = np.zeros_like(is_outside)
     inside = tracer.tracing(frame, tracer.shoots(frame))
     outside = _Tracer(evidence.where(is_outside), scan, options).tracing(frame, [])
     return inside.plus(replace(outside, plants=np.full(len(outside.parents), TUBE)))
@@ -115,7 +117,8 @@ class _Tracer:
         forest = self._paths.forest(forest.nodes[best_first[worth[best_first] >= self._piece_evidence]])
         pruning = self._pruning(forest, _NEUTRAL)
         is_kept = pruning.kept(np.zeros(forest.generations[0].stop), from_inside=True)[:, 0]
-        self._pieces, self._worth = forest.where(is_kept), pruning.below[is_kept, 0]
+        self._pieces = forest.where(is_kept)
+        self._worth = pruning.below[is_kept, 0]
         rough = shaping.with_one_way_on(self._as_tracing(self._pieces))
         smooth = shaping.smoothed(rough)
         # The roots may be ordered wrongly as yet, and must not be thinned by that.
@@ -142,7 +145,8 @@ class _Tracer:
 
     def tracing(self, frame: Frame, shoots: Sequence[int]) -> Tracing:
         """Pieces without a shoot are left out, and start from their highest end."""
-        pieces, nodes = self.pieces, self._pieces.nodes
+        pieces = self.pieces
+        nodes = self._pieces.nodes
         ends = np.flatnonzero(pieces.is_end)
         ends = ends[np.argsort(replace(pieces, frame=frame).depths[ends], kind="stable")]
         shoot_points = nodes[list(shoots)].tolist()
@@ -170,13 +174,16 @@ class _Tracer:
 
     def _gaps(self, forest: Forest) -> np.ndarray:
         """How much of the segment to each node is more likely soil than root."""
-        has_link, gaps = forest.parents >= 0, np.zeros(len(forest.nodes))
+        has_link = forest.parents >= 0
+        gaps = np.zeros(len(forest.nodes))
         links = self._links.where(forest.links[has_link])
         gaps[has_link] = np.maximum(links.gaps, links.seen * (self.evidence.log_odds[forest.nodes[has_link]] < 0))
         return gaps
 
     def _as_tracing(self, forest: Forest) -> Tracing:
-        points, radii, count = self.evidence.points[forest.nodes], self.evidence.radii[forest.nodes], len(forest.nodes)
+        points = self.evidence.points[forest.nodes]
+        radii = self.evidence.radii[forest.nodes]
+        count = len(forest.nodes)
         tracing = Tracing(
             points, radii, forest.parents, np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, int)
         )

@@ -55,7 +55,8 @@ class Crop:
         return replace(self, fraction=part(self.fraction), truth=part(self.truth), cells=cells, maps=maps)
 
     def without_roots(self) -> Self:
-        truth, nothing = np.full_like(self.truth, SOIL), np.zeros_like(self.fraction)
+        truth = np.full_like(self.truth, SOIL)
+        nothing = np.zeros_like(self.fraction)
         maps = self.maps | {LATER: nothing} if LATER in self.maps else self.maps
         return replace(self, fraction=nothing, truth=truth, cells=drawn_targets([], truth, (1, 1, 1)), maps=maps)
 
@@ -64,7 +65,8 @@ class Crops:
     """Draws crops of up to the shape `largest`."""
 
     def __init__(self, largest: Shape, extra_inputs: Sequence[str] = ()) -> None:
-        depth, width = _BOX_OVER_CROP * largest[0], _BOX_OVER_CROP * max(largest[1:])
+        depth = _BOX_OVER_CROP * largest[0]
+        width = _BOX_OVER_CROP * max(largest[1:])
         self.box = as_shape(np.ceil(np.divide((depth, width, width), CELL)) * CELL)
         self._extra_inputs = extra_inputs
         self._boxes = Pool(self._draw, _POOL_SIZE, _USES_PER_BOX)

@@ -35,14 +35,16 @@ class RootExamples:
         airs: Sequence[np.ndarray] = (),
         extra_inputs: Sequence[str] = (),
     ) -> None:
-        self._crops, self._extra_inputs = Crops(largest, extra_inputs), extra_inputs
+        self._crops = Crops(largest, extra_inputs)
+        self._extra_inputs = extra_inputs
         self._imaging = Imaging(self._crops.box, real_soils, airs)
 
     def __call__(self, rng: Generator, shape: Shape) -> RootExample:
         crop = self._crops(rng, shape)
         if chance(rng, 0.04):
             crop = crop.without_roots()
-        image, extras = self._imaging(rng, crop.fraction, crop), dict(crop.maps)
+        image = self._imaging(rng, crop.fraction, crop)
+        extras = dict(crop.maps)
         if LATER in self._extra_inputs:
             extras[LATER] = self._imaging(rng, extras[LATER], crop)
         channels = np.stack([image, *(extras[name] for name in self._extra_inputs)], dtype=np.float32)

@@ -45,7 +45,8 @@ def drawn_targets(roots: Sequence[Root], truth: np.ndarray, spacing: Triple) -> 
 
 def painted_targets(truth: np.ndarray) -> np.ndarray:
     """Return the targets that follow from a mask or from scribbles: an axis lies along their ridge, and not in soil."""
-    root, soil = _cell_means(truth == ROOT), _cell_means(truth == SOIL)
+    root = _cell_means(truth == ROOT)
+    soil = _cell_means(truth == SOIL)
     smooth = ndimage.gaussian_filter(root, (0.5, 1, 1))
     peaks = sum(smooth >= 0.98 * ndimage.maximum_filter1d(smooth, 3, axis) for axis in range(3))
     # Along a straight root every cell is a peak, so the rim must be told from the ridge by its height too.

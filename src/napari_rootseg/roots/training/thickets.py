@@ -37,7 +37,8 @@ def _thick_radius(rng: Generator) -> float:
 
 def _crossing_root(rng: Generator, size: np.ndarray, radius: float) -> Root:
     """Most reach beyond the box at both ends; the others have a tip in it."""
-    start, heading = rng.uniform(0, size), unit(rng.normal(size=3) * [rng.uniform(0.4, 2), 1, 1])
+    start = rng.uniform(0, size)
+    heading = unit(rng.normal(size=3) * [rng.uniform(0.4, 2), 1, 1])
     across = float(np.linalg.norm(size))
     lengths = [across * (0.7 if chance(rng, 0.8) else rng.uniform(0.1, 0.4)) for _ in range(2)]
     bend = log_uniform(rng, 0.04, 0.22) / max(1, 2 * radius) if chance(rng, 0.93) else 0

@@ -35,7 +35,8 @@ class Fit:
 
 def frame_of(volume: Volume, down: int, axis: int = 0) -> Frame:
     """A mask at twice the resolution starts half a voxel off the grid. Its frame is that of its scan."""
-    first, step = volume.origin_mm[axis], volume.spacing_mm[axis]
+    first = volume.origin_mm[axis]
+    step = volume.spacing_mm[axis]
     inset = step / 2 * bool(np.isclose(first / step % 1, 0.5))
     return Frame(round(first + inset if down > 0 else first + (volume.shape[axis] - 1) * step - inset, 9), down, axis)
 
@@ -57,14 +58,18 @@ def fit_to(tracing: Tracing, scan: Volume) -> tuple[Fit, float]:
     """Return the best fit, and the share of the tracing that it puts on bright voxels."""
     if tracing.unit != "mm" or tracing.is_flat or not tracing.attached().lengths.any():
         raise RootsegError(f"{scan.source}: only a 3D tracing with physical lengths can be placed on a scan.")
-    spacing, origin, frame = np.array(scan.spacing_mm), np.array(scan.origin_mm), scan.frame(scan.frame_count - 1)
+    spacing = np.array(scan.spacing_mm)
+    origin = np.array(scan.origin_mm)
+    frame = scan.frame(scan.frame_count - 1)
     soil = Scale.of(frame, find_pot(scan, frame)[1])
     bright = np.clip((frame - soil.level) / soil.noise - 2, 0, 4, out=frame) / 4
     cell = max((spacing * scan.shape).max() / _COARSE_CELLS, spacing.max())
-    block, coarse = np.maximum(1, (cell / spacing).round().astype(int)), bright
+    block = np.maximum(1, (cell / spacing).round().astype(int))
+    coarse = bright
     for axis, size in enumerate(block):
         coarse = np.add.reduceat(coarse, np.arange(0, coarse.shape[axis], size), axis)
-    coarse, points = np.sqrt(coarse / block.prod()), sample_points(tracing.attached(), cell / 4)[0]
+    coarse = np.sqrt(coarse / block.prod())
+    points = sample_points(tracing.attached(), cell / 4)[0]
     if (np.ptp(points, axis=0) > 3 * (spacing * scan.shape).max()).any():
         raise RootsegError(f"{scan.source}: the tracing is far larger than this scan. Check the units of both.")
     trials = []

@@ -53,7 +53,8 @@ def set_parent(tracing: Tracing, node: int, parent: int) -> Tracing:
 
 def set_shoot(tracing: Tracing, node: int) -> Tracing:
     """Let the tree that holds `node` grow from there. A piece that was left out becomes a plant."""
-    turned, plant = _turned_to(tracing, node), tracing.plants[node]
+    turned = _turned_to(tracing, node)
+    plant = tracing.plants[node]
     plants = np.where(
         last_reached(turned.parents) == node, plant if plant >= 0 else max(tracing.plants.max(), -1) + 1, turned.plants
     )
@@ -64,7 +65,8 @@ def extend(tracing: Tracing, node: int, target: np.ndarray, brightness: Volume) 
     """Lengthen the root through `node` to `target`, in mm, along the brightest way."""
     tip = int(tracing.root_nodes[tracing.root_of[node]][-1])
     points = _brightest_path(tracing.points[tip], target, brightness)[1:]
-    count, same = len(points), np.ones(len(points), bool)
+    count = len(points)
+    same = np.ones(len(points), bool)
     added = Tracing(
         points, tracing.radii[tip] * same, np.arange(count) - 1, same, same, np.full(count, tracing.plants[tip])
     )
@@ -72,10 +74,12 @@ def extend(tracing: Tracing, node: int, target: np.ndarray, brightness: Volume) 
 
 
 def _brightest_path(start: np.ndarray, end: np.ndarray, volume: Volume) -> np.ndarray:
-    spacing, origin = np.array(volume.spacing_mm), np.array(volume.origin_mm)
+    spacing = np.array(volume.spacing_mm)
+    origin = np.array(volume.origin_mm)
     ends = ((np.array([start, end]) - origin) / spacing).round().clip(0, np.subtract(volume.shape, 1)).astype(int)
     reach = np.ceil(_DETOUR_MM / spacing).astype(int)
-    low, high = np.maximum(ends.min(0) - reach, 0), ends.max(0) + reach + 1
+    low = np.maximum(ends.min(0) - reach, 0)
+    high = ends.max(0) + reach + 1
     if np.prod(high - low) > _MOST_PATH_VOXELS:
         raise RootsegError("That point is too far from the root's tip. Extend it in shorter steps.")
     frame = volume.data[-1] if volume.has_time else volume.data

@@ -35,7 +35,8 @@ def rsml_text(
         )
     document = Element("rsml")
     _add_metadata(SubElement(document, "metadata"), tracing, image, modified or datetime.now(UTC), software)
-    scene, per_unit = SubElement(document, "scene"), 10 if tracing.unit == "mm" else 1
+    scene = SubElement(document, "scene")
+    per_unit = 10 if tracing.unit == "mm" else 1
     kinds = np.unique(tracing.plants).tolist()
     holders = {plant: SubElement(scene, "plant", id=str(plant + 1)) for plant in kinds if plant >= 0}
     if len(holders) < len(kinds):  # CPlantBox takes the scene's first element for the plant.
@@ -46,7 +47,8 @@ def rsml_text(
     padded: list[bool] = []
     numbers = np.cumsum(tracing.plants[tracing.first_nodes] >= 0)
     for index, (nodes, parent) in enumerate(zip(tracing.root_nodes, tracing.parent_roots.tolist(), strict=True)):
-        plant, joint = int(tracing.plants[nodes[0]]), tracing.parents[nodes[0]]
+        plant = int(tracing.plants[nodes[0]])
+        joint = tracing.parents[nodes[0]]
         holder = holders[plant] if parent < 0 else elements[parent]
         root = SubElement(holder, "piece") if plant < 0 else SubElement(holder, "root", id=str(numbers[index]))
         parent_node = -1 if parent < 0 else np.searchsorted(tracing.root_nodes[parent], joint) + padded[parent]
@@ -56,7 +58,8 @@ def rsml_text(
         # The schema asks for two points. One halfway from the parent changes no length.
         padded.append(len(nodes) == 1)
         if padded[-1]:
-            nodes, points = nodes[[0, 0]], np.vstack([(points + (points if parent < 0 else coords[joint])) / 2, points])
+            nodes = nodes[[0, 0]]
+            points = np.vstack([(points + (points if parent < 0 else coords[joint])) / 2, points])
         polyline = SubElement(SubElement(root, "geometry"), "polyline")
         for x, y, z in points.tolist():
             SubElement(polyline, "point", x=f"{x:.7f}", y=f"{y:.7f}", z=f"{z:.7f}")
@@ -74,7 +77,9 @@ def rsml_text(
 def dgf_text(tracing: Tracing) -> str:
     """DuMux's grid, with the columns that CPlantBox writes. What a scan can't tell is 0."""
     plant = _physical(tracing, "DGF")
-    lengths, radii, orders = plant.lengths / 10, np.nan_to_num(plant.radii) / 10, plant.orders[plant.root_of]
+    lengths = plant.lengths / 10
+    radii = np.nan_to_num(plant.radii) / 10
+    orders = plant.orders[plant.root_of]
     columns = (
         plant.parents,
         np.arange(len(radii)),

@@ -53,7 +53,8 @@ def read_rsml(path: Path | str, *, unit: str | None = None, pixel_size: float | 
         if document.tag != "rsml":
             raise RootsegError(f"{path}: it is XML, but not RSML. Export the tracing as RSML.")
         scale = _millimetres(document, unit, pixel_size, path)
-        tracing, frame = _forest(document), _frame(document, path)
+        tracing = _forest(document)
+        frame = _frame(document, path)
     largest = np.nanmax(np.abs(np.r_[1, tracing.points.ravel(), tracing.radii]))
     if not float(largest) * (scale or 1) < _LARGEST_MM or (
         frame and not (abs(frame.top) < _LARGEST_MM and abs(frame.down) == 1 and frame.axis in range(3))
@@ -124,7 +125,9 @@ def _forest(document: Element) -> Tracing:
                         "confidence": _along(root, "confidence", points),
                     }
                 )
-                first, line, count = count, points, count + len(points)
+                first = count
+                line = points
+                count = count + len(points)
             waiting += [(child, first, line) for child in root.findall(tag)[::-1]]
     if not parts:
         return Tracing()
@@ -160,7 +163,8 @@ def _along(root: Element, name: str, points: np.ndarray) -> np.ndarray:
     """Return a function's value at each point. Its samples may be fewer, or lie at stated distances."""
     for function in root.iterfind("functions/*"):
         if function.get("name", "").lower() == name and len(function):
-            values, arc = np.array([_value(sample) for sample in function]), arc_lengths(points)
+            values = np.array([_value(sample) for sample in function])
+            arc = arc_lengths(points)
             if function.get("domain") == "length":
                 distances = np.array([number(sample.get("position", "")) for sample in function])
                 return np.interp(arc[-1] - arc if function.get("origin") == "tip" else arc, distances, values)

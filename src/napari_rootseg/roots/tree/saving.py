@@ -20,7 +20,8 @@ class TracingFile:
     """`path` is `STEM.rsml`, or a numbered copy where that holds anything that we have not read or written."""
 
     def __init__(self, stack: Stack) -> None:
-        self._folders, self._stem = companion_folders(stack), safe_name(stack.name)
+        self._folders = companion_folders(stack)
+        self._stem = safe_name(stack.name)
         self.path: Path | None = None
         self._hash = ""
 
@@ -31,23 +32,24 @@ class TracingFile:
         for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
             with contextlib.suppress(RootsegError, OSError):
                 if _SOFTWARE.encode() in path.read_bytes():
-                    seen, tracing = sha256(path), read_rsml(path)
-                    self.path, self._hash = path, seen
+                    seen = sha256(path)
+                    tracing = read_rsml(path)
+                    self.path = path
+                    self._hash = seen
                     return tracing
         return None
 
     def save(self, tracing: Tracing) -> None:
-        text, stems = (
-            rsml_text(tracing, self._stem, software=_SOFTWARE),
-            [self._stem, *(f"{self._stem}.copy-{n}" for n in range(2, 1000))],
-        )
+        text = rsml_text(tracing, self._stem, software=_SOFTWARE)
+        stems = [self._stem, *(f"{self._stem}.copy-{n}" for n in range(2, 1000))]
         unused = (
             next(path for stem in stems if not (path := folder / f"{stem}.rsml").exists()) for folder in self._folders
         )
         for path in itertools.chain([self.path] if self.path and self._is_unchanged() else [], unused):
             with contextlib.suppress(RootsegError):
                 write_text(path, text)
-                self.path, self._hash = path, sha256(path)
+                self.path = path
+                self._hash = sha256(path)
                 return
         raise RootsegError(f"The tracing can't be saved in {self._folders[-1]}, so this correction was not made.")
 

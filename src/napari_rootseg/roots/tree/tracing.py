@@ -79,7 +79,8 @@ class Tracing:
     def of_polylines(cls, roots: Sequence[Root]) -> Self:
         """Make one plant. A lateral's first point is its parent's, so it gets no node."""
         starts = np.cumsum([0, *(len(root.points) - (root.parent >= 0) for root in roots)])
-        parents, continues = np.arange(starts[-1]) - 1, np.ones(starts[-1], bool)
+        parents = np.arange(starts[-1]) - 1
+        continues = np.ones(starts[-1], bool)
         continues[starts[:-1]] = False
         for start, root in zip(starts, roots, strict=False):
             is_first = root.parent < 0
@@ -156,7 +157,8 @@ class Tracing:
     def polylines(self) -> list[Root]:
         """Return the plants' roots, each lateral starting on its parent. An unknown radius is the usual one."""
         plant = self.attached()
-        radii, roots = np.where(np.isnan(plant.radii), np.nanmedian(plant.radii), plant.radii), []
+        radii = np.where(np.isnan(plant.radii), np.nanmedian(plant.radii), plant.radii)
+        roots = []
         for nodes, order in zip(plant.root_nodes, plant.orders.tolist(), strict=True):
             roots.append(
                 Root(np.vstack([plant.starts[nodes[0]], plant.points[nodes]]), radii[[nodes[0], *nodes]], order)

@@ -26,7 +26,8 @@ def root_traits(tracing: Tracing) -> Row:
 def trait_rows(tracing: Tracing, with_roots: bool = True) -> list[Row]:
     """Return a row for everything together, then for each plant, each of its orders, and each root, counted from 1."""
     plant = tracing.attached()
-    measures, plants = _Measures(plant), plant.plants[plant.first_nodes] + 1
+    measures = _Measures(plant)
+    plants = plant.plants[plant.first_nodes] + 1
 
     def row(level: str, roots: Any, **labels: Any) -> Row:
         return {
@@ -53,14 +54,20 @@ def trait_rows(tracing: Tracing, with_roots: bool = True) -> list[Row]:
 
 def depth_rows(tracing: Tracing) -> list[Row]:
     """Return the length of each plant's roots of each order in layers, from the plant's shoot down."""
-    plant, rows, unit = tracing.attached(), [], tracing.unit
+    plant = tracing.attached()
+    rows = []
+    unit = tracing.unit
     ends = _below_shoot(plant)
     starts = np.where(plant.parents < 0, ends, ends[plant.parents])
-    upper, lower, orders = np.minimum(starts, ends), np.maximum(starts, ends), plant.orders[plant.root_of]
+    upper = np.minimum(starts, ends)
+    lower = np.maximum(starts, ends)
+    orders = plant.orders[plant.root_of]
     layer = _LAYER[unit] * math.ceil(max(np.ptp(np.r_[0, ends]), 1) / _LAYER[unit] / _MOST_LAYERS)
     for number, order in np.unique(np.c_[plant.plants, orders], axis=0).tolist():
         own = (plant.plants == number) & (orders == order)
-        top, height, lengths = upper[own], np.maximum(lower[own] - upper[own], 1e-9), plant.lengths[own]
+        top = upper[own]
+        height = np.maximum(lower[own] - upper[own], 1e-9)
+        lengths = plant.lengths[own]
         edges = layer * np.arange(math.floor(top.min() / layer), math.floor(lower[own].max() / layer) + 2)
         above = [lengths @ np.clip((edge - top) / height, 0, 1) for edge in edges]
         for edge, length in zip(edges.tolist(), np.diff(above).tolist(), strict=False):
@@ -80,18 +87,22 @@ def depth_csv(tracing: Tracing) -> str:
 
 class _Measures:
     def __init__(self, plant: Tracing) -> None:
-        self._plant, self._depths = plant, _below_shoot(plant)
+        self._plant = plant
+        self._depths = _below_shoot(plant)
         self._angles = np.array([_branching_angle(plant, root) for root in range(len(plant.first_nodes))])
         self._laterals = np.bincount(plant.parent_roots[plant.parent_roots >= 0], minlength=len(self._angles))
         self._is_tip = plant.child_counts == 0
 
     def row(self, roots: np.ndarray) -> Row:
-        plant, unit = self._plant, self._plant.unit
+        plant = self._plant
+        unit = self._plant.unit
         nodes = np.concatenate([np.empty(0, int), *(plant.root_nodes[root] for root in roots)])
         nodes_with_length = nodes[plant.lengths[nodes] > 0]
         # A segment is a cylinder of its end's radius, so a lateral doesn't start as thick as its parent.
-        lengths, radii = plant.lengths[nodes_with_length], plant.radii[nodes_with_length]
-        length, angles = lengths.sum(), self._angles[roots][~np.isnan(self._angles[roots])]
+        lengths = plant.lengths[nodes_with_length]
+        radii = plant.radii[nodes_with_length]
+        length = lengths.sum()
+        angles = self._angles[roots][~np.isnan(self._angles[roots])]
         points = np.vstack([plant.points[nodes], plant.starts[plant.first_nodes[roots]]])
         points = points[:, (plant.frame or Frame()).order]
         confidence = np.nan_to_num(plant.confidence[nodes_with_length], nan=1)
@@ -118,7 +129,8 @@ class _Measures:
 
 def _below_shoot(plant: Tracing) -> np.ndarray:
     """The depth of each node below the highest base of its plant."""
-    depths, bases = plant.depths, plant.parents < 0
+    depths = plant.depths
+    bases = plant.parents < 0
     tops = np.full(plant.plants.max(initial=0) + 1, np.inf)
     np.minimum.at(tops, plant.plants[bases], depths[bases])
     return depths - tops[plant.plants]

@@ -65,7 +65,8 @@ class ScanExamples:
         extra_inputs: Sequence[str],
         crop: Shape = CROP,
     ) -> None:
-        self._volumes, self._options = volumes, options
+        self._volumes = volumes
+        self._options = options
         self._simulated = RootExamples(crop, soils, extra_inputs=extra_inputs)
         self._simulated_fraction = max(options.simulated_share, len(soils) / (len(soils) + len(volumes)))
         self._sampler = CropSampler(

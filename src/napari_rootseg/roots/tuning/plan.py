@@ -36,7 +36,8 @@ from napari_rootseg.training.sampling import crop_sums
 
 _ENOUGH_ROOT_VOXELS = 500
 _LARGEST_CHECKED = (64, 128, 128)
-_SIMULATED_CHECKS, _SIMULATED_SHAPE = 24, (24, 56, 56)
+_SIMULATED_CHECKS = 24
+_SIMULATED_SHAPE = (24, 56, 56)
 _SIMULATED_SPACING = (1.0, 0.27, 0.27)
 _NOISE = 0.005
 
@@ -75,7 +76,8 @@ def root_plan(
         held_out = [rest]
     if not volumes:
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
-        virtual, rng = RootExamples(_SIMULATED_SHAPE, spare, extra_inputs=extra_inputs), np.random.default_rng(1000)
+        virtual = RootExamples(_SIMULATED_SHAPE, spare, extra_inputs=extra_inputs)
+        rng = np.random.default_rng(1000)
         crops = (virtual(rng, _SIMULATED_SHAPE) for _ in range(_SIMULATED_CHECKS))
         held_out = [TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING) for crop in crops]
 

@@ -25,7 +25,8 @@ def truth_from(labels: np.ndarray, shape: Shape, is_scribbles: bool, source: obj
         return resample_labels(labels.astype(np.uint8), fine)
     if labels.shape == fine:
         return SOIL - (labels != 0).view(np.uint8)
-    truth, fractions = np.empty(fine, np.uint8), resampled(labels != 0, fine)
+    truth = np.empty(fine, np.uint8)
+    fractions = resampled(labels != 0, fine)
     for slab in slabs(whole_box(fine), 1 << 22):
         fraction = fractions[slab]
         truth[slab] = np.where(fraction >= _SURELY_ROOT, ROOT, np.where(fraction <= _SURELY_SOIL, SOIL, UNKNOWN))

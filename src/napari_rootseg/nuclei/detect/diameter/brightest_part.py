@@ -23,7 +23,8 @@ _WINDOW = np.array([5, 11, 11])  # The part of a frame that is looked at, in dia
 
 
 def diameter_in_brightest_part(frame: Any, spacing: Triple, engine: Engine, progress: Progress) -> float | None:
-    bright, smallest = bright_level(frame), float(np.multiply(_FEWEST_VOXELS, spacing).max())
+    bright = bright_level(frame)
+    smallest = float(np.multiply(_FEWEST_VOXELS, spacing).max())
     pyramid = Pyramid(mapped(frame, lambda values: np.minimum(values, bright)), spacing)
 
     def tried(diameter: float) -> tuple[float, float]:
@@ -34,7 +35,8 @@ def diameter_in_brightest_part(frame: Any, spacing: Triple, engine: Engine, prog
         measured = float(np.median(seen["diameter"]))
         return float((seen["score"] ** 4).sum()) if measured > 0.8 * smallest else 0, measured
 
-    count, trials = max(0, int(math.log(min(pyramid.extent[1:]) / 1.5 / smallest, _SCALE_STEP))) + 1, []
+    count = max(0, int(math.log(min(pyramid.extent[1:]) / 1.5 / smallest, _SCALE_STEP))) + 1
+    trials = []
     for index in range(count):
         trials.append(tried(smallest * _SCALE_STEP**index))
         progress((index + 1) / (count + 2))

@@ -54,7 +54,8 @@ def diameter_in_frame(frame: Any, spacing: Triple, engine: Engine, progress: Pro
     for _ in range(_MOST_REFINEMENTS):
         if not len(nuclei := sampler.at(diameter)):
             break
-        tried, diameter = diameter, float(np.median(nuclei["diameter"]))
+        tried = diameter
+        diameter = float(np.median(nuclei["diameter"]))
         if abs(np.log(diameter / tried)) < _SETTLED:
             break
     return _with_room_for_smaller(diameter, everywhere)
@@ -71,7 +72,8 @@ def _with_room_for_smaller(diameter: float, sightings: np.ndarray) -> float:
 
 def _best_supported(sightings: np.ndarray, field: float) -> float:
     """Specks outnumber nuclei, so wider bodies count more. But one that fills the `field` is rather a whole organ."""
-    widths, logs = sightings["diameter"], np.log(sightings["diameter"])
+    widths = sightings["diameter"]
+    logs = np.log(sightings["diameter"])
     weights = sightings["score"] ** 4 * np.sqrt(widths) * np.maximum(1 - widths / field, 0.1) ** 2
     choices = np.arange(logs.min(), logs.max() + 0.05, 0.05)
     support = np.exp(-(((choices[:, None] - logs) / _ALIKE) ** 2) / 2) @ weights

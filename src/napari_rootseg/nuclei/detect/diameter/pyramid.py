@@ -13,7 +13,8 @@ _MOST_HELD, _THUMBNAIL_VOXELS = 30_000_000, 1_000_000
 
 class Pyramid:
     def __init__(self, frame: Any, spacing: Triple) -> None:
-        self.extent, self._pixel = np.multiply(frame.shape, spacing), max(spacing[1:])
+        self.extent = np.multiply(frame.shape, spacing)
+        self._pixel = max(spacing[1:])
         self._levels: list[Any] = [frame]
         while min((finer := self._levels[-1]).shape[1:]) > 32:
             voxel = 2 * max(self.extent[1:] / finer.shape[1:])

@@ -32,7 +32,8 @@ def sightings_in(image: np.ndarray, spacing: Triple, scale: float, engine: Engin
 
 class Sampler:
     def __init__(self, frame: Any, spacing: Triple, engine: Engine) -> None:
-        self._engine, self._finest = engine, float(np.multiply(_FEWEST_VOXELS, spacing).max())
+        self._engine = engine
+        self._finest = float(np.multiply(_FEWEST_VOXELS, spacing).max())
         self._smallest = max(_SMALLEST * self._finest, np.multiply(_GRAIN, spacing).min())
         self._pyramid = Pyramid(Blemishes.of(frame).without_hot_voxels(frame), spacing)
         thumbnail = self._pyramid.thumbnail
@@ -40,7 +41,8 @@ class Sampler:
 
     def at_every_scale(self, progress: Progress) -> np.ndarray:
         widest = min(self._pyramid.extent[1:]) / 1.5
-        count, sightings = max(0, int(math.log(widest / self._finest, _SCALE_STEP))) + 1, []
+        count = max(0, int(math.log(widest / self._finest, _SCALE_STEP))) + 1
+        sightings = []
         for index in range(count):
             sightings.append(self.at(self._finest * _SCALE_STEP**index))
             progress((index + 1) / count)

@@ -15,7 +15,8 @@ _SMOOTHING_STEPS, _SMOOTHING_RADII, _RADIUS_STEPS = 1.3, 0.8, 3
 
 def refine(strands: list[Strand], voxels: Voxels, own: np.ndarray) -> None:
     """Change `strands` in place. `own` says which voxels belong to them."""
-    step, points = voxels.step, voxels.points[own]
+    step = voxels.step
+    points = voxels.points[own]
     trees = {host: KDTree(host.points) for strand in strands for host in strand.hosts if host}
     for strand, (line, radii) in zip(strands, [_trimmed(strand, trees, step) for strand in strands], strict=True):
         strand.points, strand.radii = line, radii
@@ -38,7 +39,8 @@ def _trimmed(strand: Strand, trees: dict[Strand, KDTree], step: float) -> tuple[
         else:
             cuts.append(1.6 * strand.radii[order][along <= 6 * step + 2 * strand.radii.max()].max())
     shrink = min(1, max(arc[-1] - min(step, arc[-1] / 2), 0) / max(sum(cuts), 1e-9))
-    start, stop = cuts[0] * shrink, arc[-1] - cuts[1] * shrink
+    start = cuts[0] * shrink
+    stop = arc[-1] - cuts[1] * shrink
     distances = np.linspace(start, stop, max(2, round(2 * (stop - start) / step) + 1))
     return points_at(strand.points, distances), np.interp(distances, arc, strand.radii)
 
@@ -56,7 +58,8 @@ def _smooth(strand: Strand, step: float) -> None:
 def _fit(
     strands: list[Strand], points: np.ndarray, weights: np.ndarray, voxel_volume: float, step: float, reach_ends: bool
 ) -> None:
-    nodes, radii = np.vstack([each.points for each in strands]), np.concatenate([each.radii for each in strands])
+    nodes = np.vstack([each.points for each in strands])
+    radii = np.concatenate([each.radii for each in strands])
     tangents = unit(np.vstack([np.gradient(each.points, axis=0) for each in strands]))
     owners = best_balls(points, nodes, radii)
     offsets = points - nodes[owners]
@@ -74,14 +77,16 @@ def _fit_strand(strand: Strand, sums: np.ndarray, voxel_volume: float, step: flo
     blurred = ndimage.gaussian_filter1d(sums, sigma, 0, mode="constant")
     strand.points = strand.points + blurred[:, 1:4] / np.maximum(blurred[:, :1], 1e-3)
     # An end node also holds all that lies beyond it, so it says nothing of the radius.
-    volumes, lengths = sums[:, 0] * voxel_volume, np.gradient(arc_lengths(strand.points))
+    volumes = sums[:, 0] * voxel_volume
+    lengths = np.gradient(arc_lengths(strand.points))
     if lengths[1:-1].sum() > step / 2:
         inner = np.pad(np.c_[volumes, lengths][1:-1], ((1, 1), (0, 0)))
         volume, length = ndimage.gaussian_filter1d(inner, max(sigma, 2 * _RADIUS_STEPS), 0, mode="constant").T
         strand.radii = np.maximum(np.sqrt(volume / np.pi / np.maximum(length, 1e-9)), voxel_volume ** (1 / 3) / 4)
     if not reach_ends:
         return
-    line, ends = strand.points, []
+    line = strand.points
+    ends = []
     for end, inward, outward in ((0, min(6, len(line) - 1), -1), (-1, max(-7, -len(line)), 1)):
         # A free end goes on as far as a cylinder of its remaining volume would, around that volume's centre.
         centre = outward * sums[end, 4] / max(sums[end, 0], 1)

@@ -28,7 +28,8 @@ def mask_evidence(
 ) -> Evidence:
     """`voxels` holds the percent of root on the voxels of `grid`. A `guide` like it says more of the gaps."""
     check_count(len(voxels.flat), grid)
-    spacing, origin = np.array(grid.spacing_mm), np.array(grid.origin_mm)
+    spacing = np.array(grid.spacing_mm)
+    origin = np.array(grid.origin_mm)
     strands = _strands(_without_flanks(voxels, spacing), grid, min_branch, progress)
     points = np.vstack([np.empty((0, 3)), *(strand.points for strand in strands)])
     directions = np.vstack([np.empty((0, 3)), *(np.gradient(strand.points, axis=0) for strand in strands)])

@@ -29,7 +29,9 @@ class Skeleton:
 
 def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
     """Follow the most central way from each far end back to the piece's thickest voxel, the farthest end first."""
-    edges, depths, points = voxels.edges, voxels.depths, voxels.points
+    edges = voxels.edges
+    depths = voxels.depths
+    points = voxels.points
     graph = edges.tocsr()
     pieces = csgraph.connected_components(graph, directed=False)[1]
     by_depth = np.argsort(-depths, kind="stable")
@@ -60,7 +62,8 @@ def skeletonise(voxels: Voxels, min_branch: float) -> Skeleton:
             parents.update(zip(path[::-1], [joint, *path[:0:-1]], strict=True))
             child_counts[joint] = child_counts.get(joint, 2) + 1
             traced.add(path)
-    nodes, index = np.array(list(parents)), np.full(len(far) + 1, -1)
+    nodes = np.array(list(parents))
+    index = np.full(len(far) + 1, -1)
     index[nodes] = np.arange(len(nodes))
     return Skeleton(points[nodes], depths[nodes], index[list(parents.values())], pieces[nodes], pieces)
 
@@ -69,7 +72,8 @@ class _Traced:
     """The skeleton so far, in cells, so that a look around an end costs the same however much there is."""
 
     def __init__(self, points: np.ndarray, depths: np.ndarray, pieces: np.ndarray, reach: float) -> None:
-        self._points, self._depths = points, depths
+        self._points = points
+        self._depths = depths
         # Each piece has its own cells, or a speck beside a tip would make the whole root count as traced.
         self._keys = np.column_stack([pieces, points // (reach * _CELL_RADII / 2)]).astype(int)
         self._cells: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -57,12 +57,17 @@ class _Arms:
     """What leaves a node by each of its neighbours."""
 
     def __init__(self, skeleton: Skeleton, neighbours: list[list[int]], step: float) -> None:
-        self._skeleton, self._neighbours, self._step = skeleton, neighbours, step
-        self._parents, self._depths = skeleton.parents.tolist(), skeleton.depths.tolist()
+        self._skeleton = skeleton
+        self._neighbours = neighbours
+        self._step = step
+        self._parents = skeleton.parents.tolist()
+        self._depths = skeleton.depths.tolist()
         self._steps = np.linalg.norm(skeleton.points - skeleton.points[skeleton.parents], axis=1).tolist()
-        self._heights, self._main_children = [0.0] * len(self._parents), [-1] * len(self._parents)
+        self._heights = [0.0] * len(self._parents)
+        self._main_children = [-1] * len(self._parents)
         for node in reversed(range(len(self._parents))):
-            parent, height = self._parents[node], self._heights[node] + self._steps[node] * self._depths[node]
+            parent = self._parents[node]
+            height = self._heights[node] + self._steps[node] * self._depths[node]
             if parent >= 0 and height > self._heights[parent]:
                 self._heights[parent], self._main_children[parent] = height, node
 
@@ -80,9 +85,11 @@ class _Arms:
     def _measure(self, node: int, neighbour: int) -> tuple[np.ndarray, float, float]:
         """Return the arm's direction, its thickness away from the junction, and how far it goes, up to a limit."""
         wanted = _ARM_STEPS * self._step + _ARM_DEPTHS * self._depths[node]
-        way, lengths = [node, neighbour], [0.0]
+        way = [node, neighbour]
+        lengths = [0.0]
         while True:
-            last, before = way[-1], way[-2]
+            last = way[-1]
+            before = way[-2]
             is_upward = self._parents[before] == last
             lengths.append(lengths[-1] + self._steps[before if is_upward else last])
             onward = self._parents[last] if is_upward else self._main_children[last]

@@ -25,7 +25,9 @@ class Voxels:
     @classmethod
     def at(cls, indices: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray, weights: np.ndarray) -> "Voxels":
         """`indices` are (n, 3), in the order of the array."""
-        edges, padded, outside = neighbour_edges(indices, shape, spacing), np.add(shape, 2), []
+        edges = neighbour_edges(indices, shape, spacing)
+        padded = np.add(shape, 2)
+        outside = []
         flat = np.ravel_multi_index(tuple(indices.T + 1), padded)
         ways = flat[edges.col] - flat[edges.row]
         for stride in (padded[1] * padded[2], padded[2], 1):
@@ -47,7 +49,10 @@ def neighbour_edges(indices: np.ndarray, shape: tuple[int, ...], spacing: np.nda
     """Return the distance from each of the sorted (n, 3) `indices` to each later one that touches it."""
     padded = np.add(shape, 2)
     strides = np.array([padded[1] * padded[2], padded[2], 1])
-    flat, firsts, seconds, lengths = (indices + 1) @ strides, [], [], []
+    flat = (indices + 1) @ strides
+    firsts = []
+    seconds = []
+    lengths = []
     for step in np.array(list(itertools.product((-1, 0, 1), repeat=3))[14:]):
         at = np.searchsorted(flat, flat + step @ strides).clip(max=len(flat) - 1)
         has_next = flat[at] == flat + step @ strides
@@ -62,7 +67,8 @@ def neighbour_edges(indices: np.ndarray, shape: tuple[int, ...], spacing: np.nda
 def piece_boxes(indices: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the piece of each of the sorted `indices`, and where each piece starts and stops along each axis."""
     count, pieces = csgraph.connected_components(neighbour_edges(indices, shape, np.ones(3)), directed=False)
-    starts, stops = np.full((3, count), max(shape)), np.zeros((3, count), int)
+    starts = np.full((3, count), max(shape))
+    stops = np.zeros((3, count), int)
     for axis in range(3):
         np.minimum.at(starts[axis], pieces, indices[:, axis])
         np.maximum.at(stops[axis], pieces, indices[:, axis] + 1)
