@@ -61,7 +61,7 @@ def within_budget[T](
 ) -> tuple[list[T], list[T], tuple[str, ...]]:
     """Prepare as many parts for training and for validation as the job has time and memory for, the fullest first.
 
-    `prepare` returns a part's scene and its voxels. The third result tells the user what was left out.
+    `prepare` returns a part's volume and its voxels. The third result tells the user what was left out.
     """
     prepared: tuple[list[T], list[T]] = [], []
     training = [part for part in parts if part not in set_aside]

@@ -1,4 +1,4 @@
-"""The training options that both jobs share. The dock's fields and the command's flags are made from these."""
+"""The training options that all tasks share. The dock's fields and the command's flags are made from these."""
 
 from enum import StrEnum
 

@@ -61,7 +61,7 @@ class PointExamples:
         return compress(np.stack(image, dtype=np.float32)), targets
 
     def _warp(self, rng: Generator) -> np.ndarray:
-        """Return the matrix from a crop's voxels to the scene's. Some crops are not interpolated, which would blur."""
+        """Return the matrix from a crop's voxels to the volume's. Some crops are not interpolated, which would blur."""
         is_exact = chance(rng, 0.35)
         warp = np.eye(3)
         if self._options.flips:

@@ -1,4 +1,4 @@
-"""From annotated stacks to a lesson."""
+"""From annotated stacks to a training plan."""
 
 import functools
 from collections import Counter

@@ -24,7 +24,7 @@ _DARK = 0.3  # Of the brightness of the dimmer marked nuclei.
 
 @dataclass(frozen=True, eq=False)
 class TrainingVolume:
-    """Places are (z, y, x) in the scene's voxels. `image` has the network's channels first.
+    """Places are (z, y, x) in the volume's voxels. `image` has the network's channels first.
 
     `inside` and `log_size` are the starting model's maps; they give the outlines and the sizes that points lack.
     `complete` is where every nucleus is marked, and `dark` where there is too little light for one.

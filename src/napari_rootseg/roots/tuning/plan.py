@@ -1,4 +1,4 @@
-"""From annotated scans and root-free soil to a lesson."""
+"""From annotated scans and root-free soil to a training plan."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
