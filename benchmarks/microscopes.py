@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from blobs import pooled_f1
 from clicks import Sample
-from nuclei_sets import markers, real, real_walls
+from nuclei_sets import markers, markers_in, real, real_walls
 from scipy import ndimage
 
 from napari_rootseg import Volume, detect_nuclei, read_volume, simulate_nuclei
@@ -76,6 +76,14 @@ def found_in_nothing(data: Path, model: Path | None) -> int:
     return sum(map(sum, list(counts.values())[:-1]))
 
 
+def print_tissue_filter(data: Path, model: Path | None) -> None:
+    samples = [markers_in(real_walls(data), seed) for seed in range(5)]
+    for tissue_only in (None, True):
+        results = (detect_nuclei(each.stack, model=model, tissue_only=tissue_only) for each in samples)
+        _, false, missed = sum(each.counts(result.points[:, 1:]) for each, result in zip(samples, results, strict=True))
+        print(f"Markers in real walls, with tissue_only={tissue_only}: {missed} missed, {false} false")
+
+
 def print_flags(data: Path, model: Path | None) -> None:
     made = (simulate_nuclei(seed, shape=(16, 100, 100), sample="any", frames=1) for seed in range(1000, 1080))
     simulated = [Sample(each.stack, each.points[:, 1:], each.diameter) for each in made if len(each.points) >= 10]
@@ -95,6 +103,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="by default the bundled one")
     options = parser.parse_args()
     change, invented = worst_change(options.data, options.model), found_in_nothing(options.data, options.model)
+    print_tissue_filter(options.data, options.model)
     print_flags(options.data, options.model)
     sys.exit(change >= MOST_CHANGE or invented > 0)
 
