@@ -37,7 +37,7 @@ class GlowTask(Task[GlowSettings]):
     settings = GlowSettings
     tables = {"glows.csv": "glow.csv"}  # noqa: RUF012
 
-    def prepare(self, stack, volume, settings, read):
+    def prepare(self, stack, volume, settings, others):
         glowing = np.count_nonzero(volume.data > settings.level) * float(np.prod(volume.spacing))
         return Prepared(lambda *_: Glow(volume, Run("none", "", "cpu", None, 0), settings.level, glowing))
 

@@ -16,6 +16,7 @@ from napari_rootseg.engine.result import Result
 from napari_rootseg.engine.runner import Preview, Runner
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Shape, Unit, Volume
 from napari_rootseg.options import CheckedOptions
@@ -47,11 +48,11 @@ class RunContext:
 class Prepared:
     """A run for which everything that is stored beside its image has been read.
 
-    `depends_on` changes its repr whenever any of that changes.
+    What `depends_on` returns changes its repr whenever any of that changes. It may take long, and only batches ask.
     """
 
     run: Callable[[Progress, RunContext], Result]
-    depends_on: object = None
+    depends_on: Callable[[], object] = lambda: None
 
 
 class FineTuning(ABC):
@@ -102,8 +103,8 @@ class Task[Settings: CheckedOptions](ABC):
         return replace(stack, layout=stack.layout.with_unit(self.unit))
 
     @abstractmethod
-    def prepare(self, stack: Stack, volume: Volume, settings: Settings, read: Callable[[Path], Stack]) -> Prepared:
-        """`volume` is the channel of `stack` to analyse. `read` opens any other stack that the settings name."""
+    def prepare(self, stack: Stack, volume: Volume, settings: Settings, others: ReadOptions) -> Prepared:
+        """`volume` is the channel of `stack` to analyse. `others` is how to read any stack that the settings name."""
 
     @abstractmethod
     def report(self, result: Any, suffix: str) -> Report:

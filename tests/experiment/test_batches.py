@@ -149,3 +149,12 @@ def test_results_never_go_into_the_folder_of_slices_that_they_come_from(tmp_path
         Image.fromarray(plane).save(folder / f"z{z}.png")
     outcome = run_batch("nuclei", [folder], tmp_path, spacing=(2, 0.5, 0.5), diameter=8)
     assert (outcome.results[0].folder.name, outcome.results[0].record.figures["nuclei"]) == ("root-2", 3)
+
+
+def test_a_stack_to_learn_from_keeps_its_own_channel(tmp_path):
+    grey = balls([(8, 20, 20), (8, 40, 55)])
+    write_tiff(tmp_path / "grey.tif", grey)
+    (tmp_path / "grey.points.csv").write_text("t,z,y,x\n0,8,20,20\n0,8,40,55\n")
+    write_tiff(tmp_path / "green.tif", replace(grey, data=(grey.data // 4).astype(np.uint8)), as_green=True)
+    settings = {"method": "lbp-forest", "diameter": 8, "learn_from": [tmp_path / "grey.tif"]}
+    assert run_batch("nuclei", [tmp_path / "green.tif"], tmp_path / "out", **settings).errors == []

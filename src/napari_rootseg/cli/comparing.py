@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from napari_rootseg.cli.options import AsJson, command, stack_flags
+from napari_rootseg.cli.options import AsJson, command, flags_of, stack_flags
 from napari_rootseg.cli.terminal import print_fields
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.catalogue import suffix
 from napari_rootseg.io.files import rows_csv
 from napari_rootseg.io.reading import ReadOptions
-from napari_rootseg.io.typed import box_in
+from napari_rootseg.roots.task import ExcludeOptions
 
 
-@command(read_options=stack_flags)
+@command(boxes=flags_of(ExcludeOptions), read_options=stack_flags)
 def compare(
     *,
     found: Annotated[Path, typer.Argument(help="Points, a mask, a tracing, or a folder of results.")],
@@ -28,9 +28,7 @@ def compare(
     steps: Annotated[int, typer.Option(help="For masks, the tolerance in city-block steps.")] = 2,
     against: Annotated[Path | None, typer.Option(help="Another model's FOUND, to score on the same truth.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save tables and plots.")] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="Z,Y,X:Z,Y,X", help="The corners, in mm, of a box to leave out.")
-    ] = None,
+    boxes: ExcludeOptions,
     read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
@@ -38,7 +36,7 @@ def compare(
     from napari_rootseg.reporting.scorecards import Rules, export_cards, mean_rows
     from napari_rootseg.results.comparing import compare_files, compare_folders
 
-    rules = Rules(tolerance, paper_rule, steps, list(map(box_in, exclude or ())), read_options)
+    rules = Rules(tolerance, paper_rule, steps, boxes.exclude, read_options)
     cards = []
     notes = []
     for each in filter(None, (found, against)):

@@ -86,7 +86,6 @@ def _read(folder: Path) -> Model:
         return Model(Description(**fields), safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), str(folder))
 
 
-def model_content(job: str, folder: Path | None) -> tuple[str, str]:
+def model_content(model: Model) -> tuple[str, str]:
     """All of a model that its results depend on."""
-    model = load_model(job, folder)
     return model.sha256, model.description.model_dump_json()

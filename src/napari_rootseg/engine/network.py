@@ -131,7 +131,7 @@ def fold(image: Tensor, cell: Shape) -> Tensor:
 
 
 def _copied(view: Tensor) -> Tensor:
-    """Make it contiguous. A CPU copies a short last axis several times as fast as one wide number."""
+    """Make it contiguous. A CPU copies a short last axis several times faster when it is one wide number."""
     wide = _INTEGERS.get(view.shape[-1] * view.element_size())
     is_whole = view.stride(-1) == 1 and not any(
         step % view.shape[-1] for step in (view.storage_offset(), *view.stride()[:-1])

@@ -142,7 +142,7 @@ class Batch:
     def _run_file(self, file: Path, read_options: ReadOptions, context: RunContext, progress: Progress) -> Done:
         stack = self.task.with_unit(self.complete(read_options.stack(file)))
         volume = stack.volume(read_options.channel)
-        prepared = self.task.prepare(stack, volume, self.settings, self._read_other)
+        prepared = self.task.prepare(stack, volume, self.settings, self.read_options)
         fingerprint = self._fingerprint(volume, prepared)
         folder = earlier = find_result(volume, fingerprint, self.output)
         if folder is None:
@@ -152,14 +152,11 @@ class Batch:
         assert record is not None
         return Done(file, volume.description, folder, record, earlier is None)
 
-    def _read_other(self, path: Path) -> Stack:
-        return self.task.with_unit(self.read_options.stack(path))
-
     def _fingerprint(self, volume: Volume, prepared: Prepared) -> str:
         """Everything that a result depends on. The device and the tiles don't change it."""
         facts = (
             version("napari-rootseg"),
-            (self.task.name, self.settings.model_dump(exclude={"model", "device", "tile"}), prepared.depends_on),
+            (self.task.name, self.settings.model_dump(exclude={"model", "device", "tile"}), prepared.depends_on()),
             (content_of(volume), ReadOptions.of(volume), volume.origin, self.format),
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()

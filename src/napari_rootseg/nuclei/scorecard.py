@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.catalogue import suffix
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.annotations.loading import read_truth
 from napari_rootseg.nuclei.comparison import PAPER_VOXELS, PointComparison
-from napari_rootseg.reporting.scorecards import Rules, Scorecard
+from napari_rootseg.reporting.scorecards import Rules, Scorecard, kind_of
 from napari_rootseg.scoring import Row
 
 CURVE_THRESHOLDS = [percent / 100 for percent in range(5, 100, 5)]
@@ -37,7 +36,7 @@ def threshold_curve(comparison: PointComparison, marks_at: Callable[[float], np.
 
 
 def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard | None:
-    if any(path.suffix.lower() == ".rsml" or suffix(path) or path.is_dir() for path in (found, truth)):
+    if (kind_of(found), kind_of(truth)) != ("points", "points"):
         return None
     if image is None:
         raise RootsegError("Points are compared on their stack. Name it with --image.")

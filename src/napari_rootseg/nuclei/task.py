@@ -5,13 +5,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any
 
-from napari_rootseg.engine.model import model_content
+from napari_rootseg.engine.model import load_model, model_content
 from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
 from napari_rootseg.io.companions import latest_companion
 from napari_rootseg.io.fingerprints import content_of, file_content
 from napari_rootseg.io.layout import Layout
-from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.reading import ReadOptions, read_stack
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.detect.options import DetectOptions
@@ -77,9 +77,7 @@ class NucleiTask(Task[NucleiSettings]):
     simulation = StackFiles
     fine_tuning = NucleiTuning()
 
-    def prepare(
-        self, stack: Stack, volume: Volume, settings: NucleiSettings, read: Callable[[Path], Stack]
-    ) -> Prepared:
+    def prepare(self, stack: Stack, volume: Volume, settings: NucleiSettings, others: ReadOptions) -> Prepared:
         from napari_rootseg.nuclei.annotations.loading import load
         from napari_rootseg.nuclei.detect.outline import EDITED_OUTLINE
         from napari_rootseg.nuclei.finding import detect_with
@@ -90,8 +88,9 @@ class NucleiTask(Task[NucleiSettings]):
         edits = EventEdits.load(stack)
         examples = []
         if settings.method.learns:
-            annotated = list(map(read, settings.learn_from or ())) or [stack]
-            examples = [(each.volume(volume.channel), load(each).saved.annotations) for each in annotated]
+            named = [self.with_unit(others.stack(path)) for path in settings.learn_from or ()]
+            annotated = [(each, each.volume(others.channel)) for each in named] or [(stack, volume)]
+            examples = [(channel, load(each).saved.annotations) for each, channel in annotated]
 
         def run(progress: Progress, context: RunContext) -> Result:
             tissue = read_stack(outline).data if outline else None
@@ -110,8 +109,11 @@ class NucleiTask(Task[NucleiSettings]):
                 found = found.with_outline(tissue).made_with("outline", outline)
             return found.linked(edits=edits, **settings.part(LinkOptions).model_dump())
 
-        taught = [(content_of(each), marks.marks.tobytes(), marks.regions) for each, marks in examples]
-        return Prepared(run, (model_content(self.name, settings.model), file_content(outline), edits, taught))
+        def depends_on() -> object:
+            taught = [(content_of(each), marks.marks.tobytes(), marks.regions) for each, marks in examples]
+            return model_content(load_model(self.name, settings.model)), file_content(outline), edits, taught
+
+        return Prepared(run, depends_on)
 
     def report(self, result: Result, suffix: str) -> Report:
         from napari_rootseg.nuclei.report import report

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
+from napari_rootseg.io import catalogue
 from napari_rootseg.io.files import replacing, rows_csv, unused_path, write_text
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.volume import Triple
@@ -39,6 +40,12 @@ class Scorecard:
     notes: list[str]
     file: str = ""
     model: str = ""
+
+
+def kind_of(path: Path) -> Literal["tracing", "mask", "points"]:
+    if path.suffix.lower() == ".rsml":
+        return "tracing"
+    return "mask" if catalogue.suffix(path) or path.is_dir() else "points"
 
 
 def mean_rows(cards: Sequence[Scorecard]) -> list[Row]:

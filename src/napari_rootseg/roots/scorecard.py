@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_rootseg.io.catalogue import suffix
 from napari_rootseg.io.reading import read_layout, read_stack
 from napari_rootseg.io.stack import Overrides
 from napari_rootseg.io.volume import Volume, triple
-from napari_rootseg.reporting.scorecards import Rules, Scorecard
+from napari_rootseg.reporting.scorecards import Rules, Scorecard, kind_of
 from napari_rootseg.roots.comparison import MaskComparison, drawn_like
 from napari_rootseg.roots.tree.alignment import placed_on
 from napari_rootseg.roots.tree.rsml import read_rsml
@@ -33,25 +32,18 @@ def tracings_card(comparison: TracingComparison, tolerance: float) -> Scorecard:
 
 def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard | None:
     tolerance = rules.tolerance or _USUAL_MM
-    if _is_tracing(found) and _is_tracing(truth):
+    kinds = kind_of(found), kind_of(truth)
+    if kinds == ("tracing", "tracing"):
         scan = _volume(image, rules) if image else None
         tracings = (
             placed_on(read_rsml(path), scan) if scan else _as_written(read_rsml(path)) for path in (found, truth)
         )
         return tracings_card(TracingComparison(*tracings), tolerance)
-    if _is_mask(found) and (_is_mask(truth) or _is_tracing(truth)):
+    if kinds in (("mask", "mask"), ("mask", "tracing")):
         mask = _volume(found, rules)
-        true = drawn_like(read_rsml(truth), mask) if _is_tracing(truth) else _mask_like(truth, mask)
+        true = drawn_like(read_rsml(truth), mask) if "tracing" in kinds else _mask_like(truth, mask)
         return masks_card(MaskComparison(mask, true, rules.exclude), rules.steps, tolerance)
     return None
-
-
-def _is_tracing(path: Path) -> bool:
-    return path.suffix.lower() == ".rsml"
-
-
-def _is_mask(path: Path) -> bool:
-    return bool(suffix(path)) or path.is_dir()
 
 
 def _volume(path: Path, rules: Rules) -> Volume:

@@ -15,10 +15,11 @@ from napari_rootseg.engine.result import Result
 from napari_rootseg.io.companions import latest_companion
 from napari_rootseg.io.fingerprints import file_content, file_states
 from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.typed import box_in
 from napari_rootseg.io.volume import Triple, Volume
-from napari_rootseg.options import Flag, option
+from napari_rootseg.options import CheckedOptions, Flag, option
 from napari_rootseg.progress import Progress, portion
 from napari_rootseg.reporting.record import Record
 from napari_rootseg.reporting.report import Report, Writers
@@ -41,10 +42,14 @@ def _boxes(boxes: Any) -> list[Any]:
     ]
 
 
-class MaskSettings(TraceOptions, frozen=True):
+class ExcludeOptions(CheckedOptions, frozen=True):
     exclude: Annotated[
         tuple[tuple[Triple, Triple], ...], BeforeValidator(_boxes), Flag("Z,Y,X:Z,Y,X", typed_as=list[str] | None)
     ] = option((), "Left out", "The corners, in mm, of a box to leave out.")
+
+
+class MaskSettings(ExcludeOptions, TraceOptions, frozen=True):
+    pass
 
 
 class RootSettings(MaskSettings, NetworkOptions, frozen=True):
@@ -105,7 +110,7 @@ class RootsTask(_TreeTask[RootSettings]):
     simulation = ScanFiles
     fine_tuning = RootTuning()
 
-    def prepare(self, stack: Stack, volume: Volume, settings: RootSettings, read: Callable[[Path], Stack]) -> Prepared:
+    def prepare(self, stack: Stack, volume: Volume, settings: RootSettings, others: ReadOptions) -> Prepared:
         from napari_rootseg.roots.pot import EDITED_POT, read_pot
         from napari_rootseg.roots.segment import segment_with
 
@@ -120,10 +125,14 @@ class RootsTask(_TreeTask[RootSettings]):
             roots = roots.traced(portion(progress, 0.95, 1), **settings.part(MaskSettings).model_dump())
             return replace(roots, tracing=None) if settings.mask_only else roots
 
-        later = None
-        if volume.path and load_model(self.name, settings.model).description.extra_inputs:
-            later = file_states(volume.path.parent.glob("*.later.*"))
-        return Prepared(run, (model_content(self.name, settings.model), file_content(pot), later))
+        def depends_on() -> object:
+            model = load_model(self.name, settings.model)
+            later = None
+            if volume.path and model.description.extra_inputs:
+                later = file_states(volume.path.parent.glob("*.later.*"))
+            return model_content(model), file_content(pot), later
+
+        return Prepared(run, depends_on)
 
     def painted_pot(self, stack: Stack) -> Any:
         """Return the mask of the pot that the user has painted for this scan, if any."""
@@ -153,7 +162,7 @@ class TraceTask(_TreeTask[MaskSettings]):
     description = "Trace the root trees in masks, which are 0 where there is no root, and measure them."
     settings = MaskSettings
 
-    def prepare(self, stack: Stack, volume: Volume, settings: MaskSettings, read: Callable[[Path], Stack]) -> Prepared:
+    def prepare(self, stack: Stack, volume: Volume, settings: MaskSettings, others: ReadOptions) -> Prepared:
         from napari_rootseg.roots.result import trace_mask
 
         return Prepared(lambda progress, _: trace_mask(volume, progress, **settings.model_dump()))

@@ -19,7 +19,7 @@ from napari_rootseg.gui.find.batch import BatchBox
 from napari_rootseg.gui.find.simulate import SimulateBox
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.remembered import remembering
-from napari_rootseg.io.reading import read_stack
+from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.nuclei.task import NUCLEI
@@ -116,7 +116,7 @@ class FindPanel(QWidget):
             image = dock.image_panel.image
             # The Tree tab traces the mask with its own settings.
             settings = self.settings(task, mask_only=True) if task is ROOTS else self.settings(task)
-            prepared = task.prepare(images.stack_of(image), volume, settings, read_stack)
+            prepared = task.prepare(images.stack_of(image), volume, settings, ReadOptions())
             now = round(image.world_to_data(dock.views.main.dims.point)[0]) if volume.has_time else 0
             context = RunContext(
                 first_time_point=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append
