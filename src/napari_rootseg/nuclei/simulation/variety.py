@@ -19,14 +19,14 @@ def random_tissue(rng: Generator) -> Tissue:
     if kind < 0.12:  # A culture, or an epithelium.
         z_stretch = log_uniform(rng, 0.28, 1) if chance(rng, 0.8) else rng.uniform(1, 2)
         return replace(tissue, outline="sheet", z_stretch=z_stretch, gap=rng.uniform(0.85, 1.7))
-    if kind < 0.27:
+    if kind < 0.32:
         return replace(
-            tissue, size_range=rng.uniform(2, 3.5), size_spread=0.06, gap=rng.uniform(0.9, 1.8), in_rows=False
+            tissue, size_range=rng.uniform(2, 3.5), size_spread=0.06, gap=log_uniform(rng, 0.9, 3), in_rows=False
         )
-    if kind < 0.38:
+    if kind < 0.42:
         return replace(tissue, elongation=rng.uniform(2.2, 4), aligned=chance(rng, 0.75), gap=rng.uniform(0.85, 2))
-    if kind < 0.52:  # Brains and early embryos have hardly any room between their nuclei.
-        return replace(tissue, gap=rng.uniform(0.68, 0.9), marked_fraction=1, seam=rng.uniform(0.2, 0.85))
+    if kind < 0.52 and not tissue.is_faint:  # Brains and early embryos have hardly any room between their nuclei.
+        return replace(tissue, gap=rng.uniform(0.72, 0.9), marked_fraction=1, seam=rng.uniform(0.15, 0.7))
     return replace(tissue, outline="root") if tissue.gap > 1.2 and chance(rng, 0.4) else tissue
 
 
@@ -47,6 +47,10 @@ def random_microscope(rng: Generator, tissue: Tissue) -> Microscope:
         scattering=rng.uniform(0.3, 1) * chance(rng, 0.25),
         flicker=log_uniform(rng, 0.02, 0.12) * chance(rng, 0.15),
     )
+    # Nuclei too close for the microscope would be one glow, and the network would learn to count in any glow.
+    if chance(rng, 0.7 if tissue.gap < 0.9 or tissue.is_faint else 0.25):
+        blur = rng.uniform(0.02, 0.18) * min(1, tissue.z_stretch), rng.uniform(0.01, 0.09)
+        microscope = replace(microscope, blur=blur, haze=log_uniform(rng, 0.005, 0.3), tails=0, scattering=0)
     if tissue.is_faint or chance(rng, 0.25):
         microscope = replace(microscope, photons=log_uniform(rng, 300, 1e4), read_noise=log_uniform(rng, 0.001, 0.02))
         return replace(microscope, light_at_bottom=log_uniform(rng, 0.03, 1))
@@ -64,7 +68,7 @@ def _any_packing(rng: Generator) -> Tissue:
         outline="everywhere" if chance(rng, 0.5) else "cluster",
         heading=rng.uniform(-0.8, 0.8),
         tip_offset=rng.uniform(0.3, 1.3),
-        gap=rng.uniform(0.78, 1.25) if chance(rng, 0.68) else log_uniform(rng, 1.2, 4.5),
+        gap=rng.uniform(0.78, 1.25) if chance(rng, 0.58) else log_uniform(rng, 1.2, 4.5),
         in_rows=chance(rng, 0.12),
         marked_fraction=log_uniform(rng, 0.05, 1) if chance(rng, 0.15) else 1,
         size_spread=rng.uniform(0.03, 0.22),
@@ -84,15 +88,18 @@ def _any_packing(rng: Generator) -> Tissue:
 def _with_any_background(rng: Generator, tissue: Tissue) -> Tissue:
     if chance(rng, 0.12):  # The marker leaks into its cell.
         return replace(tissue, bleeding=rng.uniform(0.05, 0.4), mottle=rng.uniform(0, 0.3))
-    if chance(rng, 0.1):  # Nuclei that are little brighter than the tissue, as in a cleared brain.
+    if chance(rng, 0.13):  # Nuclei that are little brighter than the tissue, as in a cleared brain.
         cytoplasm = log_uniform(rng, 0.3, 2)
+        tissue = replace(tissue, marked_fraction=log_uniform(rng, 0.02, 1))
         return replace(tissue, cytoplasm=cytoplasm, mottle=rng.uniform(0.03, 0.15) / cytoplasm)
     fibres = log_uniform(rng, 0.3, 2) * chance(rng, 0.08)
     return replace(tissue, mottle=rng.uniform(0.1, 0.5) * chance(rng, 0.3), fibres=fibres)
 
 
 def _with_any_chromatin(rng: Generator, tissue: Tissue) -> Tissue:
-    if chance(rng, 0.15):  # A marker that fills the nucleus evenly.
+    if chance(rng, 0.2):  # A marker that fills the nucleus evenly.
+        if chance(rng, 0.5):
+            tissue = replace(tissue, elongation=rng.uniform(1, 1.3), z_stretch=1, bend=0, cytoplasm=0.01)
         return replace(tissue, roughness=0, chromatin=0, nucleolus=0, rim=rng.uniform(-1.4, 0) * chance(rng, 0.5))
     return replace(
         tissue,

@@ -20,7 +20,8 @@ from napari_rootseg.nuclei.training.processing import processed
 from napari_rootseg.nuclei.training.stacks import DOUBTFUL, UNKNOWN, WALLED, LabelledStack
 from napari_rootseg.random_fields import Pool, Turn, any_of, chance, log_uniform
 
-_POOL_SIZE, _USES = 80, 24
+_POOL_SIZE, _USES = 160, 12
+_USUAL_FILL, _LEAST_FILL = 0.1, 0.02  # Fractions of a crop that nuclei fill.
 _LARGEST_VOLUME = np.array([8, 11, 11])  # In diameters.
 _SLIVER = 0.25  # Whether a nucleus counts is unclear when the crop holds less than this share of it.
 
@@ -66,7 +67,7 @@ class NucleiExamples:
             self._simulated_volume: 0.58 * simulated,
             self._walled_volume: 0.1 * simulated * bool(walls),
             self._wrong_scale: 0.035 * simulated,
-            self._empty_volume: 0.045,
+            self._empty_volume: 0.055,
         }
         self._pools = [Pool(make, _POOL_SIZE, _USES) for make in fractions]
         self._fractions = np.divide(list(fractions.values()), sum(fractions.values()))
@@ -79,6 +80,8 @@ class NucleiExamples:
         targets = target_maps(labels, inside, volume.sizes)
         # Debris is told from a nucleus by the tissue's map alone, which the user can overrule.
         targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= is_clear[labels] & (context != DOUBTFUL)
+        # A packed crop has a hundred times the nuclei of a sparse one, but an error there matters no more to a user.
+        targets[CENTRE_WEIGHTS : INSIDE_WEIGHTS + 1] *= np.sqrt(_USUAL_FILL / (inside.mean() + _LEAST_FILL))
         targets[TISSUE], targets[TISSUE_WEIGHTS] = context == WALLED, context != UNKNOWN
         channels = np.moveaxis(image, -1, 0) * np.float32(log_uniform(rng, 0.75, 1.3))
         # Half the bytes, or handing examples from process to process would take longer than drawing them.
@@ -128,7 +131,7 @@ class NucleiExamples:
 
 def _random_zoom(rng: Generator) -> float:
     """How many times the grid's diameter the nuclei measure."""
-    return log_uniform(rng, 0.55, 2.8) if chance(rng, 0.16) else float(np.exp(rng.triangular(-0.38, 0, 0.38)))
+    return log_uniform(rng, 0.5, 3.2) if chance(rng, 0.2) else float(np.exp(rng.triangular(-0.38, 0, 0.38)))
 
 
 def _crop(rng: Generator, arrays: Sequence[np.ndarray], shape: Shape) -> list[np.ndarray]:
