@@ -1,3 +1,5 @@
+from .analysis import Analysis as Analysis
+from .analysis import open_analysis as open_analysis
 from .errors import RootsegError as RootsegError
 from .experiment.batch import run_batch as run_batch
 from .experiment.tables import write_tables as write_tables

@@ -6,11 +6,12 @@ import pytest
 from drawn import click, read_rows
 from qtpy.QtWidgets import QInputDialog, QMessageBox
 
-from napari_rootseg import read_rsml, root_traits, run_batch, write_tracing
+from napari_rootseg import open_analysis, read_rsml, root_traits, run_batch, write_tracing
 from napari_rootseg.gui.tree.sitting import Tool
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.roots.tree import editing
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def count(tracing):
     return root_traits(tracing)["root_count"]
 
 
-def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbot, finish, pot, roots, monkeypatch):
+def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbot, finish, pot, roots):
     viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, read_stack(pot), None)
     keeper, panel = dock.tree_keeper, dock.tree_panel
@@ -41,30 +42,74 @@ def test_one_click_ends_in_a_tree_that_can_be_corrected(make_napari_viewer, qtbo
     panel.tool_box.setCurrentText("Delete a root")
     qtbot.wait(100)
     click(dock, tip[1:])
-    assert count(read_rsml(pot.with_suffix(".rsml"))) == count(keeper.tracing) == count(traced) - 1
+    assert count(open_analysis(pot).run("roots").tracing) == count(keeper.tracing) == count(traced) - 1
+    assert f"{count(traced) - 1} roots" in dock.find_panel.tree_summary.text()
     assert panel.traits.table.item(1, 0).text() == str(count(traced) - 1)
 
     dock.find_panel.roots_button.click()
     finish(dock)
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     panel.trace_button.click()
+    finish(dock)
     dock.find_panel.save(pot.parent / "out")
     finish(dock)
     assert read_rows(pot.parent / "out/pot/traits.csv")[0]["root_count"] == str(count(traced) - 1)
     panel.undo_button.click()
-    assert count(read_rsml(pot.with_suffix(".rsml"))) == count(traced)
+    assert count(open_analysis(pot).run("roots").tracing) == count(keeper.tracing) == count(traced)
     panel.redo_button.click()
 
     viewer.layers.clear()
     dock.open_file(pot)
-    qtbot.waitUntil(lambda: not dock.worker.is_busy and keeper.tracing is not None and "root tree" in viewer.layers)
-    assert count(keeper.tracing) == count(traced) - 1
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
-    panel.mask_box.choose(viewer.add_labels(roots.mask.view(np.uint8)))
-    panel.trace_button.click()
     finish(dock)
-    assert count(read_rsml(pot.with_name("pot.earlier.rsml"))) == count(traced) - 1
-    assert not keeper.sitting.is_corrected
+    dock.find_panel.roots_button.click()
+    finish(dock)
+    assert count(keeper.tracing) == count(traced) - 1
+
+
+def test_a_reference_is_in_no_result_until_it_is_adopted(viewer, dock, finish, pot, plant, monkeypatch):
+    def saved_length():
+        dock.find_panel.save(pot.parent / "out")
+        finish(dock)
+        in_batch = run_batch("roots", [pot], pot.parent / "batch").results[0].record.figures["total_length_mm"]
+        assert float(read_rows(pot.parent / "out/summary.csv")[0]["total_length_mm"]) == in_batch
+        return in_batch
+
+    write_tracing(theirs := pot.with_name("theirs.rsml"), half := editing.cut(plant.tracing, 12).attached())
+    dock.open_file(pot)
+    finish(dock)
+    dock.find_panel.roots_button.click()
+    finish(dock)
+    found = root_traits(dock.tree_keeper.tracing)["total_length_mm"]
+    dock.tree_panel.open_file(theirs)
+    assert "is a reference" in dock.tree_panel.summary.text()
+    assert saved_length() == found > half.lengths.sum() + 10
+    dock.tree_panel.adopt_button.click()
+    assert saved_length() == pytest.approx(half.lengths.sum(), abs=0.01)
+
+    for answer, length in (
+        (QMessageBox.StandardButton.No, half.lengths.sum()),
+        (QMessageBox.StandardButton.Yes, found),
+    ):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, answer=answer: answer)
+        dock.tree_panel.trace_button.click()
+        finish(dock)
+        assert saved_length() == pytest.approx(length, abs=0.01)
+    assert count(read_rsml(pot.with_name("pot.earlier.rsml"))) == count(half)
+
+
+def test_an_excluded_box_is_drawn_stored_and_undone(viewer, dock, finish, pot):
+    dock.open_file(pot)
+    finish(dock)
+    dock.find_panel.roots_button.click()
+    finish(dock)
+    whole = dock.tree_keeper.tracing
+    depth = np.median(whole.points[:, 0])
+    dock.tree_keeper.sitting.exclude(np.array([(depth, -1, -1), (999, 999, 999)]))
+    assert open_analysis(pot).run("roots").tracing.points[:, 0].max() < depth
+    viewer.dims.ndisplay = 3
+    dock.views.redraw()
+    assert len(viewer.layers["root tree"].data) > len(dock.tree_keeper.tracing.points) + 11
+    dock.result_panel.undo_button.click()
+    assert root_traits(dock.tree_keeper.tracing) == root_traits(whole)
 
 
 def test_the_tree_lies_on_a_moved_scan_and_follows_the_threshold(viewer, dock, qtbot, finish, pot):

@@ -12,7 +12,8 @@ from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits, write_
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.polylines import Root
-from napari_rootseg.roots.tree import corrections
+from napari_rootseg.roots.corrections import applied, extension
+from napari_rootseg.roots.tree import editing
 from napari_rootseg.roots.tree.alignment import Fit, placed_on
 from napari_rootseg.roots.tree.saving import TracingFile
 from napari_rootseg.roots.tree.tracing import Frame
@@ -64,30 +65,32 @@ def test_traits_of_a_drawn_plant():
 
 
 def test_corrections():
-    assert summary(corrections.delete_root(PLANT, 8)) == [(0, 25), (1, 10)]
-    cut = corrections.cut(PLANT, 3)
+    assert summary(editing.delete_root(PLANT, 8)) == [(0, 25), (1, 10)]
+    cut = editing.cut(PLANT, 3)
     assert summary(cut) == [(0, 10), (1, 20)]
 
     def node(tracing, *point):
         return int(np.linalg.norm(tracing.points - point, axis=1).argmin())
 
-    rejoined = corrections.join(cut, node(cut, 17, 0, 0), node(cut, 12, 0, 0))
+    rejoined = editing.join(cut, node(cut, 17, 0, 0), node(cut, 12, 0, 0))
     assert (summary(rejoined), root_traits(rejoined)["bridged_share"]) == (summary(PLANT), pytest.approx(5 / 55, 1e-4))
-    assert summary(corrections.set_parent(PLANT, 13, 6)) == [
+    assert summary(editing.set_parent(PLANT, 13, 6)) == [
         (0, 25),
         (1, 20),
         (2, round(8 + np.hypot(np.hypot(11.6, 1.2), 4), 1)),
     ]
-    assert sorted(summary(corrections.set_shoot(PLANT, 10))) == [(0, 25), (1, 20), (2, 10)]
+    assert sorted(summary(editing.set_shoot(PLANT, 10))) == [(0, 25), (1, 20), (2, 10)]
     with pytest.raises(RootsegError, match="its own laterals"):
-        corrections.set_parent(PLANT, 0, 8)
+        editing.set_parent(PLANT, 0, 8)
 
 
 def test_a_root_is_extended_along_the_bright_way():
     first, second = rod(0, (0, 20, 10), 0.4), rod(2, (15, 20, 0), 0.6)
     corner = replace(first, data=np.maximum(first.data, second.data))
     stub = Tracing.of_polylines([line((0, 5.4, 2.7), (5, 5.4, 2.7), 0.4)])
-    assert summary(corrections.extend(stub, 2, np.array([15, 5.4, 12.7]), corner))[0][1] == pytest.approx(25, abs=1.5)
+    assert summary(applied(stub, extension(stub, 2, np.array([15, 5.4, 12.7]), corner), corner))[0][1] == pytest.approx(
+        25, abs=1.5
+    )
 
 
 @given(
@@ -100,7 +103,7 @@ def test_any_corrections_leave_a_forest_that_comes_back_from_its_file(tmp_path_f
     tracing, path = replace(PLANT, frame=Frame(40, -1)), tmp_path_factory.mktemp("rsml") / "a.rsml"
     for name, *nodes in steps:
         try:
-            tracing = getattr(corrections, name)(tracing, *nodes[: 1 + (name in ("join", "set_parent"))])
+            tracing = getattr(editing, name)(tracing, *nodes[: 1 + (name in ("join", "set_parent"))])
         except RootsegError:
             continue
         assert len(tracing.parents) == 16
@@ -130,7 +133,7 @@ def test_files_for_other_programs(tmp_path):
 
 
 def test_our_rsml_is_valid(public_data, tmp_path):
-    write_tracing(tmp_path / "a.rsml", corrections.cut(PLANT, 7))
+    write_tracing(tmp_path / "a.rsml", editing.cut(PLANT, 7))
     assert list(xmlschema.XMLSchema(public_data / "tracings/rsml.xsd").iter_errors(tmp_path / "a.rsml")) == []
     assert ElementTree.parse(tmp_path / "a.rsml").getroot()[1][0].tag == "plant", "CPlantBox looks for it there"
 
@@ -190,7 +193,7 @@ def test_a_corrected_tracing_replaces_no_other_file(tmp_path):
     theirs, file = (tmp_path / "pot.rsml").read_text(), TracingFile(stack)
     assert file.load() is None
     for node in (12, 7):
-        file.save(corrections.cut(PLANT, node))
+        file.save(editing.cut(PLANT, node))
     (tmp_path / "pot.copy-2.rsml").write_text("edited")
     file.save(PLANT)
     assert [(tmp_path / name).read_text() for name in ("pot.rsml", "pot.copy-2.rsml")] == [theirs, "edited"]

@@ -116,6 +116,7 @@ def growth(
             scans,
             days=days_in(days or ""),
             pots=pots,
+            correctors=list(map(ROOTS.corrector, stacks)),
             progress=progress,
             **network.model_dump(),
             **tracing.model_dump(),

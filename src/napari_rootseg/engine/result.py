@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
 from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD, checked_threshold
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.fingerprints import file_content
 from napari_rootseg.io.volume import Shape, Volume
 
@@ -29,13 +31,34 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`task` names the task that reports it."""
+    """`task` names the task that reports it. All that it gives has its `corrections`, but for `uncorrected`."""
 
     task: ClassVar[str]
 
     source: Volume
     run: Run
     threshold: float
+    corrections: tuple[Correction, ...] = field(default=(), kw_only=True)
+
+    @property
+    def uncorrected(self) -> Self:
+        """The model's own answer."""
+        return self._answer if self.correction_count else self
+
+    @cached_property
+    def _answer(self) -> Self:
+        return self.with_corrections(())
+
+    @property
+    def correction_count(self) -> int:
+        return len(self.corrections)
+
+    def with_corrections(self, corrections: tuple[Correction, ...]) -> Self:
+        return self if corrections == self.corrections else replace(self, corrections=corrections)
+
+    def whole_at(self, threshold: float) -> Self:
+        """Like `at_threshold`, but nothing is left to be made again."""
+        return self.at_threshold(threshold)
 
     @property
     def flags(self) -> tuple[str, ...]:

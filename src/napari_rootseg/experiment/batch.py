@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_rootseg.analysis import Analysis
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.experiment.samples import SampleSheet
 from napari_rootseg.experiment.tables import write_tables
@@ -140,9 +141,10 @@ class Batch:
             )
 
     def _run_file(self, file: Path, read_options: ReadOptions, context: RunContext, progress: Progress) -> Done:
-        stack = self.task.with_unit(self.complete(read_options.stack(file)))
-        volume = stack.volume(read_options.channel)
-        prepared = self.task.prepare(stack, volume, self.settings, self.read_options)
+        stack = self.complete(read_options.stack(file))
+        analysis = Analysis(stack, read_options.channel)
+        volume = analysis.volume_for(self.task)
+        prepared = analysis.prepare(self.task, self.settings, self.read_options)
         fingerprint = self._fingerprint(volume, prepared)
         folder = earlier = find_result(volume, fingerprint, self.output)
         if folder is None:

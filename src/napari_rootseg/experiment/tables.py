@@ -45,7 +45,7 @@ def write_tables(directory: Path | str, samples: Path | str | None = None) -> li
         for name, source in ChainMap(*(dict(task.tables) for task in TASKS.values())).items():
             if files := [result / source for result, record in records.items() if _has(record, result / source)]:
                 _set_aside_if_edited(folder / name, hashes.get(name))
-                _join(folder / name, files, labels, sheet.columns if sheet else [])
+                _join(folder / name, files, labels, sheet.columns if sheet else [], records)
                 hashes[name] = sha256(folder / name)
                 write_text(folder / _HASHES, json.dumps(hashes))
     listed = ", ".join(unlisted[:10]) + ", …" * (len(unlisted) > 10)
@@ -62,21 +62,33 @@ def _set_aside_if_edited(path: Path, written: str | None) -> None:
             path.rename(unused_path(path.parent, f"{path.stem}-earlier", path.suffix))
 
 
-def _join(target: Path, files: list[Path], labels: dict[Path, list[str]], own: list[str]) -> None:
+def _join(
+    target: Path, files: list[Path], labels: dict[Path, list[str]], own: list[str], records: dict[Path, Record]
+) -> None:
     columns = list(dict.fromkeys(name for file in files for name in next(_rows(file), [])))
-    taken = {"result", "file", *columns}
+    taken = {"result", "file", "corrections", *columns}
     with replacing(target) as draft, draft.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(
-            map(as_text, ["result", "file", *(f"sample_{name}" if name in taken else name for name in own), *columns])
+            map(
+                as_text,
+                [
+                    "result",
+                    "file",
+                    *(f"sample_{name}" if name in taken else name for name in own),
+                    *columns,
+                    "corrections",
+                ],
+            )
         )
         for file in files:
             rows = _rows(file)
             first = [as_text(each) if math.isnan(number(each)) else each for each in labels[file.parent]]
             header = next(rows, [])
+            corrections = records[file.parent].figures.get("corrections", 0)
             for row in (dict(zip(header, cells, strict=False)) for cells in rows):
                 if row.get("level", "plant") == "plant":
-                    writer.writerow([*first, *map(row.get, columns)])
+                    writer.writerow([*first, *map(row.get, columns), corrections])
 
 
 def _rows(file: Path) -> Iterator[list[str]]:

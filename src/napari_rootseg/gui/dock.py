@@ -61,8 +61,8 @@ class Dock(QWidget):
         self.opener = Opener(self)
         self.open_file = self.opener.open
         self.annotator = Annotator(self.image_panel, self.views, self)
-        self.annotate_panel = AnnotatePanel(self.annotator, self.result_panel.result)
-        self.tree_keeper = TreeKeeper(self.image_panel, self.views, self.start, self)
+        self.annotate_panel = AnnotatePanel(self.annotator, self.result_panel)
+        self.tree_keeper = TreeKeeper(self.image_panel, self.views, self.start, self.result_panel, self)
         self.tree_panel = TreePanel(napari_viewer, self.tree_keeper, self.image_panel, self.result_panel.result)
         self.find_panel = FindPanel(self)
         self.train_panel = TrainPanel(self)

@@ -65,8 +65,6 @@ class Opener(QObject):
     def _show_result(self, result: Result) -> None:
         is_roots = isinstance(result, RootSegmentation)
         if self._dock.find_panel.show_result(self._panel.layer, result):
-            if isinstance(result, RootSegmentation) and result.tracing:
-                self._dock.tree_keeper.resume(result)
             step = "in the Tree tab" if is_roots else "with Take detections in the Annotate tab"
             self.said.emit(f"This is the saved result. Correct it {step}.")
 

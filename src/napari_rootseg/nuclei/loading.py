@@ -27,7 +27,7 @@ def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetecti
         raise RootsegError(
             f"{folder}: its points.csv was edited. Open the stack, and import that file in the Annotate tab."
         )
-    marks = read_points(folder / "points.csv", record.input.layout).marks
+    marks = read_points(folder / record.uncorrected("points.csv"), record.input.layout).marks
     voxel = np.divide(stack.spacing, settings["diameter"] or 1)
     outline = (
         stack.covered_by(read_stack(folder / "tissue.tif").data != 0) if (folder / "tissue.tif").exists() else None

@@ -16,7 +16,15 @@ from napari_rootseg.nuclei.points.export import marks_csv
 from napari_rootseg.nuclei.result import LinkedMarks, NucleiDetection
 from napari_rootseg.reporting.flags import flag_figures, warnings
 from napari_rootseg.reporting.picture import BLUE, GREEN, GREY, ORANGE, Picture
-from napari_rootseg.reporting.report import PICTURE, Report, Writers, plot_writers, text_writer
+from napari_rootseg.reporting.report import (
+    MODELS_OWN,
+    PICTURE,
+    Report,
+    Writers,
+    corrections_sentence,
+    plot_writers,
+    text_writer,
+)
 from napari_rootseg.scoring import rounded
 
 
@@ -37,7 +45,7 @@ def sentence(result: NucleiDetection) -> str:
         said += f", with {how} diameter of {result.diameter:g} {SYMBOLS[result.source.unit]}"
     debris = len(result.debris)
     outside = [f"Outside the tissue, {debris:,} more {'is' if debris == 1 else 'are'} left out."] if debris else []
-    return " ".join([f"{said}.", *outside, *warnings(result.flags)])
+    return " ".join(filter(None, [f"{said}.", corrections_sentence(result), *outside, *warnings(result.flags)]))
 
 
 @report.register
@@ -47,7 +55,14 @@ def _detection(result: NucleiDetection, suffix: str = ".tif") -> Report:
     columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
     linked = _linked(result.timeline, result.marks, columns, result)
     labels = stack.covered_by(result.lazy_labels)
-    writers = {f"labels{suffix}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
+    writers: Writers = {f"labels{suffix}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
+    if result.corrections:
+        answer = result.uncorrected
+        own_labels = stack.covered_by(answer.lazy_labels)
+        writers[f"{MODELS_OWN}labels{suffix}"] = partial(
+            write_volume, volume=own_labels, brightest=max(1, *answer.counts)
+        )
+        writers[f"{MODELS_OWN}points.csv"] = text_writer(partial(marks_csv, answer.marks, stack))
     if result.shows_tissue:
         writers["tissue.tif"] = partial(write_volume, volume=result.outline, brightest=1)
     return Report(

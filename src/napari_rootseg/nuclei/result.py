@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +12,10 @@ import numpy as np
 
 from napari_rootseg.engine.result import Result, Run
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.lazy import LazyArray, stacked
 from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.corrections import REMOVE, corrected, correction_at, without_additions_of
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.detect.outline import outline_shape
@@ -54,25 +58,67 @@ class NucleiDetection(Result):
         given = None if self.diameter_is_estimated else self.diameter
         return self.saved_flags or flags_of(self.source, self.candidates, self.threshold, given, self.saturated)
 
+    @cached_property
+    def frames(self) -> list[Candidates]:
+        """The candidates of each time point, with its corrections."""
+        by_time = defaultdict(list)
+        for correction in self.corrections:
+            by_time[int(correction.points[0][0])].append(correction)
+        return [
+            corrected(frame, self.threshold, by_time[t], self.source) if t in by_time else frame
+            for t, frame in enumerate(self.candidates)
+        ]
+
+    @property
+    def radius(self) -> float:
+        """Of a usual nucleus, in the stack's unit."""
+        return (self.diameter or _ANY_PIXELS * self.source.spacing[2]) / 2
+
+    def checked_point(self, point: Sequence[float]) -> np.ndarray:
+        """Return (t, z, y, x) in voxels. A stack without time also takes (z, y, x)."""
+        coords = np.r_[[0] * (len(point) == 3 and not self.source.has_time), point].astype(float)
+        shape = (self.source.frame_count, *self.source.shape)
+        if len(coords) != 4 or coords[0] % 1 or not ((coords >= -0.5) & (coords <= np.subtract(shape, 0.5))).all():
+            raise RootsegError(f"{self.source.source}: {point} is no t, z, y, x in its {shape} voxels, counted from 0.")
+        return coords
+
+    def corrections_without(self, point: Sequence[float]) -> list[Correction]:
+        """Return the corrections after which the nucleus that holds `point`, or is centred near it, is gone."""
+        t, *coords = self.checked_point(point)
+        frame = self.frames[int(t)]
+        centres = frame.centres(self.threshold)
+        voxel = np.minimum(np.rint(coords).astype(int).clip(0), np.subtract(self.source.shape, 1))
+        label = int(frame.labels(self.threshold)[tuple(map(slice, voxel, voxel + 1))].item())
+        distances = np.linalg.norm((centres - coords) * self.source.spacing, axis=1)
+        if not label and distances.min(initial=np.inf) > self.radius:
+            raise RootsegError(f"{self.source.source}: there is no nucleus at {point}, which is t, z, y, x in voxels.")
+        centre = np.r_[t, centres[label - 1 if label else distances.argmin()]]
+        removal = correction_at(REMOVE, centre, self.radius, self.source)
+        return [*without_additions_of(centre, self.points, self.corrections, self.source), removal]
+
     @property
     def counts(self) -> list[int]:
         """The number of nuclei at each time point."""
-        return [frame.count(self.threshold) for frame in self.candidates]
+        return [frame.count(self.threshold) for frame in self.frames]
 
     @property
     def points(self) -> np.ndarray:
         """The centroids of the labels, as (n, 4) rows of t, z, y, x, in voxels counted from 0."""
-        centres = np.vstack([frame.centres(self.threshold) for frame in self.candidates])
-        return np.column_stack([np.repeat(np.arange(len(self.candidates)), self.counts), centres])
+        centres = np.vstack([frame.centres(self.threshold) for frame in self.frames])
+        return np.column_stack([np.repeat(np.arange(len(self.frames)), self.counts), centres])
 
     @property
     def scores(self) -> np.ndarray:
-        return np.concatenate([frame.scores[frame.kept(self.threshold)] for frame in self.candidates])
+        return np.concatenate([frame.scores[frame.kept(self.threshold)] for frame in self.frames])
 
     @property
     def marks(self) -> np.ndarray:
         """The nuclei as annotations, each a sphere of its label's volume."""
-        return new_marks(self.points, sphere_diameter(self.volumes) / 2, self.scores, detected=True)
+        added = [
+            np.zeros(count, bool) if frame.is_added is None else frame.is_added
+            for frame, count in zip(self.frames, self.counts, strict=True)
+        ]
+        return new_marks(self.points, sphere_diameter(self.volumes) / 2, self.scores, ~np.concatenate(added))
 
     @property
     def label_values(self) -> np.ndarray:
@@ -82,13 +128,13 @@ class NucleiDetection(Result):
     @property
     def volumes(self) -> np.ndarray:
         """The volume of each label, in the stack's unit cubed."""
-        sizes = np.concatenate([frame.voxel_counts(self.threshold) for frame in self.candidates])
+        sizes = np.concatenate([frame.voxel_counts(self.threshold) for frame in self.frames])
         return sizes * math.prod(self.source.spacing)
 
     @property
     def intensities(self) -> dict[int, np.ndarray]:
         """The mean value of each label in each channel, by the channel's number."""
-        means = np.vstack([frame.means(self.threshold)[:, 3:] for frame in self.candidates])
+        means = np.vstack([frame.means(self.threshold)[:, 3:] for frame in self.frames])
         return dict(zip(self.source.channels_at(0), means.T, strict=True))
 
     @property
@@ -99,7 +145,7 @@ class NucleiDetection(Result):
     @property
     def lazy_labels(self) -> LazyArray:
         """The label image, which is unpacked only where it is read."""
-        frames = [frame.labels(self.threshold) for frame in self.candidates]
+        frames = [frame.labels(self.threshold) for frame in self.frames]
         return stacked(frames) if self.source.has_time else frames[0]
 
     @property
@@ -112,8 +158,7 @@ class NucleiDetection(Result):
     def timeline(self) -> Timeline:
         """The nuclei as events, with their places in the root."""
         outlines = [frame.tissue for frame in self.candidates]
-        diameter = self.diameter or _ANY_PIXELS * self.source.spacing[2]
-        return find_events(self.points, self.source, diameter, outlines=outlines, **self.link_settings)
+        return find_events(self.points, self.source, 2 * self.radius, outlines=outlines, **self.link_settings)
 
     def linked(self, **settings: Any) -> Self:
         """Return this result with other settings for its `timeline`. They are those of `find_events`."""

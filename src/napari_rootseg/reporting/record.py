@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from napari_rootseg.engine.result import Result, Run
+from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.volume import Unit, Volume, triple
-from napari_rootseg.reporting.report import Report
+from napari_rootseg.reporting.report import MODELS_OWN, Report
 
 RECORD_FILE = "run.json"
 FORMAT_VERSION = 1
@@ -59,6 +60,7 @@ class Record(BaseModel, frozen=True):
     sentence: str = ""
     fingerprint: str = ""
     files: dict[str, dict[str, str]] = {}
+    corrections: tuple[Correction, ...] = ()
 
     @property
     def run(self) -> Run:
@@ -68,10 +70,14 @@ class Record(BaseModel, frozen=True):
         seconds = self.seconds["segmenting"]
         return Run(model["name"], model["sha256"], self.device, tile, seconds, self.files, settings["threshold"])
 
+    def uncorrected(self, name: str) -> str:
+        """Return the name of the file that is like `name`, but holds the model's own answer."""
+        return MODELS_OWN + name if MODELS_OWN + name in self.output_sha256 else name
+
     def image(self, folder: Path, stem: str, source: Volume) -> Volume:
-        """Read the result's mask or labels, in whichever format they were saved."""
+        """Read the model's own mask or labels, in whichever format they were saved."""
         name = {name.partition(".")[0]: name for name in self.output_sha256}[stem]
-        return source.covered_by(read_stack(folder / name).channel_data(0))
+        return source.covered_by(read_stack(folder / self.uncorrected(name)).channel_data(0))
 
 
 def make_record(
@@ -87,7 +93,8 @@ def make_record(
         device=run.device,
         versions={"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
         seconds={"segmenting": round(run.seconds, 3), "writing": round(writing_seconds, 3)},
-        figures=dict(report.figures),
+        figures={**report.figures, "corrections": result.correction_count},
+        corrections=result.corrections,
         output_sha256=hashes,
         sentence=report.sentence,
         fingerprint=fingerprint,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from napari_rootseg.engine.result import Result
 from napari_rootseg.io.files import write_text
 from napari_rootseg.reporting.plots import Draw, save_plot
 
@@ -12,6 +13,8 @@ Writers = dict[str, Callable[[Path], None]]
 """For each file name, the function that writes that file to a path."""
 
 PICTURE = "check.png"
+MODELS_OWN = "model_"
+"""Where there are corrections, this starts the names of the files that hold the model's own answer."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Report:
     figures: Mapping[str, object]
     settings: Mapping[str, object]
     writers: Writers
+
+
+def corrections_sentence(result: Result) -> str:
+    count = result.correction_count
+    return {0: "", 1: "This includes your correction."}.get(count, f"This includes your {count:,} corrections.")
 
 
 def text_writer(text: Callable[[], str]) -> Callable[[Path], None]:

@@ -11,7 +11,7 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Overrides
 from napari_rootseg.io.volume import Triple, Unit
-from napari_rootseg.reporting.record import records_in
+from napari_rootseg.reporting.record import read_record, records_in
 from napari_rootseg.reporting.scorecards import Rules, Scorecard
 from napari_rootseg.task import Task
 from napari_rootseg.tasks import TASKS
@@ -50,9 +50,10 @@ def compare(
 
 def compare_files(found: Path, truth: Path, image: Path | None, rules: Rules) -> Scorecard:
     _check(rules)
+    scored, notes = _models_own(found)
     for task in TASKS.values():
-        if card := task.compare_files(found, truth, image, rules):
-            return replace(card, file=truth.name, model=str(found))
+        if card := task.compare_files(scored, truth, image, rules):
+            return replace(card, file=truth.name, model=str(found), notes=notes + card.notes)
     raise RootsegError(
         f"{found} and {truth} can't be compared. Give two files of one kind, or a mask and a true tracing."
     )
@@ -66,14 +67,23 @@ def compare_folders(results: Path, truths: Path, rules: Rules) -> tuple[list[Sco
     for folder, record in records_in(results).items():
         task = TASKS.get(record.job)
         if task and (pair := _with_truth(task, folder, truths / record.input.name)):
-            card = task.compare_result(*pair, record.input.layout, rules)
-            cards.append(replace(card, file=folder.name, model=str(results)))
+            scored, notes = _models_own(pair[0])
+            card = task.compare_result(scored, pair[1], record.input.layout, rules)
+            cards.append(replace(card, file=folder.name, model=str(results), notes=notes + card.notes))
         else:
             skipped.append(folder.name)
     if not cards:
         names = dict.fromkeys(f"STEM{suffix}" for task in TASKS.values() for suffix in task.truths)
         raise RootsegError(f"{results}: no result in it has its {' or '.join(names)} in {truths}.")
     return cards, skipped
+
+
+def _models_own(found: Path) -> tuple[Path, list[str]]:
+    """Corrections would pass for the model's skill. Returns the file to score, and a note if that is another."""
+    record = read_record(found.parent)
+    if record is None or (name := record.uncorrected(found.name)) == found.name:
+        return found, []
+    return found.with_name(name), [f"This scores the model's own answer, {name}, without your corrections."]
 
 
 def _with_truth(task: Task[Any], folder: Path, stem: Path) -> tuple[Path, Path] | None:

@@ -10,10 +10,12 @@ from napari_rootseg.reporting.record import RECORD_FILE, Record, read_record
 from napari_rootseg.tasks import TASKS
 
 
-def read_anything(path: Path, read_options: ReadOptions) -> tuple[Stack, Result | None]:
-    """Read a result folder or its record, or else a stack. Of several scenes it is the first, unless one is chosen."""
+def read_anything(path: Path, read_options: ReadOptions, any_scene: bool = True) -> tuple[Stack, Result | None]:
+    """Read a result folder or its record, or else a stack. With `any_scene`, of several it is the first."""
     folder = path.parent if path.name == RECORD_FILE else path
-    return _load(folder) if (folder / RECORD_FILE).is_file() else (read_options.scenes(path)[0].stack(path), None)
+    if (folder / RECORD_FILE).is_file():
+        return _load(folder)
+    return (read_options.scenes(path)[0] if any_scene else read_options).stack(path), None
 
 
 def load_result(folder: Path | str) -> Result:
@@ -37,7 +39,7 @@ def _load(folder: Path) -> tuple[Stack, Result]:
     if volume.data.shape != source.shape:
         raise RootsegError(f"{volume.source}: its shape is no longer that of its result. Run it again.")
     with explained(folder, "is not whole", "Copy it again, or run the stack again.", OSError, LookupError):
-        return stack, TASKS[record.job].load(folder, record, volume)
+        return stack, TASKS[record.job].load(folder, record, volume).with_corrections(record.corrections)
 
 
 def _input_path(folder: Path, record: Record) -> Path:

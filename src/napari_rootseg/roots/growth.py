@@ -1,7 +1,7 @@
 """Root growth, from several scans of one pot."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,10 @@ class RootGrowth(Result):
     days: list[float] | None
     motions: Sequence[Motion]
     tracings: Sequence[Tracing]
+
+    @property
+    def correction_count(self) -> int:
+        return sum(scan.correction_count for scan in self.scans)
 
     def rows(self) -> list[Row]:
         """Return a row for each plant in each scan. A rate is the change since the plant's last row."""
@@ -110,6 +114,7 @@ def measure_growth(
     *,
     days: Sequence[float] | None = None,
     pots: Sequence[Any] | None = None,
+    correctors: Sequence[Callable[[RootSegmentation], RootSegmentation]] = (),
     threshold: float | None = None,
     model: Model | Path | str | None = None,
     device: str = "auto",
@@ -126,6 +131,8 @@ def measure_growth(
         When each was made. By default they follow from a 4D scan's interval, or from names such as `pot_DAP14`.
     pots : a mask or None for each of `scans`, optional
         Where roots count, as for `RootSegmentation.with_pot`. By default each pot is found.
+    correctors : a function for each of `scans`, optional
+        It corrects the result of that scan's last time point. The command and the dock use the stored corrections.
     threshold, model, device, tile, progress
         As for `segment_roots`.
     **settings
@@ -135,6 +142,8 @@ def measure_growth(
     frames = [replace(scan, data=scan.at(t), other_channels={}) for scan in given for t in range(scan.frame_count)]
     with_pots = zip(given, [None] * len(given) if pots is None else pots, strict=True)
     frame_pots = [pot for scan, pot in with_pots for _ in range(scan.frame_count)]
+    ends = np.cumsum([scan.frame_count for scan in given]) - 1
+    last_frames = dict(zip(ends.tolist(), correctors, strict=False))
     order, when = _in_order(given, frames, days)
     frames = [frames[index] for index in order]
     runner = Runner(load_model("roots", model), device, tile)
@@ -150,6 +159,8 @@ def measure_growth(
         roots = segment_with(runner, frame, threshold, portion(own, 0.3, 0.9), later=later)
         pot = frame_pots[order[index]]
         found.append((roots if pot is None else roots.cut_to(pot)).traced(portion(own, 0.9, 1), **settings))
+        if corrector := last_frames.get(order[index]):
+            found[-1] = corrector(found[-1])
         tracing = found[-1].tracing
         assert tracing is not None
         assert tracing.frame is not None

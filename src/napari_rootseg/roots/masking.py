@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_rootseg.io.sparse import SparseMap
 from napari_rootseg.io.volume import Volume
-from napari_rootseg.roots.tracer.balls import best_balls
+from napari_rootseg.roots.tracer.balls import best_balls, held_by_balls
 from napari_rootseg.roots.tracer.shaping import evened
 from napari_rootseg.roots.tree.scores import sample_points
 from napari_rootseg.roots.tree.tracing import TUBE, Tracing, last_reached
@@ -33,6 +34,26 @@ def agreeing_map(percent: SparseMap, tracing: Tracing, grid: Volume) -> SparseMa
     values = np.minimum(percent.values, levels[free][owners] * is_near)
     capped = SparseMap(percent.shape, percent.flat, values).where(values > 0)
     return SparseMap.joined(percent.shape, [capped, _drawn(tracing, levels, grid)])
+
+
+def following(percent: SparseMap, before: Tracing, after: Tracing, grid: Volume, tolerance: float) -> SparseMap:
+    """Return a map that agrees with `before`, changed only where `after` has lost or gained a root.
+
+    A node that has moved by no more than `tolerance`, in mm, is neither.
+    """
+    is_lost = KDTree(after.points).query(before.points)[0] > tolerance
+    is_new = KDTree(before.points).query(after.points)[0] > tolerance
+    if is_lost.any():
+        points = percent.voxels * grid.spacing_mm + grid.origin_mm
+        # Where a lateral leaves its parent, the parent keeps its voxels.
+        kept = np.flatnonzero(~is_lost)
+        stays = ~is_lost[best_balls(points, before.points, before.radii)]
+        stays[held_by_balls(points, before.points[kept], before.radii[kept])[1]] = True
+        percent = percent.where(stays)
+    if not is_new.any():
+        return percent
+    drawable = replace(after, radii=np.minimum(np.nan_to_num(after.radii, nan=np.inf), 0.99 * _THICKEST_DRAWN_MM))
+    return SparseMap.joined(percent.shape, [percent, _drawn(drawable, (100 * is_new).astype(np.uint8), grid)])
 
 
 def with_mask_radii(tracing: Tracing, percent: SparseMap, grid: Volume) -> Tracing:

@@ -14,7 +14,15 @@ from napari_rootseg.io.volume import MILLIMETRES
 from napari_rootseg.io.writing import write_volume
 from napari_rootseg.reporting.flags import flag_figures, stored_flags, warnings
 from napari_rootseg.reporting.picture import BLUE, GREEN, GREY, ORANGE, PINK, RED, Picture
-from napari_rootseg.reporting.report import PICTURE, Report, Writers, plot_writers, text_writer
+from napari_rootseg.reporting.report import (
+    MODELS_OWN,
+    PICTURE,
+    Report,
+    Writers,
+    corrections_sentence,
+    plot_writers,
+    text_writer,
+)
 from napari_rootseg.roots.growth import RootGrowth
 from napari_rootseg.roots.growth_plot import draw_growth
 from napari_rootseg.roots.quality import Quality
@@ -25,6 +33,7 @@ from napari_rootseg.roots.tree.tracing import LEFT_OUT, TUBE, Tracing
 from napari_rootseg.roots.tree.traits import depth_csv, root_traits, traits_csv
 
 POT_FILE = "pot.tif"
+OWN_TREE_FILE = "own_roots.rsml"
 
 
 @singledispatch
@@ -37,7 +46,7 @@ def sentence(result: RootSegmentation) -> str:
     volume = result.volumes_mm3[-1]
     when = " at the last time point" * result.source.has_time
     said = f"The root mask fills {volume:,.1f} mm³{when}." if volume else f"No roots were found{when}."
-    return " ".join([said, *_quality_sentences(result.quality)])
+    return " ".join(filter(None, [said, corrections_sentence(result), *_quality_sentences(result.quality)]))
 
 
 @report.register
@@ -47,6 +56,8 @@ def _mask(result: RootSegmentation, suffix: str = ".tif") -> Report:
     tree = _tree(result) if result.tracing else Report("", "", {}, {}, {})
     pot = result.findings[-1].pot
     writers: Writers = {f"mask{suffix}": partial(write_volume, volume=mask, brightest=1), **tree.writers}
+    if result.correction_count:
+        writers |= _uncorrected_writers(result, suffix)
     if pot.is_shown:
         writers[POT_FILE] = partial(write_volume, volume=pot.region, brightest=1)
     return Report(
@@ -60,6 +71,18 @@ def _mask(result: RootSegmentation, suffix: str = ".tif") -> Report:
         {**tree.settings, "pot": "given" if pot.is_edited else "found" if pot.is_shown else "the whole scan"},
         writers | {PICTURE: partial(_draw, result)},
     )
+
+
+def _uncorrected_writers(result: RootSegmentation, suffix: str) -> Writers:
+    answer, scan = result.uncorrected, result.source
+    mask = scan.covered_by(answer.lazy(answer.threshold_percent))
+    writers: Writers = {
+        f"{MODELS_OWN}mask{suffix}": partial(write_volume, volume=mask, brightest=1),
+        f"{MODELS_OWN}roots.rsml": text_writer(partial(rsml_text, answer.tree, scan.name)),
+    }
+    if result.own_tracing:
+        writers[OWN_TREE_FILE] = text_writer(partial(rsml_text, result.own_tracing, scan.name))
+    return writers
 
 
 def stored_quality(figures: Mapping[str, Any]) -> Quality | None:

@@ -3,17 +3,21 @@
 import math
 import time
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from napari_rootseg.engine.result import Result, Run
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.lazy import LazyArray, stacked
 from napari_rootseg.io.sparse import SparseMap
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.progress import Progress, nth, silent
+from napari_rootseg.roots.corrections import SAME_ROOT_MM, corrected
 from napari_rootseg.roots.finding import Finding, TraceSettings
+from napari_rootseg.roots.masking import following
 from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.tracer.shaping import at_threshold
 from napari_rootseg.roots.tracer.tracer import trace_roots
@@ -28,6 +32,10 @@ class RootSegmentation(Result):
     ----------
     tracing : Tracing or None
         The root trees of the last time point, once `traced` has been called.
+    own_tracing : Tracing or None
+        A tree of the user's, which stands in for the model's. The corrections are made on it.
+    model_tracing : Tracing or None
+        What `tracing` was before it was corrected.
     """
 
     task = "roots"
@@ -36,6 +44,41 @@ class RootSegmentation(Result):
     qualities: tuple[Quality | None, ...]
     tracing: Tracing | None = None
     trace_settings: dict[str, Any] = field(default_factory=dict)
+    own_tracing: Tracing | None = None
+    model_tracing: Tracing | None = None
+
+    @cached_property
+    def _answer(self) -> Self:
+        return self.with_corrections(()).with_own_tracing(None)
+
+    @property
+    def correction_count(self) -> int:
+        return len(self.corrections) + (self.own_tracing is not None)
+
+    @cached_property
+    def tree(self) -> Tracing:
+        """Like `tracing`, but a result that was not traced has one too, with the default settings."""
+        return self.tracing or corrected(self.own_tracing or self._model_tree, self.corrections, self.source)
+
+    def with_corrections(self, corrections: tuple[Correction, ...]) -> Self:
+        return self if corrections == self.corrections else self._corrected(corrections=corrections)
+
+    def with_own_tracing(self, tracing: Tracing | None) -> Self:
+        return self if tracing is self.own_tracing else self._corrected(own_tracing=tracing)
+
+    def whole_at(self, threshold: float) -> Self:
+        moved = self.at_threshold(threshold)
+        if moved.threshold == self.threshold:
+            return self
+        return moved.traced(**self.trace_settings) if self.tracing else moved
+
+    @cached_property
+    def _model_tree(self) -> Tracing:
+        return self.model_tracing or self.tracing or at_threshold(self.findings[-1].candidates, self.threshold)
+
+    def _corrected(self, **changes: Any) -> Self:
+        changed = replace(self, tracing=None, model_tracing=self._model_tree, **changes)
+        return replace(changed, tracing=changed.tree) if self.tracing else changed
 
     def traced(self, progress: Progress = silent, **settings: Any) -> Self:
         """Return this result with its root trees. The settings are those of `trace_roots`; the mask follows them."""
@@ -43,7 +86,9 @@ class RootSegmentation(Result):
         count = len(self.findings)
         findings = tuple(each.traced(chosen, nth(progress, t, count)) for t, each in enumerate(self.findings))
         tracing = at_threshold(findings[-1].candidates, self.threshold)
-        return replace(self, findings=findings, tracing=tracing, trace_settings=settings)
+        return replace(
+            self, findings=findings, tracing=tracing, model_tracing=None, trace_settings=settings
+        )._corrected()
 
     def with_pot(self, mask: Any) -> Self:
         """Return this result with another pot, and without the trees of the old one.
@@ -57,7 +102,7 @@ class RootSegmentation(Result):
         if np.ndim(mask) != 3 or min(np.shape(mask)) < 2:
             raise RootsegError(f"A pot must be a 3D mask that covers its scan, but its shape is {np.shape(mask)}.")
         findings = tuple(each.with_pot(mask) for each in self.findings)
-        return replace(self, findings=findings, tracing=None, trace_settings={})
+        return replace(self, findings=findings, tracing=None, model_tracing=None, trace_settings={})
 
     @property
     def pot(self) -> Volume:
@@ -72,11 +117,16 @@ class RootSegmentation(Result):
     def quality(self) -> Quality | None:
         """How far the last time point can be trusted."""
         quality = self.qualities[-1]
-        return quality and quality.with_tree(self.tracing or at_threshold(self.findings[-1].candidates, self.threshold))
+        return quality and quality.with_tree(self.tree)
 
-    @property
+    @cached_property
     def maps(self) -> list[SparseMap]:
-        return [each.percent for each in self.findings]
+        *earlier, last = (each.percent for each in self.findings)
+        if self.correction_count:
+            # Only a tree of the user's own has its nodes in other places.
+            tolerance = SAME_ROOT_MM if self.own_tracing else 1e-6
+            last = following(last, self._model_tree, self.tree, self.findings[-1].grid, tolerance)
+        return [*earlier, last]
 
     def voxels_at(self, t: int) -> SparseMap:
         """The voxels of the mask at one time point."""
@@ -89,7 +139,7 @@ class RootSegmentation(Result):
 
     def at_threshold(self, threshold: float) -> Self:
         """Return this result with another threshold, from 0.05 to 0.95, and without the trees of the old one."""
-        return replace(super().at_threshold(threshold), tracing=None, trace_settings={})
+        return replace(super().at_threshold(threshold), tracing=None, model_tracing=None, trace_settings={})
 
     @property
     def percent(self) -> np.ndarray:

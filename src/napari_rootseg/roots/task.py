@@ -13,6 +13,7 @@ from napari_rootseg.engine.model import load_model, model_content
 from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
 from napari_rootseg.io.companions import latest_companion
+from napari_rootseg.io.corrections import read_corrections
 from napari_rootseg.io.fingerprints import file_content, file_states
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.io.reading import ReadOptions
@@ -113,8 +114,11 @@ class RootsTask(_TreeTask[RootSettings]):
     def prepare(self, stack: Stack, volume: Volume, settings: RootSettings, others: ReadOptions) -> Prepared:
         from napari_rootseg.roots.pot import EDITED_POT, read_pot
         from napari_rootseg.roots.segment import segment_with
+        from napari_rootseg.roots.tree.saving import TracingFile
 
         pot = settings.pot or latest_companion(stack, EDITED_POT)
+        own_file = TracingFile(stack)
+        own_tracing = own_file.load()
 
         def run(progress: Progress, context: RunContext) -> Result:
             runner = context.runner(self.name, settings)
@@ -123,6 +127,7 @@ class RootsTask(_TreeTask[RootSettings]):
             if pot:
                 roots = roots.cut_to(read_pot(pot, volume)).made_with("pot", pot)
             roots = roots.traced(portion(progress, 0.95, 1), **settings.part(MaskSettings).model_dump())
+            roots = roots.with_own_tracing(own_tracing)
             return replace(roots, tracing=None) if settings.mask_only else roots
 
         def depends_on() -> object:
@@ -130,7 +135,7 @@ class RootsTask(_TreeTask[RootSettings]):
             later = None
             if volume.path and model.description.extra_inputs:
                 later = file_states(volume.path.parent.glob("*.later.*"))
-            return model_content(model), file_content(pot), later
+            return model_content(model), file_content(pot), file_content(own_file.path), later
 
         return Prepared(run, depends_on)
 
@@ -140,6 +145,14 @@ class RootsTask(_TreeTask[RootSettings]):
 
         path = latest_companion(stack, EDITED_POT)
         return path and read_pot(path, self.with_unit(stack).volume())
+
+    def corrector(self, stack: Stack) -> Callable[[Any], Any]:
+        """Return what gives a result of this scan's last time point all that the user has corrected in its tree."""
+        from napari_rootseg.roots.tree.saving import TracingFile
+
+        own_tracing = TracingFile(stack).load()
+        corrections = read_corrections(stack, self.with_unit(stack).volume(), self.name) or ()
+        return lambda result: result.with_own_tracing(own_tracing).with_corrections(corrections)
 
     def sentence(self, result: Any) -> str:
         from napari_rootseg.roots.report import sentence

@@ -1,13 +1,12 @@
 """The Annotate tab."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.annotate.annotator import Annotator
 from napari_rootseg.gui.annotate.controls import BINDINGS, MOUSE_HELP
@@ -25,11 +24,14 @@ from napari_rootseg.gui.fields import (
     row,
     set_available,
 )
+from napari_rootseg.gui.find.result import ResultPanel
 from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.nuclei.annotations.locations import POINTS
+from napari_rootseg.nuclei.annotations.verdicts import adopted, after_edit
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.nuclei.points.export import export_points
 from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.nuclei.task import NUCLEI
 
 _EXPORTS = {"x, y, z, t table": ".csv", "ImageJ ROI set": ".zip", "ImageJ multi-point ROI": ".roi"}
 _TOOL_TIPS = {
@@ -41,21 +43,26 @@ _STATUS_MILLISECONDS = 1000
 
 
 class AnnotatePanel(QWidget):
-    """`result` returns what was last found in the chosen image."""
+    """While the `results` show nuclei, each edit of a mark corrects them."""
 
     said = Signal(str)
     failed = Signal(str)
 
-    def __init__(self, annotator: Annotator, result: Callable[[], Result | None]) -> None:
+    def __init__(self, annotator: Annotator, results: ResultPanel) -> None:
         super().__init__()
         self._annotator = annotator
-        self._result = result
+        self._results = results
+        self._result = results.result
         self._shown: Any = None
         self._outside_count = 0
         self.edit_button = QPushButton(
             "Start annotating", checkable=True, toolTip="Clicks in the views then mark nuclei."
         )
         self.take_button = QPushButton("Take detections", toolTip="Add the nuclei that were found, to correct them.")
+        self.adopt_button = QPushButton(
+            "Correct the result by these marks",
+            toolTip="For marks that were imported, or made before the nuclei were found.",
+        )
         self.import_button = QPushButton("Import…", toolTip="From FIJI, napari, TrackMate, Imaris or a table.")
         self.export_button = QPushButton("Export…", toolTip="As an x, y, z, t table or as ImageJ ROIs.")
         self.undo_button = QPushButton("Undo", toolTip="Take back the last edit.")
@@ -93,6 +100,15 @@ class AnnotatePanel(QWidget):
             sitting.add(marks)
             self._switch(True)
 
+    def adopt_marks(self) -> None:
+        with reporting(self.failed):
+            result = self._result()
+            if not (self._results.analysis and isinstance(result, NucleiDetection)):
+                raise RootsegError("There are no detections yet. Press Find nuclei first.")
+            verdicts = adopted(self._annotator.open().table.snapshot(), result)
+            self._results.analysis.correct(lambda earlier: dict.fromkeys((*earlier, *verdicts)))
+            self.said.emit(f"The marks differ from what the model found in {len(verdicts):,} nuclei.")
+
     def import_file(self, path: Path) -> ImportDialog:
         """Open the preview, and return it."""
         sitting = self._annotator.open()
@@ -127,7 +143,15 @@ class AnnotatePanel(QWidget):
             legend_text({name: COLOURS[style] for name, style in colours.items()} | {"complete": COMPLETE_COLOUR}),
             wordWrap=True,
         )
-        for widget in (self.complete_box, self.counts, self.table, key, self.version_box, self.status):
+        for widget in (
+            self.complete_box,
+            self.adopt_button,
+            self.counts,
+            self.table,
+            key,
+            self.version_box,
+            self.status,
+        ):
             form.addRow(widget)
         layout = QVBoxLayout(self)
         layout.addWidget(self.edit_button)
@@ -140,6 +164,8 @@ class AnnotatePanel(QWidget):
         self._annotator.changed.connect(self._show)
         self.edit_button.clicked.connect(self._switch)
         self.take_button.clicked.connect(self.take_detections)
+        self.adopt_button.clicked.connect(self.adopt_marks)
+        self._results.changed.connect(self._show)
         self.import_button.clicked.connect(self._ask_for_import)
         self.export_button.clicked.connect(self._ask_for_export)
         self.undo_button.clicked.connect(lambda: self._sitting.undo())
@@ -157,6 +183,10 @@ class AnnotatePanel(QWidget):
     def _sitting(self) -> Sitting:
         assert self._annotator.sitting is not None
         return self._annotator.sitting
+
+    def _correct_result(self, before: np.ndarray, after: np.ndarray) -> None:
+        if self._results.analysis and isinstance(result := self._result(), NucleiDetection):
+            self._results.analysis.correct(lambda earlier: after_edit(earlier, before, after, result))
 
     def _switch(self, editing: bool) -> None:
         with reporting(self.failed):
@@ -200,6 +230,8 @@ class AnnotatePanel(QWidget):
             return
         if not self._shown or self._shown[0] is not sitting:
             self._show_new(sitting)
+        is_found = self._results.analysis is not None and self._results.analysis.task is NUCLEI
+        self.adopt_button.setVisible(is_found and sitting.table.row_count > 0)
         self._radius_unit.setText(SYMBOLS[sitting.editor.store.layout.unit or "um"])
         if self._shown != (state := (sitting, sitting.revision, sitting.t)):
             self._shown = state
@@ -212,6 +244,7 @@ class AnnotatePanel(QWidget):
 
     def _show_new(self, sitting: Sitting) -> None:
         store = sitting.editor.store
+        sitting.editor.watcher = self._correct_result
         result = self._result()
         if isinstance(result, NucleiDetection) and result.diameter and not sitting.editor.has_radii:
             sitting.editor.radius = result.diameter / 2

@@ -141,7 +141,7 @@ class Sitting(QObject):
 
     @action
     def add(self, marks: np.ndarray) -> None:
-        self.editor.add(marks)
+        self.editor.add(marks, is_taken_over=True)
 
     @action
     def delete(self) -> None:

@@ -79,6 +79,8 @@ class Comparer:
             placed: Placed = dock.tree_keeper.sitting.placed  # type: ignore[union-attr]
             card = self.showing.show(tracings, tolerance.length, placed, palette)
         result = dock.result_panel.result()
+        if result and result.correction_count:
+            card = replace(card, notes=["This scores the model's own answer, without your corrections.", *card.notes])
         return replace(card, file=self.image.name, model=Path(result.run.model_name).name if result else "")
 
     def _compare_points(self, found: NucleiDetection, tolerance: Tolerance, palette: Palette) -> Scorecard:
@@ -101,14 +103,15 @@ class Comparer:
 
 
 def found_by(dock: "Dock", subject: Subject) -> Any:
+    """Return the model's own answer, as corrections would pass for its skill."""
     result = dock.result_panel.result()
     sitting = dock.tree_keeper.sitting
     if subject is Subject.TREE and sitting:
-        return sitting.tracing
+        return result.uncorrected.tree if isinstance(result, RootSegmentation) else sitting.tracing
     if subject is not Subject.TREE and isinstance(
         result, NucleiDetection if subject is Subject.NUCLEI else RootSegmentation
     ):
-        return result
+        return result.uncorrected
     raise RootsegError(
         f"There is nothing to compare yet. Press Find {'nuclei' if subject is Subject.NUCLEI else 'roots'} first."
     )

@@ -62,7 +62,7 @@ class BatchBox(QWidget):
             form = self.form.asdict()
             if not (form["stacks"] and form["results"]):
                 raise RootsegError("Choose the folder of the stacks, and one for the results.")
-            given = dock.tree_panel.options.asdict() if task is ROOTS else {}
+            given = {}
             if (result := dock.result_panel.result()) and dock.task is task:
                 given["threshold"] = result.threshold
             settings = dock.find_panel.settings(task, **given)

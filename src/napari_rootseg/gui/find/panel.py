@@ -3,13 +3,14 @@
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from magicgui.widgets import ComboBox, Container, FileEdit
 from napari.layers import Image
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFormLayout, QLabel, QPushButton, QWidget
 
+from napari_rootseg.analysis import Analysis
 from napari_rootseg.engine.model import load_model
 from napari_rootseg.engine.result import Result
 from napari_rootseg.fine_tuning.folder import JobFolder
@@ -19,7 +20,6 @@ from napari_rootseg.gui.find.batch import BatchBox
 from napari_rootseg.gui.find.simulate import SimulateBox
 from napari_rootseg.gui.overlays import Overlay
 from napari_rootseg.gui.remembered import remembering
-from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.nuclei.task import NUCLEI
@@ -35,6 +35,11 @@ if TYPE_CHECKING:
 _DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("Apple GPU", "mps")]
 
 
+class _Found(NamedTuple):
+    analysis: Analysis
+    overlay: Overlay
+
+
 class FindPanel(QWidget):
     said = Signal(str)
     failed = Signal(str)
@@ -43,7 +48,7 @@ class FindPanel(QWidget):
         super().__init__()
         self._dock = dock
         self.result_panel = dock.result_panel
-        self._overlays: dict[Image, Overlay] = {}
+        self._found: dict[Image, _Found] = {}
         self._applied_tasks: dict[Path | None, Task[Any]] = {}
         self._previews: deque[Result] = deque(maxlen=1)
         self._preview: Overlay | None = None
@@ -79,12 +84,11 @@ class FindPanel(QWidget):
         self.roots_button.clicked.connect(lambda: self.run(ROOTS))
         self.nuclei_button.clicked.connect(lambda: self.run(NUCLEI))
         self.result_panel.save_button.clicked.connect(lambda: dock.ask_for_results_folder(self.save))
-        self.result_panel.settled.connect(self._trace_result)
+        self.result_panel.settled.connect(dock.tree_keeper.trace_result)
         for part in (self.result_panel, self.batch, self.simulate):
             part.said.connect(self.said)
             part.failed.connect(self.failed)
         dock.tree_keeper.changed.connect(self._show_tree)
-        dock.tree_keeper.traced.connect(self.result_panel.show_traced)
         dock.views.main.layers.events.removed.connect(self._on_layer_removed)
         dock.worker.progressed.connect(self._show_preview)
         dock.worker.busy_changed.connect(self._end_preview)
@@ -93,20 +97,24 @@ class FindPanel(QWidget):
         """Show what belongs to the chosen image."""
         layer = self._dock.image_panel.layer
         self._diameter_unit.setText(self._dock.image_panel.unit_box.currentText())
-        overlay = self._overlays.get(layer)
-        if overlay and not images.shows(layer, overlay.result.source):
-            self._overlays.pop(layer).remove()
-            overlay = None
+        found = self._found.get(layer)
+        if found and not images.shows(layer, found.analysis.result.source):
+            self._found.pop(layer).overlay.remove()
+            found = None
             self.said.emit("The image or its voxel size changed, so its result was removed. Run again.")
-        elif overlay and (interval := images.stack_of(layer).layout.interval) != overlay.result.source.interval:
-            overlay.result = replace(overlay.result, source=replace(overlay.result.source, interval=interval))
-        self.result_panel.show_overlay(overlay)
+        self.result_panel.show_analysis(*found or (None, None))
+        if found:
+            result = found.analysis.result
+            if (interval := images.stack_of(layer).layout.interval) != result.source.interval:
+                found.analysis.adopt(replace(result, source=replace(result.source, interval=interval)))
 
     def settings(self, task: Task[Any], **given: Any) -> Any:
         given |= {"model": self.model_for(task), "device": self.device_box.value}
         if task is NUCLEI:
             given |= self._dock.measure_panel.events.options.asdict() | self.options.asdict()
             given["diameter"] = self.diameter_field.length()
+        else:
+            given |= self._dock.tree_panel.options.asdict()
         return task.settings.checked(**given)
 
     def run(self, task: Task[Any]) -> None:
@@ -114,9 +122,7 @@ class FindPanel(QWidget):
             dock = self._dock
             volume = dock.image_panel.volume(task)
             image = dock.image_panel.image
-            # The Tree tab traces the mask with its own settings.
-            settings = self.settings(task, mask_only=True) if task is ROOTS else self.settings(task)
-            prepared = task.prepare(images.stack_of(image), volume, settings, ReadOptions())
+            prepared = Analysis(images.stack_of(image), volume.channel).prepare(task, self.settings(task))
             now = round(image.world_to_data(dock.views.main.dims.point)[0]) if volume.has_time else 0
             context = RunContext(
                 first_time_point=min(max(now, 0), volume.frame_count - 1), preview=self._previews.append
@@ -133,11 +139,12 @@ class FindPanel(QWidget):
             result = self.result_panel.result()
             if isinstance(result, NucleiDetection):
                 result = self._dock.measure_panel.events.linked(result)
-            whole = (
-                self._dock.tree_keeper.with_tree(result) if isinstance(result, RootSegmentation) else lambda _: result
-            )
+            elif isinstance(result, RootSegmentation) and result.tracing is None:
+                untraced, settings = result, self._dock.tree_panel.options.asdict()
+                self._dock.save(lambda progress: untraced.traced(progress, **settings), directory)
+                return
             if result:
-                self._dock.save(whole, directory)
+                self._dock.save(lambda _: result, directory)
 
     def apply_model(self, trained: JobFolder) -> None:
         with reporting(self.failed):
@@ -157,29 +164,28 @@ class FindPanel(QWidget):
 
     def show_result(self, image: Image, result: Result) -> bool:
         """Return whether the result still fits its image."""
-        if earlier := self._overlays.pop(image, None):
-            earlier.remove()
-        self._overlays[image] = Overlay(self._dock.views.main, image, result)
+        analysis = Analysis(images.stack_of(image), result.source.channel)
+        analysis.adopt(result)
+        if earlier := self._found.pop(image, None):
+            earlier.overlay.remove()
+        self._found[image] = _Found(analysis, Overlay(self._dock.views.main, image, analysis.result))
         self.show_image()
+        self._dock.tree_keeper.refresh()
         has_debris = isinstance(result, NucleiDetection) and len(result.debris) > 0
         has_pot = isinstance(result, RootSegmentation) and result.findings[-1].pot.is_shown
-        if image in self._overlays and (has_debris or has_pot):
+        if image in self._found and (has_debris or has_pot):
             self.result_panel.show_outline()
-        return image in self._overlays
-
-    def _trace_result(self) -> None:
-        if isinstance(result := self.result_panel.result(), RootSegmentation):
-            self._dock.tree_keeper.follow(result)
+        return image in self._found
 
     def _show_tree(self) -> None:
-        sitting = self._dock.tree_keeper.sitting
-        self.tree_summary.setText(tree_sentence(sitting.tracing) if sitting else "")
+        keeper = self._dock.tree_keeper
+        is_result = keeper.sitting is not None and keeper.reference is None
+        self.tree_summary.setText(tree_sentence(keeper.sitting.tracing) if keeper.sitting and is_result else "")
 
     def _on_found(self, result: Result) -> None:
         if self.show_result(self._dock.working_on, result):
             where = "CPU" if result.run.device == "cpu" else "GPU"
             self.said.emit(f"Done in {result.run.seconds:.1f} s on the {where}. Look at the result, then save it.")
-            self._trace_result()
 
     def _show_preview(self, _done: float) -> None:
         if self._previews and (image := self._dock.working_on) is not None:
@@ -196,4 +202,4 @@ class FindPanel(QWidget):
             self._preview = None
 
     def _on_layer_removed(self, event: Any) -> None:
-        self._overlays.pop(event.value, None)
+        self._found.pop(event.value, None)

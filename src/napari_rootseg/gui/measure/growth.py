@@ -10,7 +10,6 @@ from qtpy.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QPushButton, QWi
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.plots import Plot
-from napari_rootseg.gui.remembered import with_answers
 from napari_rootseg.gui.rows_table import RowsTable
 from napari_rootseg.io.catalogue import FILE_FILTER
 from napari_rootseg.io.reading import read_stack
@@ -76,7 +75,7 @@ class GrowthBox(QWidget):
 
             def work(progress: Progress) -> RootGrowth:
                 # Scans of one pot that state no voxel size have that of the open one.
-                stacks = (with_answers(read_stack(file))[0] for file in files)
+                stacks = map(read_stack, files)
                 known = [
                     each if each.layout.spacing else each.corrected(Overrides(None, first.spacing, first.unit))
                     for each in stacks
@@ -87,6 +86,7 @@ class GrowthBox(QWidget):
                     scans,
                     days=days,
                     pots=pots,
+                    correctors=list(map(ROOTS.corrector, [first_stack, *known])),
                     model=settings.model,
                     device=settings.device,
                     progress=progress,

@@ -1,23 +1,26 @@
-"""Which tracing is open for the chosen image: a saved one, one that was just traced, or one from another program."""
+"""Which tree is shown for the chosen image: that of its result, or else a reference."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
+from napari_rootseg.analysis import Analysis
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.fields import reporting
+from napari_rootseg.gui.find.result import ResultPanel
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.tree.overlay import TreeOverlay
 from napari_rootseg.gui.tree.rsml_layers import TRACING_KEY
 from napari_rootseg.gui.tree.sitting import Placed, TreeSitting
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.worker import Start
-from napari_rootseg.io.volume import Volume
-from napari_rootseg.progress import Progress
+from napari_rootseg.io.corrections import Correction
+from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.volume import Volume, triple
+from napari_rootseg.roots.corrections import EXCLUDE, corrected, points_of
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.roots.task import ROOTS
 from napari_rootseg.roots.tracer.tracer import Box, trace_roots
@@ -27,30 +30,37 @@ from napari_rootseg.roots.tree.tracing import Tracing
 
 
 class TreeKeeper(QObject):
-    """`unplaced` is a tracing as another program gave it. `fitted` sends how that was placed, and how well.
+    """A `reference` was traced elsewhere, or from a mask of the user's. It changes no result until it is adopted.
 
-    `traced` sends a result that has been traced, whose mask agrees with its new tree.
+    `unplaced` is a tracing as another program gave it. `fitted` sends how that was placed, and how well.
     """
 
     changed = Signal()
     fitted = Signal(object, float)
-    traced = Signal(object)
     said = Signal(str)
     failed = Signal(str)
 
-    def __init__(self, image_panel: ImagePanel, views: LinkedViews, start: Start, parent: QWidget) -> None:
+    def __init__(
+        self, image_panel: ImagePanel, views: LinkedViews, start: Start, results: ResultPanel, parent: QWidget
+    ) -> None:
         super().__init__(parent)
         self._image_panel = image_panel
         self._views = views
         self._start = start
+        self._results = results
         self.overlay = TreeOverlay(views, self)
         self.options: Callable[[], dict[str, Any]] = dict
-        self.excluded: list[Box] = []
+        self.reference: Tracing | None = None
         self.unplaced: Tracing | None = None
-        self._traced: RootSegmentation | None = None
+        self.own_file: TracingFile | None = None
+        self._own_tracing: Tracing | None = None
+        self._without_result: Analysis | None = None
+        self._followed: Analysis | None = None
+        self._is_refreshing = False
         self._looked_up: tuple[Any, Any] | None = None
-        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self._follow_panel)
+        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self.refresh)
         image_panel.changed.connect(self._soon.start)
+        results.updated.connect(self.refresh)
         views.main.layers.events.inserted.connect(self._on_inserted)
         self.overlay.failed.connect(self.failed)
         self.overlay.corrected.connect(self.changed)
@@ -64,128 +74,195 @@ class TreeKeeper(QObject):
     def tracing(self) -> Tracing | None:
         return self.sitting.tracing if self.sitting else self.unplaced
 
-    def follow(self, result: RootSegmentation) -> None:
-        """Trace a new mask, unless that would replace the user's own work."""
-        self._follow_panel()
-        if self._is_users():
-            self.said.emit("The tree is left as you corrected it. Press Trace in the Tree tab to replace it.")
-        else:
-            self.trace(result)
+    @property
+    def analysis(self) -> Analysis:
+        """A tree of the user's own can be corrected before any roots have been found."""
+        if (analysis := self._results.analysis) and analysis.task is ROOTS:
+            return analysis
+        if self._without_result is None:
+            channel = self._image_panel.volume(ROOTS).channel
+            self._without_result = Analysis(images.stack_of(self._image_panel.image), channel, ROOTS)
+        return self._without_result
 
-    def resume(self, result: RootSegmentation) -> None:
-        """Show the tree of a saved result, unless the scan has corrections of its own."""
-        self._follow_panel()
-        if not (self.sitting and self.sitting.is_corrected):
-            self._show(result.tracing)
+    @property
+    def excluded(self) -> list[Box]:
+        return [(triple(low), triple(high)) for low, high in self.sitting.boxes] if self.sitting else []
 
-    def with_tree(self, result: RootSegmentation) -> Callable[[Progress], RootSegmentation]:
-        """Return the work that gives `result` the tree that is shown, or a new one if that is out of date."""
-        if self.sitting and self.sitting.tracing is result.tracing:
-            return lambda _: result
-        if self.sitting and self._is_users():
-            kept = replace(result, tracing=self.sitting.tracing, trace_settings={"corrected": True})
-            return lambda _: kept
-        traced = self._traced
-        settings = self._settings()
-        if traced and traced.findings == result.findings and traced.threshold == result.threshold:
-            return lambda _: traced
-        return lambda progress: result.traced(progress, **settings)
+    def trace_result(self) -> None:
+        """Trace the result, if a new threshold or pot has left it without a tree."""
+        if isinstance(result := self._results.result(), RootSegmentation) and result.tracing is None:
+            self._trace(result)
 
     def trace(self, mask: RootSegmentation | Volume) -> None:
-        self._follow_panel()
-        if not self._may_replace():
-            return
-        settings = self._settings()
+        self.refresh()
         if isinstance(mask, Volume):
+            settings = self.options()
             self._start(
                 "Tracing…", lambda progress: trace_roots(mask, progress=progress, **settings), self._show_traced
             )
-        else:
-            self._start("Tracing…", lambda progress: mask.traced(progress, **settings), self._show_traced)
+        elif self._may_replace():
+            self._set_own(None)
+            self.reference = None
+            self._trace(self.analysis.result)
 
-    def adopt(self, tracing: Tracing) -> bool:
+    def show_reference(self, tracing: Tracing) -> bool:
         """Lay `tracing` over the chosen image, and return whether it can be. Its traits are shown in any case."""
-        self._follow_panel()
-        if not self._may_replace():
-            return False
+        self.refresh()
         if self._image_panel.layer is None or tracing.is_flat or tracing.unit != "mm":
-            self._show(None, tracing)
+            self.unplaced = tracing
+            self.reference = None
+            self._show(None)
             return False
         scan = self._image_panel.volume(ROOTS)
 
         def show_fitted(fitted: tuple[Fit, float]) -> None:
-            self._show(fitted[0].apply(tracing, scan), tracing)
+            self._set_reference(fitted[0].apply(tracing, scan), tracing)
             self.fitted.emit(*fitted)
             self.said.emit("Check how the tracing lies on the scan, and adjust its fit in the Tree tab.")
 
         if tracing.frame:
-            self._show(tracing)
+            self._set_reference(tracing)
         else:
             self._start("Fitting the tracing to the scan…", lambda _: fit_to(tracing, scan), show_fitted)
         return True
 
+    def adopt_reference(self) -> bool:
+        """Make it the scan's own tree, which stands in for the model's in every result. Returns whether it now is."""
+        if self.reference is None or not self._may_replace():
+            return False
+        self._set_own(self.reference)
+        self._set_reference(None)
+        return True
+
     def refit(self, fit: Fit) -> None:
-        if self.sitting and self.unplaced and not self.sitting.is_corrected:
-            self.sitting.tracing = fit.apply(self.unplaced, self.sitting.placed.scan)
-            self.changed.emit()
+        if self.sitting and self.unplaced:
+            self._set_reference(fit.apply(self.unplaced, self.sitting.placed.scan), self.unplaced)
+
+    def step(self, step: Callable[[Analysis], None]) -> None:
+        """Undo, or redo."""
+        step(self.analysis)
+        self._show_current()
 
     def close(self) -> None:
+        self._soon.stop()
         self._show(None)
 
-    def _is_users(self) -> bool:
-        return self.sitting is not None and (self.sitting.is_corrected or self._traced is None)
+    def _correct(self, correction: Correction) -> None:
+        """To correct a reference is to adopt it."""
+        if self.reference is None or self.adopt_reference():
+            self.analysis.correct(lambda earlier: (*earlier, correction))
+            self._show_current()
 
-    def _settings(self) -> dict[str, Any]:
-        return self.options() | {"exclude": list(self.excluded)}
+    def _trace(self, result: RootSegmentation) -> None:
+        analysis = self.analysis
+        settings = self.options()
+
+        def adopt(traced: RootSegmentation) -> None:
+            analysis.adopt(traced)
+            self._show_current()
+            self.said.emit("Traced. The Tree tab has the traits.")
+
+        self._start("Tracing…", lambda progress: result.traced(progress, **settings), adopt)
 
     def _may_replace(self) -> bool:
-        if not (self.sitting and self.sitting.is_corrected):
+        if self._own_tracing is None:
             return True
-        question = "Replace the tree that you corrected? Its file is kept, with 'earlier' in its name."
+        question = "Replace your own tree of this scan? Its file is kept, with 'earlier' in its name."
         return bool(QMessageBox.question(self.parent(), "Replace the tree", question) == QMessageBox.StandardButton.Yes)
 
-    def _show_traced(self, traced: RootSegmentation | Tracing) -> None:
-        self._show(traced if isinstance(traced, Tracing) else traced.tracing)
-        self._traced = None if isinstance(traced, Tracing) else traced
-        if self._traced:
-            self.traced.emit(self._traced)
+    def _set_own(self, tracing: Tracing | None) -> None:
+        assert self.own_file is not None
+        self.own_file.set_aside()
+        if tracing:
+            self.own_file.save(tracing)
+        self._own_tracing = tracing
+        if result := self.analysis.result:
+            self.analysis.adopt(result.with_own_tracing(tracing))
+
+    def _set_reference(self, tracing: Tracing | None, unplaced: Tracing | None = None) -> None:
+        self.reference = tracing
+        self.unplaced = unplaced
+        self._show_current()
+
+    def _show_traced(self, tracing: Tracing) -> None:
+        self._set_reference(tracing)
         self.said.emit("Traced. The Tree tab has the traits.")
 
-    def _show(self, tracing: Tracing | None, unplaced: Tracing | None = None, file: TracingFile | None = None) -> None:
-        sitting = None
-        if tracing is not None:
-            scan = self._image_panel.volume(ROOTS)
-            image = self._image_panel.layer
-            assert image is not None
-            stack = images.stack_of(image)
-            self._looked_up = stack.data, stack.layout
-            if self.sitting:
-                self.sitting.file.set_aside()
-            sitting = TreeSitting(Placed(image, scan), tracing, file or TracingFile(stack))
-            for event in (image.events.translate, image.events.rotate, image.events.affine):
-                event.connect(self.overlay.refresh)
-        self.unplaced = unplaced
-        self._traced = None
-        self.overlay.show(sitting)
+    def _show_current(self) -> None:
+        result = self._results.analysis and self._results.analysis.result
+        if self.reference:
+            self._show(self.reference)
+        elif isinstance(result, RootSegmentation):
+            # While the threshold is being dragged, the last tree stays.
+            if result.tracing or self.overlay.sitting is None:
+                self._show(result.tracing, result.corrections)
+        elif self._own_tracing:
+            own = self.analysis.corrections
+            self._show(corrected(self._own_tracing, own, self.analysis.volume_for(ROOTS)), own)
+        else:
+            self._show(None)
+
+    def _show(self, tracing: Tracing | None, corrections: Sequence[Correction] = ()) -> None:
+        sitting = self.overlay.sitting
+        if tracing is None:
+            sitting = None
+        elif sitting is None:
+            sitting = TreeSitting(self._placed(), tracing, self._correct)
+        elif sitting.tracing is not tracing:
+            sitting.tracing = tracing
+            sitting.picked = None
+        if sitting:
+            sitting.boxes = [points_of(each, sitting.placed.scan) for each in corrections if each.kind == EXCLUDE]
+        if sitting is not self.overlay.sitting:
+            self.overlay.show(sitting)
         self.changed.emit()
 
-    def _follow_panel(self) -> None:
-        self._soon.stop()
+    def _placed(self) -> Placed:
+        scan = self._image_panel.volume(ROOTS)
+        image = self._image_panel.image
+        stack = images.stack_of(image)
+        self._looked_up = stack.data, stack.layout
+        for event in (image.events.translate, image.events.rotate, image.events.affine):
+            event.connect(self.overlay.refresh)
+        return Placed(image, scan)
+
+    def refresh(self) -> None:
+        """Showing a tree completes its image's geometry, which asks for a refresh in turn."""
+        if not self._is_refreshing:
+            self._is_refreshing = True
+            try:
+                self._follow_image()
+            finally:
+                self._is_refreshing = False
+
+    def _follow_image(self) -> None:
         stack = None if self._image_panel.layer is None else images.stack_of(self._image_panel.layer)
-        if stack and self._looked_up and self._looked_up[0] is stack.data and self._looked_up[1] == stack.layout:
-            return
+        known = self._looked_up
+        is_same = bool(stack and known and known[0] is stack.data and known[1] == stack.layout)
+        with reporting(self.failed):
+            if not is_same and (stack or known):
+                self._open(stack)
+            if (analysis := self._results.analysis) is not self._followed:
+                self._follow(analysis)
+            if stack:
+                self._show_current()
+        self._soon.stop()
+
+    def _open(self, stack: Stack | None) -> None:
         self._looked_up = (stack.data, stack.layout) if stack else None
-        self.excluded = []
-        if self.sitting:
-            self._show(None)
-        if (
-            stack
-            and stack.layout.is_complete
-            and stack.layout.spacing
-            and (saved := (file := TracingFile(stack)).load())
-        ):
-            with reporting(self.failed):
-                self._show(saved, file=file)
+        self.reference = self.unplaced = self._without_result = self._own_tracing = self.own_file = None
+        self._show(None)
+        if stack and stack.layout.is_complete and stack.layout.spacing:
+            self.own_file = TracingFile(stack)
+            self._own_tracing = self.own_file.load()
+
+    def _follow(self, analysis: Analysis | None) -> None:
+        """A new result takes the place of a reference, and a reopened one gets the scan's own tree."""
+        self._followed = analysis
+        if analysis and isinstance(result := analysis.result, RootSegmentation):
+            self.reference = self.unplaced = None
+            if self._own_tracing and result.own_tracing is None:
+                analysis.adopt(result.with_own_tracing(self._own_tracing))
 
     def _on_inserted(self, event: Any) -> None:
         layer = event.value
@@ -193,7 +270,7 @@ class TreeKeeper(QObject):
 
         def take_over() -> None:
             try:
-                if self.adopt(layer.metadata[TRACING_KEY]) and layer in layers:
+                if self.show_reference(layer.metadata[TRACING_KEY]) and layer in layers:
                     layers.remove(layer)
             except RootsegError as error:
                 self.failed.emit(str(error))

@@ -1,5 +1,6 @@
 """The open tracing in every view, and the clicks that correct it."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,10 +15,11 @@ from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.segments import Segments
 
+_BOX_COLOUR = (1, 0.2, 0.2, 1)
+
 
 class TreeOverlay(QObject):
     corrected = Signal()
-    excluded = Signal(object)
     failed = Signal(str)
 
     def __init__(self, views: LinkedViews, parent: QObject) -> None:
@@ -56,7 +58,9 @@ class TreeOverlay(QObject):
         colours, self.legend = colours_of(tracing, self.colouring)
         if sitting.picked is not None:
             colours[tracing.root_of == tracing.root_of[sitting.picked]] = 1
-        ends = placed.to_world(np.stack([tracing.starts, tracing.points], 1))
+        edges = [_edges(corners) for corners in sitting.boxes]
+        ends = placed.to_world(np.vstack([np.stack([tracing.starts, tracing.points], 1), *edges]))
+        colours = np.vstack([colours, np.tile(_BOX_COLOUR, (len(ends) - len(colours), 1))])
         for drawing in self.drawings:
             drawing.set_segments(ends, colours, np.inf if self.shows_all else placed.slab)
         self._views.redraw_soon()
@@ -79,9 +83,16 @@ class TreeOverlay(QObject):
                 for axis in viewer.dims.not_displayed:
                     low, high, step = viewer.dims.range[axis]
                     corners[:, axis] = low - step, high + step
-                self.excluded.emit(tuple(tuple(sitting.placed.from_world(corner).tolist()) for corner in corners))
+                with reporting(self.failed):
+                    sitting.exclude(np.array([sitting.placed.from_world(corner) for corner in corners]))
         elif not (yield from gestures.follow(viewer, event)):
             node = next(drawing for drawing in self.drawings if drawing.viewer is viewer).pick(event)
             with reporting(self.failed):
                 sitting.click(self.tool, node, sitting.placed.from_world(start) if is_flat else None)
             self.corrected.emit()
+
+
+def _edges(corners: np.ndarray) -> np.ndarray:
+    """Return the edges of a box, and the diagonals of its sides."""
+    pairs = itertools.combinations(itertools.product(*corners.T), 2)
+    return np.array([pair for pair in pairs if np.equal(*pair).any()])

@@ -9,6 +9,7 @@ from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
+from napari_rootseg.analysis import Analysis
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.fields import (
     TextLabel,
@@ -62,6 +63,9 @@ class TreePanel(QWidget):
         self.trace_button = QPushButton("Trace", toolTip="Make a new tree from that mask.")
         self.open_button = QPushButton("Open RSML…", toolTip="A tracing from any program.")
         self.export_button = QPushButton("Export…", toolTip="As RSML, DGF, SWC or VTK, or all traits as a table.")
+        self.adopt_button = QPushButton(
+            "Use this tree as the result", toolTip="It then stands in for the model's tree, in batches too."
+        )
         self.undo_button = QPushButton("Undo", toolTip="Take back the last edit.")
         self.redo_button = QPushButton("Redo", toolTip="Make that edit again.")
         self.tool_box = QComboBox(toolTip="What a click on the tree does.")
@@ -90,7 +94,7 @@ class TreePanel(QWidget):
 
     def open_file(self, path: Path) -> None:
         with reporting(self.failed):
-            self._keeper.adopt(read_asking(path))
+            self._keeper.show_reference(read_asking(path))
 
     def export_file(self, path: Path) -> None:
         with reporting(self.failed):
@@ -117,20 +121,20 @@ class TreePanel(QWidget):
         layout = QVBoxLayout(self)
         layout.addLayout(row(self.mask_box, self.trace_button, stretching=self.mask_box))
         layout.addLayout(row(self.open_button, self.export_button))
-        for widget in (self.summary, self.fit_box, self._tools, self.traits, advanced):
+        for widget in (self.summary, self.adopt_button, self.fit_box, self._tools, self.traits, advanced):
             layout.addWidget(widget)
         layout.addStretch()
 
     def _connect(self) -> None:
         self._keeper.changed.connect(self._show)
         self._keeper.fitted.connect(self.fit_box.show_fit)
-        self._overlay.excluded.connect(self._exclude)
+        self.adopt_button.clicked.connect(self._adopt)
         self.fit_box.changed.connect(lambda: self._keeper.refit(self.fit_box.fit()))
         self.trace_button.clicked.connect(self.trace)
         self.open_button.clicked.connect(self._ask_for_file)
         self.export_button.clicked.connect(self._ask_for_export)
-        self.undo_button.clicked.connect(lambda: self._step("undo"))
-        self.redo_button.clicked.connect(lambda: self._step("redo"))
+        self.undo_button.clicked.connect(lambda: self._step(Analysis.undo))
+        self.redo_button.clicked.connect(lambda: self._step(Analysis.redo))
         self.tool_box.currentIndexChanged.connect(self._choose_tool)
         self.colour_box.currentIndexChanged.connect(self._show)
         self.all_box.toggled.connect(self._show)
@@ -142,14 +146,13 @@ class TreePanel(QWidget):
             self._keeper.sitting.picked = None
             self._show()
 
-    def _step(self, name: str) -> None:
+    def _step(self, step: Callable[[Analysis], None]) -> None:
         with reporting(self.failed):
-            getattr(self._keeper.sitting, name)()
-        self._show()
+            self._keeper.step(step)
 
-    def _exclude(self, box: Any) -> None:
-        self._keeper.excluded.append(box)
-        self.trace()
+    def _adopt(self) -> None:
+        with reporting(self.failed):
+            self._keeper.adopt_reference()
 
     def _ask_for_file(self) -> None:
         if name := QFileDialog.getOpenFileName(self, "Open a tracing", "", "RSML (*.rsml *.xml)")[0]:
@@ -171,14 +174,24 @@ class TreePanel(QWidget):
         self._tools.setVisible(sitting is not None)
         self.traits.setVisible(tracing is not None)
         set_available(self.export_button, tracing is not None, "There is no tree yet. Press Find roots.")
-        set_available(self.undo_button, bool(sitting and sitting.undoing), "There is nothing to undo.")
-        set_available(self.redo_button, bool(sitting and sitting.redoing), "Nothing has been undone.")
-        if not (sitting and self._keeper.unplaced) or sitting.is_corrected:
+        is_reference = self._keeper.reference is not None
+        analysis = self._keeper.analysis if sitting and not is_reference and self._image_panel.layer else None
+        set_available(self.undo_button, bool(analysis and analysis.can_undo), "There is nothing to undo.")
+        set_available(self.redo_button, bool(analysis and analysis.can_redo), "Nothing has been undone.")
+        self.adopt_button.setVisible(is_reference)
+        if not (sitting and self._keeper.unplaced):
             self.fit_box.hide()
-        saved = f" Corrections are saved in {sitting.file.path}" if sitting and sitting.is_corrected else ""
         self.summary.setText(
-            tree_sentence(tracing) + saved if tracing else "Press Find roots, or choose a mask and trace it."
+            f"{tree_sentence(tracing)} {self._origin()}".strip()
+            if tracing
+            else "Press Find roots, or choose a mask and trace it."
         )
         if tracing and tracing is not self._measured and self.isVisible():
             self._measured = tracing
             self.traits.show_tracing(tracing)
+
+    def _origin(self) -> str:
+        keeper = self._keeper
+        if keeper.reference or keeper.sitting is None:
+            return "This is a reference, and is in no result."
+        return f"This is your own tree, from {keeper.own_file.path}" if keeper.own_file and keeper.own_file.path else ""

@@ -1,15 +1,14 @@
 """One scan's tracing while it is open, with its corrections."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
 from napari.layers import Image
 
+from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.volume import Volume
-from napari_rootseg.roots.tree import corrections
-from napari_rootseg.roots.tree.alignment import frame_of
-from napari_rootseg.roots.tree.saving import TracingFile
+from napari_rootseg.roots import corrections
 from napari_rootseg.roots.tree.tracing import Tracing
 
 _SLAB_MM = 1.5
@@ -22,8 +21,9 @@ class Tool(Enum):
     JOIN = "Join", "Click a piece that is left out, then where it joins the plant."
     PARENT = "Change the parent", "Click a root, then where it should branch off."
     EXTEND = "Extend", "Click a root, then a place in a slice to which it should grow."
+    ADD = "Add a root", "Click where it leaves its parent, then its tip in a slice."
     SHOOT = "Set the shoot", "Click where the plant's roots start."
-    EXCLUDE = "Exclude a box", "Drag a box in a slice. The scan is traced again without all that lies behind it."
+    EXCLUDE = "Exclude a box", "Drag a box in a slice. All that lies behind it is left out."
 
 
 class Placed:
@@ -54,55 +54,48 @@ class Placed:
         return origin, np.array(ends) - origin
 
 
-class TreeSitting:
-    """A correction is on the disk before it shows. `picked` is the first node of a correction that takes two clicks."""
+_AT_NODES = {
+    Tool.CUT: corrections.CUT,
+    Tool.SHOOT: corrections.SHOOT,
+    Tool.JOIN: corrections.JOIN,
+    Tool.PARENT: corrections.PARENT,
+}
 
-    def __init__(self, placed: Placed, tracing: Tracing, file: TracingFile) -> None:
+
+class TreeSitting:
+    """Turns clicks on `tracing` into corrections for `correct`. `picked` is the first node of one that takes two."""
+
+    def __init__(self, placed: Placed, tracing: Tracing, correct: Callable[[Correction], None]) -> None:
         self.placed = placed
         self.tracing = tracing
-        self.file = file
+        self.boxes: list[np.ndarray] = []
         self.picked: int | None = None
-        self.undoing: list[Tracing] = []
-        self.redoing: list[Tracing] = []
-
-    @property
-    def is_corrected(self) -> bool:
-        return self.file.path is not None
+        self._correct = correct
 
     def click(self, tool: Tool, node: int | None, point: np.ndarray | None) -> None:
         """`node` is the one under the pointer, and `point` is in mm if the click was in a slice."""
         tracing = self.tracing
+        scan = self.placed.scan
         first = self.picked
         self.picked = None
         if tool is Tool.EXTEND and first is not None and point is not None:
-            self.correct(corrections.extend(tracing, first, point, self.placed.scan))
-        elif node is None:
+            self._make(corrections.extension(tracing, first, point, scan))
+        elif tool is Tool.ADD and first is not None and point is not None:
+            self._make(corrections.addition(tracing.points[first], point, scan))
+        elif node is None or node >= len(tracing.points):
             return
         elif tool is Tool.DELETE:
-            self.correct(corrections.delete_root(tracing, node))
-        elif tool is Tool.CUT:
-            self.correct(corrections.cut(tracing, node))
-        elif tool is Tool.SHOOT:
-            down = 1 if tracing.points[:, 0].mean() >= tracing.points[node, 0] else -1
-            self.correct(replace(corrections.set_shoot(tracing, node), frame=frame_of(self.placed.scan, down)))
-        elif first is None or tool is Tool.EXTEND:
+            self._make(corrections.deletion(tracing, node, scan))
+        elif tool in (Tool.CUT, Tool.SHOOT):
+            self._make(corrections.correction_at(_AT_NODES[tool], tracing.points[node], scan))
+        elif first is None or tool in (Tool.EXTEND, Tool.ADD):
             self.picked = node
         else:
-            self.correct((corrections.join if tool is Tool.JOIN else corrections.set_parent)(tracing, first, node))
+            self._make(corrections.correction_at(_AT_NODES[tool], tracing.points[[first, node]], scan))
 
-    def correct(self, tracing: Tracing) -> None:
-        self._step([tracing], self.undoing)
-        self.redoing.clear()
+    def exclude(self, corners: np.ndarray) -> None:
+        self._make(corrections.correction_at(corrections.EXCLUDE, corners, self.placed.scan))
 
-    def undo(self) -> None:
-        self._step(self.undoing, self.redoing)
-
-    def redo(self) -> None:
-        self._step(self.redoing, self.undoing)
-
-    def _step(self, source: list[Tracing], target: list[Tracing]) -> None:
-        if source:
-            self.file.save(source[-1])
-            target.append(self.tracing)
-            self.tracing = source.pop()
-            self.picked = None
+    def _make(self, correction: Correction) -> None:
+        corrections.applied(self.tracing, correction, self.placed.scan)  # Says why, if it can't be made.
+        self._correct(correction)

@@ -1,6 +1,6 @@
 """Editing annotations, with undo. Every method returns once its edit is on the disk."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,11 +13,15 @@ _USUAL_RADIUS_PIXELS = 5
 
 
 class Editor:
-    """`radius` is that of new marks, and of those that have none."""
+    """`radius` is that of new marks, and of those that have none.
+
+    `watcher` hears of each edit of marks, with those marks as they were and as they are.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.table = store.table
+        self.watcher: Callable[[np.ndarray, np.ndarray], None] | None = None
         self._undoing: list[Change] = []
         self._redoing: list[Change] = []
         radii = self.table.snapshot().marks["radius"]
@@ -58,10 +62,10 @@ class Editor:
     def add_at(self, point: np.ndarray, artefact: bool = False) -> np.ndarray:
         return self.add(new_marks(point, self.radius, artefact=artefact))
 
-    def add(self, marks: np.ndarray) -> np.ndarray:
+    def add(self, marks: np.ndarray, is_taken_over: bool = False) -> np.ndarray:
         """Return the new rows."""
         rows = self.table.row_count + np.arange(len(marks))
-        self._edit(Change(rows, marks))
+        self._edit(Change(rows, marks, is_taken_over=is_taken_over))
         return rows
 
     def unmarked(self, marks: np.ndarray) -> np.ndarray:
@@ -112,9 +116,17 @@ class Editor:
         if not source:
             return None
         target.append(self.store.commit(source[-1]))
-        return source.pop()
+        change = source.pop()
+        self._tell(target[-1], change)
+        return change
 
     def _edit(self, change: Change) -> None:
         if len(change.rows) or change.regions is not None:
             self._undoing.append(self.store.commit(change))
             self._redoing.clear()
+            self._tell(self._undoing[-1], change)
+
+    def _tell(self, undoing: Change, change: Change) -> None:
+        if self.watcher and len(change.rows) and not change.is_taken_over:
+            before, after = (new_marks() if each.marks is None else each.marks for each in (undoing, change))
+            self.watcher(before, after)

@@ -10,11 +10,15 @@ from napari_rootseg.nuclei.marks import Annotations, Region
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Either new `regions`, or `marks` to put in the `rows`, or else `rows` to empty."""
+    """Either new `regions`, or `marks` to put in the `rows`, or else `rows` to empty.
+
+    Marks that are taken over, from a file or from the detections, are not the user's verdict on a nucleus.
+    """
 
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     marks: np.ndarray | None = None
     regions: tuple[Region, ...] | None = None
+    is_taken_over: bool = False
 
 
 class Table:
@@ -53,7 +57,7 @@ class Table:
         else:
             self.marks[rows], self._times[rows] = change.marks, change.marks["place"][:, 0]
             self.counts.update(_nucleus_times(change.marks))
-        return Change(rows, old)
+        return Change(rows, old, is_taken_over=change.is_taken_over)
 
     def _reserve(self, count: int) -> None:
         self.row_count = max(self.row_count, count)

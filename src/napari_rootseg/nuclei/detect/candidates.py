@@ -48,6 +48,8 @@ class Candidates:
         The tissue, on a coarse grid with the stack's extent. Candidates outside it are debris.
     seen_tissue : boolean array, optional
         Like `outline`, but it leaves nothing out. It gives the root's axis, and a warning.
+    is_added : boolean array, optional
+        Which a user has added. They come last.
     """
 
     shape: Shape
@@ -57,6 +59,7 @@ class Candidates:
     slabs: Sequence[Slab] = ()
     outline: np.ndarray | None = None
     seen_tissue: np.ndarray | None = None
+    is_added: np.ndarray | None = None
 
     @classmethod
     def none(cls, shape: Shape, channels: int = 1) -> Self:
@@ -65,14 +68,7 @@ class Candidates:
     def ranked(self) -> Self:
         """Put candidates in any order into ours, and drop those that got no voxel."""
         order = np.argsort(-self.scores, kind="stable")
-        order = order[self.moments[order, 0] > 0]
-        numbers = np.zeros(len(self.scores) + 1, int)
-        numbers[order + 1] = np.arange(len(order)) + 1
-        tables = {id(slab.numbers): numbers[slab.numbers] for slab in {id(s.numbers): s for s in self.slabs}.values()}
-        slabs = [replace(slab, numbers=tables[id(slab.numbers)]) for slab in self.slabs]
-        return replace(
-            self, scores=self.scores[order], coords=self.coords[order], moments=self.moments[order], slabs=slabs
-        )
+        return self._taken(order[self.moments[order, 0] > 0])
 
     def turned(self, order: Sequence[int]) -> Self:
         """Return them with their axes in another `order`."""
@@ -124,21 +120,29 @@ class Candidates:
         return self.means(threshold)[:, :3]
 
     def labels(self, threshold: float) -> LazyArray:
-        final = self._final_labels(threshold)
-        starts = np.reshape([box_start(slab.box) for slab in self.slabs], (-1, 3)).astype(int)
-        stops = starts + np.reshape([box_shape(slab.box) for slab in self.slabs], (-1, 3)).astype(int)
+        return labels_of(self.slabs, self._final_labels(threshold), self.shape)
 
-        def read(box: Box) -> np.ndarray:
-            labels = np.zeros(box_shape(box), final.dtype)
-            lows = np.maximum(starts, box_start(box))
-            highs = np.minimum(stops, box_start(box) + labels.shape)
-            for index in np.flatnonzero((lows < highs).all(1)).tolist():
-                slab = self.slabs[index]
-                shared = tuple(map(slice, lows[index], highs[index]))
-                labels[within(shared, box)] = final[slab.numbers].take(slab.unpacked()[within(shared, slab.box)])
-            return labels
+    def settled(self, threshold: float) -> Self:
+        """Return only those that count at `threshold`, each with all the voxels that it has then."""
+        kept = self.kept(threshold)
+        slabs = _renumbered(self.slabs, self._final_labels(threshold))
+        return type(self)(self.shape, self.scores[kept], self.coords[kept], self._merged_moments(threshold), slabs)
 
-        return LazyArray(self.shape, final.dtype, read)
+    def without(self, rows: np.ndarray) -> Self:
+        """Their voxels become background."""
+        return self._taken(np.delete(np.arange(len(self.scores)), rows))
+
+    def _taken(self, rows: np.ndarray) -> Self:
+        numbers = np.zeros(len(self.scores) + 1, int)
+        numbers[rows + 1] = np.arange(len(rows)) + 1
+        return replace(
+            self,
+            scores=self.scores[rows],
+            coords=self.coords[rows],
+            moments=self.moments[rows],
+            slabs=_renumbered(self.slabs, numbers),
+            is_added=None if self.is_added is None else self.is_added[rows],
+        )
 
     @cached_property
     def _hosts(self) -> np.ndarray:
@@ -157,6 +161,31 @@ class Candidates:
         offered = np.r_[own, 0][self._hosts]
         taken = np.where(kept, own, offered[np.arange(len(kept)), (offered > 0).argmax(1)])
         return np.r_[0, taken].astype(label_type(len(self.scores)))
+
+
+def labels_of(slabs: Sequence[Slab], final: np.ndarray, shape: Shape) -> LazyArray:
+    """`final` has the label for each of the slabs' numbers. Where slabs overlap, the later one shows."""
+    starts = np.reshape([box_start(slab.box) for slab in slabs], (-1, 3)).astype(int)
+    stops = starts + np.reshape([box_shape(slab.box) for slab in slabs], (-1, 3)).astype(int)
+
+    def read(box: Box) -> np.ndarray:
+        labels = np.zeros(box_shape(box), final.dtype)
+        lows = np.maximum(starts, box_start(box))
+        highs = np.minimum(stops, box_start(box) + labels.shape)
+        for index in np.flatnonzero((lows < highs).all(1)).tolist():
+            slab = slabs[index]
+            shared = tuple(map(slice, lows[index], highs[index]))
+            labels[within(shared, box)] = final[slab.numbers].take(slab.unpacked()[within(shared, slab.box)])
+        return labels
+
+    return LazyArray(shape, final.dtype, read)
+
+
+def _renumbered(slabs: Sequence[Slab], numbers: np.ndarray) -> list[Slab]:
+    """The slabs of one block share their table."""
+    tables = {id(slab.numbers): slab.numbers for slab in slabs}
+    tables = {key: numbers[table] for key, table in tables.items()}
+    return [replace(slab, numbers=tables[id(slab.numbers)]) for slab in slabs]
 
 
 def label_type(count: int) -> type[np.unsignedinteger]:

@@ -1,4 +1,4 @@
-"""Correcting a tracing. Each function takes nodes by their indices, and returns a new tracing."""
+"""Editing a tracing. Each function takes nodes by their indices, and returns a new tracing."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from napari_rootseg.roots.tree.tracing import LEFT_OUT, Tracing, last_reached
 
 _DETOUR_MM = 4  # How far a path may leave the box around its ends.
 _MOST_PATH_VOXELS = 5e6
+_USUAL_RADIUS_MM = 0.3
 
 
 def delete_root(tracing: Tracing, node: int) -> Tracing:
@@ -61,19 +62,28 @@ def set_shoot(tracing: Tracing, node: int) -> Tracing:
     return _sorted(replace(turned, plants=plants))
 
 
-def extend(tracing: Tracing, node: int, target: np.ndarray, brightness: Volume) -> Tracing:
-    """Lengthen the root through `node` to `target`, in mm, along the brightest way."""
-    tip = int(tracing.root_nodes[tracing.root_of[node]][-1])
-    points = _brightest_path(tracing.points[tip], target, brightness)[1:]
+def grown(tracing: Tracing, parent: int, points: np.ndarray, continues: bool = False) -> Tracing:
+    """Add a root through `points` that leaves at `parent`, or `continues` from there. With -1, it is a new plant."""
     count = len(points)
-    same = np.ones(len(points), bool)
-    added = Tracing(
-        points, tracing.radii[tip] * same, np.arange(count) - 1, same, same, np.full(count, tracing.plants[tip])
-    )
-    return _relinked(tracing.plus(added), len(tracing.parents), tip, continues=True)
+    known = tracing.radii[np.isfinite(tracing.radii)]
+    radius = float(np.median(known)) if len(known) else _USUAL_RADIUS_MM
+    if parent >= 0:
+        radius = tracing.radii[parent] if continues else np.fmin(radius, tracing.radii[parent])
+    plant = tracing.plants[parent] if parent >= 0 else tracing.plants.max(initial=-1).clip(-1) + 1
+    is_inner = np.arange(count) > 0
+    added = Tracing(points, np.full(count, radius), np.arange(count) - 1, is_inner, is_inner, np.full(count, plant))
+    return _relinked(tracing.plus(added), len(tracing.parents), parent, continues)
 
 
-def _brightest_path(start: np.ndarray, end: np.ndarray, volume: Volume) -> np.ndarray:
+def without_nodes(tracing: Tracing, is_gone: np.ndarray) -> Tracing:
+    """What loses its path to the shoot is left out, and can be joined again."""
+    rest = tracing.taken(kept := np.flatnonzero(~is_gone))
+    is_cut_off = (tracing.parents[kept] >= 0)[last_reached(rest.parents)]
+    return replace(rest, plants=np.where(is_cut_off & (rest.plants >= 0), LEFT_OUT, rest.plants))
+
+
+def brightest_path(start: np.ndarray, end: np.ndarray, volume: Volume) -> np.ndarray:
+    """All points are in mm."""
     spacing = np.array(volume.spacing_mm)
     origin = np.array(volume.origin_mm)
     ends = ((np.array([start, end]) - origin) / spacing).round().clip(0, np.subtract(volume.shape, 1)).astype(int)
@@ -81,7 +91,7 @@ def _brightest_path(start: np.ndarray, end: np.ndarray, volume: Volume) -> np.nd
     low = np.maximum(ends.min(0) - reach, 0)
     high = ends.max(0) + reach + 1
     if np.prod(high - low) > _MOST_PATH_VOXELS:
-        raise RootsegError("That point is too far from the root's tip. Extend it in shorter steps.")
+        raise RootsegError("Those two points are too far apart. Draw the root in shorter steps.")
     frame = volume.data[-1] if volume.has_time else volume.data
     light = ndimage.gaussian_filter(np.nan_to_num(np.asarray(frame[tuple(map(slice, low, high))], np.float32)), 0.7)
     dark, bright = np.percentile(light, [50, 99.8])
