@@ -21,9 +21,9 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
-from napari_rootseg.gui.annotate.sitting import Sitting
+from napari_rootseg.gui.annotations.editor import AnnotationEditor
 from napari_rootseg.gui.views.linked import LinkedViews
-from napari_rootseg.gui.views.sketch import Sketch
+from napari_rootseg.gui.views.slice_layer import SliceLayer
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.io.stack import Stack
@@ -42,9 +42,9 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds, self._since, self._stack = 0.0, 0.0, [False]
-        for owner, name in ((Sitting, "mark"), (LinkedViews, "redraw"), (LinkedViews, "move_to")):
+        for owner, name in ((AnnotationEditor, "mark"), (LinkedViews, "redraw"), (LinkedViews, "move_to")):
             self._watch(owner, name, True)
-        for owner, name in ((Sketch, "draw"), (LinkedViews, "_set_slices")):
+        for owner, name in ((SliceLayer, "draw"), (LinkedViews, "_set_slices")):
             self._watch(owner, name, False)
 
     def _watch(self, owner: type, name: str, is_ours: bool) -> None:
@@ -73,12 +73,12 @@ def measure(shape: tuple[int, ...], count: int, repeats: int, stopwatch: Stopwat
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
     dock = welcome(viewer, Stack(data, Layout("TZYX", shape, "uint8", SPACING, "um"), "a", folder / "a.tif"), None)
-    dock.tabs.setCurrentIndex(1)
-    dock.annotate_panel.edit_button.click()
-    sitting, coords = dock.annotator.sitting, rng.uniform(0, np.subtract(shape, 1), (count, 4))
+    dock.show_tab("Correct")
+    dock.pages["Correct"].nuclei.edit_button.click()
+    editor, coords = dock.workspace.annotator.editor, rng.uniform(0, np.subtract(shape, 1), (count, 4))
     coords[:, 0] = np.arange(count) % shape[0]
-    sitting.add(new_marks(coords, RADIUS))
-    sitting.editor.store.write_files()
+    editor.add(new_marks(coords, RADIUS))
+    editor.document.store.write_files()
     QTest.qWait(1500)
     canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
 
@@ -100,7 +100,7 @@ def measure(shape: tuple[int, ...], count: int, repeats: int, stopwatch: Stopwat
         "add": median_times(click),
         "slice": median_times(lambda index: viewer.dims.set_current_step(1, index % 30)),
     }
-    if sitting.table.counts.total() != count + repeats:
+    if editor.table.counts.total() != count + repeats:
         raise SystemExit("Some clicks added no point.")
     dock.close()
     viewer.close()

@@ -61,26 +61,26 @@ def dock(job: str, file: Path, device: str) -> Work:
 
     viewer, folder, loop = napari.Viewer(), new_folders(file), QEventLoop()
     widget = welcome(viewer, None, None)
-    widget.find_panel.device_box.value = device
-    widget.find_panel.diameter_field.setText(str(DIAMETER))
+    widget.pages["Find"].device_box.value = device
+    widget.pages["Find"].diameter_field.setText(str(DIAMETER))
 
     def wait(seconds: float = 0) -> None:
         # Qt's own test helpers keep Python's lock while they wait, and would starve the worker.
         end = time.perf_counter() + seconds
-        while widget.worker.is_busy or time.perf_counter() < end:
+        while widget.workspace.work.worker.is_busy or time.perf_counter() < end:
             start = time.perf_counter()
             QTimer.singleShot(10, loop.quit)
             loop.exec()
-            if widget.worker.is_busy and not seconds:
+            if widget.workspace.work.worker.is_busy and not seconds:
                 stalls.append(time.perf_counter() - start - 0.01)
 
     def run() -> None:
         viewer.layers.clear()
         stalls.clear()
         for step in (
-            lambda: widget.open_file(file),
-            getattr(widget.find_panel, f"{job}_button").click,
-            lambda: widget.find_panel.save(folder()),
+            lambda: widget.workspace.opener.open(file),
+            getattr(widget.pages["Find"], f"{job}_button").click,
+            lambda: widget.pages["Find"].result_panel.save(folder()),
         ):
             step()
             wait()

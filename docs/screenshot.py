@@ -15,7 +15,7 @@ from napari_rootseg.io.writing import write_tiff
 
 def settle(dock: Dock) -> None:
     loop = QEventLoop()
-    timer = QTimer(interval=1500, timeout=lambda: dock.worker.is_busy or loop.quit())
+    timer = QTimer(interval=1500, timeout=lambda: dock.workspace.work.worker.is_busy or loop.quit())
     timer.start()
     loop.exec()
 
@@ -26,9 +26,9 @@ def save(viewer: napari.Viewer, dock: Dock, name: str) -> None:
 
 
 def roots(viewer: napari.Viewer, dock: Dock) -> None:
-    dock.find_panel.roots_button.click()
+    dock.pages["Find"].buttons["roots"].click()
     settle(dock)
-    dock.show_page(dock.tree_panel)
+    dock.show_tab("Correct")
     viewer.layers["simulated scan: roots"].visible = False
     viewer.dims.ndisplay = 3
     viewer.scene.camera.set_view_direction((0, 1, 0), (-1, 0, 0))
@@ -40,14 +40,14 @@ def nuclei(viewer: napari.Viewer, dock: Dock, file: Path) -> None:
     write_tiff(file, simulate_nuclei(3, shape=(20, 150, 300), sample="markers", frames=8, drift=0.3).stack)
     viewer.dims.ndisplay = 2
     viewer.layers.clear()
-    dock.open_file(file)
+    dock.workspace.opener.open(file)
     settle(dock)
-    dock.find_panel.nuclei_button.click()
+    dock.pages["Find"].buttons["nuclei"].click()
     settle(dock)
-    dock.show_page(dock.measure_panel)
-    dock.measure_panel.events.measure_button.click()
+    dock.show_tab("Measure")
+    dock.pages["Measure"].events.measure_button.click()
     settle(dock)
-    dock.go_to(dock.measure_panel.events.timeline.points[-1])
+    dock.workspace.go_to(dock.pages["Measure"].events.timeline.points[-1])
     save(viewer, dock, "nuclei.png")
 
 

@@ -44,7 +44,7 @@ def click(dock, point):
     from qtpy.QtCore import QPoint, Qt
     from qtpy.QtTest import QTest
 
-    canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.views.main.scene.camera
+    canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.workspace.views.main.scene.camera
     down, right = (np.subtract(point, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
 

@@ -86,6 +86,8 @@ class Task[Settings: CheckedOptions](ABC):
         For each tidy table of an experiment, the file of each result that it joins.
     truths
         For each suffix of a file that holds an image's truth, the pattern of the result's file to score against it.
+    in_dock
+        Whether the dock has a button for it.
     simulation
         The options of `simulate`, if it has a simulator. Their docstring describes what it writes.
     """
@@ -96,6 +98,7 @@ class Task[Settings: CheckedOptions](ABC):
     settings: type[Settings]
     tables: ClassVar[Mapping[str, str]] = MappingProxyType({})
     truths: ClassVar[Mapping[str, str]] = MappingProxyType({})
+    in_dock: ClassVar[bool] = True
     simulation: ClassVar[type[CheckedOptions] | None] = None
     fine_tuning: ClassVar[FineTuning | None] = None
 
@@ -113,6 +116,10 @@ class Task[Settings: CheckedOptions](ABC):
     def sentence(self, result: Any) -> str:
         """The part of the report's sentence that is quick to say."""
         return self.report(result, ".tif").sentence
+
+    def headline(self, result: Any) -> str:
+        """Its main numbers, in a few words."""
+        return self.sentence(result)
 
     def load(self, folder: Path, record: Record, volume: Volume) -> Result:
         raise RootsegError(f"{folder}: this is no result of finding roots or nuclei, so it can't be opened again.")

@@ -20,4 +20,4 @@ def dock(viewer, qtbot):
 
 @pytest.fixture
 def finish(qtbot):
-    return lambda dock: qtbot.waitUntil(lambda: not dock.worker.is_busy, timeout=120_000)
+    return lambda dock: qtbot.waitUntil(lambda: not dock.workspace.work.worker.is_busy, timeout=120_000)

@@ -24,26 +24,26 @@ class Bench:
         self.viewer, self.qtbot, self.path = viewer, qtbot, path
         viewer.window.set_geometry(0, 0, 1300, 900)
         self.dock = welcome(viewer, read_stack(path), None)
-        self.panel, self.window = self.dock.annotate_panel, self.dock.window()
+        self.panel, self.window = self.dock.pages["Correct"].nuclei, self.dock.window()
         self.window.activateWindow()
         qtbot.waitUntil(self.window.isActiveWindow)
-        self.dock.show_page(self.panel)
+        self.dock.show_tab("Correct")
         qtbot.mouseClick(self.panel.edit_button, Button.LeftButton)
         self.settle()
         viewer.scene.camera.zoom = 6
-        self.sitting.go_to(MIDDLE)
+        self.editor.go_to(MIDDLE)
         self.settle()
 
     @property
-    def sitting(self):
-        return self.dock.annotator.sitting
+    def editor(self):
+        return self.dock.workspace.annotator.editor
 
     def settle(self):
         self.qtbot.wait(20)
-        self.dock.views.redraw()
+        self.dock.workspace.views.redraw()
 
     def model(self, view):
-        return self.dock.views.viewers[list(VIEWS).index(view)]
+        return self.dock.workspace.views.viewers[list(VIEWS).index(view)]
 
     def canvas(self, view):
         widgets = self.window.findChildren(QtViewer)
@@ -97,7 +97,7 @@ def along(axis, voxels):
 
 def test_add_move_and_delete_in_each_view(bench):
     for view, (normal, vertical, horizontal) in VIEWS.items():
-        bench.sitting.go_to(MIDDLE)
+        bench.editor.go_to(MIDDLE)
         bench.settle()
         point = MIDDLE + along(horizontal, -8)
         bench.click(view, point)
@@ -121,11 +121,11 @@ def test_add_move_and_delete_in_each_view(bench):
 
 def test_rendered_circles_are_sections_of_the_sphere(bench):
     bench.viewer.layers["cells"].visible = bench.viewer.canvas.overlays.scale_bar.visible = False
-    bench.sitting.add(new_marks(MIDDLE, radius=5))
+    bench.editor.add(new_marks(MIDDLE, radius=5))
     bench.viewer.scene.camera.zoom = zoom = 12
 
     def yellow(view, point):
-        bench.sitting.go_to(point)
+        bench.editor.go_to(point)
         bench.settle()
         bench.model(view).scene.camera.center = (0, *(MIDDLE * (1, *CONFOCAL))[list(VIEWS[view][1:])])
         red, _, blue, _ = rgba_of(bench.canvas(view)).transpose(2, 0, 1).astype(int)
@@ -141,8 +141,8 @@ def test_rendered_circles_are_sections_of_the_sphere(bench):
         assert len(yellow(view, MIDDLE + along(0, 1))) == 0
     bench.panel.ghost_box.click()
     bench.settle()
-    assert [drawing.layer.size.tolist() for drawing in bench.dock.annotator.drawings] == [[20]] * 3
-    bench.sitting.go_to(MIDDLE + along(1, 5))
+    assert [drawing.layer.size.tolist() for drawing in bench.dock.workspace.annotator.drawings] == [[20]] * 3
+    bench.editor.go_to(MIDDLE + along(1, 5))
     bench.viewer.dims.ndisplay = 3
     bench.settle()
     spheres = bench.viewer.layers["annotations"]
@@ -151,11 +151,11 @@ def test_rendered_circles_are_sections_of_the_sphere(bench):
 
 def test_selecting_several_stays_within_the_time_point(bench):
     coords = [MIDDLE + along(3, x) for x in (-20, 0, 20)]
-    bench.sitting.add(new_marks([*coords, MIDDLE + along(0, 1)]))
+    bench.editor.add(new_marks([*coords, MIDDLE + along(0, 1)]))
     bench.drag("XY", MIDDLE + np.array([0, 0, -10, -30]), MIDDLE + np.array([0, 0, 10, 8]), Modifier.ShiftModifier)
     bench.click("XY", coords[0], Modifier.ShiftModifier)
     bench.click("XY", coords[2], Modifier.ShiftModifier)
-    assert bench.sitting.selected.tolist() == [1, 2]
+    assert bench.editor.selected.tolist() == [1, 2]
     bench.key(Key.Key_D)
     bench.key(Key.Key_Delete)
     assert len(bench.saved().nuclei) == 4
@@ -165,15 +165,15 @@ def test_selecting_several_stays_within_the_time_point(bench):
     bench.key(Key.Key_A)
     assert bench.viewer.canvas.overlays.text.text == "t 1: 3 nuclei marked"
     bench.key(Key.Key_Z, Modifier.ControlModifier)
-    assert (bench.sitting.t, [bench.panel.counts.cell(0, t) for t in range(3)]) == (2, ["0", "3", "1"])
+    assert (bench.editor.t, [bench.panel.counts.cell(0, t) for t in range(3)]) == (2, ["0", "3", "1"])
     bench.click("XY", MIDDLE + along(3, 2), Modifier.ControlModifier)
-    assert bench.sitting.table.counts[2] == 2
+    assert bench.editor.table.counts[2] == 2
     bench.key(Key.Key_A)
     bench.key(Key.Key_Q)
-    assert bench.sitting.crosshair.tolist() == coords[2].tolist()
+    assert bench.editor.crosshair.tolist() == coords[2].tolist()
     table = bench.panel.table
     QTest.mouseClick(table.viewport(), Button.LeftButton, pos=table.visualRect(table.model().index(0, 0)).center())
-    assert bench.sitting.crosshair.tolist() == coords[0].tolist()
+    assert bench.editor.crosshair.tolist() == coords[0].tolist()
 
 
 def test_marks_for_training_and_snapping(bench):
@@ -189,7 +189,7 @@ def test_marks_for_training_and_snapping(bench):
     np.testing.assert_allclose([saved.regions[0].low, saved.regions[0].high], [(5, 20, 20), (11, 50, 60)], atol=0.4)
     bench.panel.tool_box.setCurrentText("Nucleus")
     bench.panel.snap_box.click()
-    bench.sitting.set_radius(4)
+    bench.editor.set_radius(4)
     QTest.mouseMove(bench.canvas("XY"), bench.pixel("XY", (2, 8, 41, 63)))  # S steps the view under the pointer.
     bench.qtbot.wait(200)
     bench.key(Key.Key_S)
@@ -198,21 +198,21 @@ def test_marks_for_training_and_snapping(bench):
 
 
 def test_detections_are_taken_over_once_and_shown_in_all_views(bench, finish):
-    bench.sitting.add(mine := new_marks((0, 4, 17, 21), 4))
-    bench.dock.find_panel.diameter_field.setText("8")
+    bench.editor.add(mine := new_marks((0, 4, 17, 21), 4))
+    bench.dock.pages["Find"].diameter_field.setText("8")
     for _ in range(2):
-        bench.dock.find_panel.nuclei_button.click()
+        bench.dock.pages["Find"].buttons["nuclei"].click()
         finish(bench.dock)
         bench.panel.take_button.click()
         nuclei = bench.saved().nuclei
         assert (nuclei[:1].tobytes(), nuclei["detected"].sum()) == (mine.tobytes(), 5)
     bench.viewer.layers["cells"].contrast_limits = (5, 500)
-    bench.dock.views.panes.parentWidget().setFloating(True)
+    bench.dock.workspace.views.panes.parentWidget().setFloating(True)
     bench.settle()
-    for pane in bench.dock.views.side_viewers:
+    for pane in bench.dock.workspace.views.side_viewers:
         assert [layer.name for layer in pane.layers][:3] == ["cells", "cells: nuclei", "cells: centres"]
         assert (pane.layers[0].contrast_limits, pane.scene.camera.zoom) == ([5, 500], 6)
-    bench.sitting.go_to(MIDDLE)
+    bench.editor.go_to(MIDDLE)
     bench.settle()
     bench.click("YZ", MIDDLE)
     assert len(bench.saved().nuclei) == 7
@@ -234,11 +234,11 @@ def test_annotations_outlive_their_layers_and_go_to_and_from_fiji(bench, finish,
     assert bench.viewer.layers["annotations"].scale.tolist() == [1, 3, 1, 1]
     bench.viewer.layers.clear()
     bench.settle()
-    assert bench.sitting is None
+    assert bench.editor is None
     assert [row["z_um"] for row in read_rows(tmp_path / "cells.points.csv")] == ["3.0"]
-    bench.dock.open_file(bench.path)
+    bench.dock.workspace.opener.open(bench.path)
     finish(bench.dock)
     bench.settle()
-    assert bench.sitting.table.counts == {0: 1}
+    assert bench.editor.table.counts == {0: 1}
     bench.panel.export_file(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "x,y,z,t\n5.0,7.5,1.0,0\n"

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from napari_rootseg import write_tracing
-from napari_rootseg.gui.compare.panel import PAPER_COLOURS, SAFE_COLOURS
+from napari_rootseg.gui.tabs.teach.compare.panel import PAPER_COLOURS, SAFE_COLOURS
 from napari_rootseg.nuclei.marks import new_marks
 
 OFFSET = np.array([30, -12, 7])
@@ -18,7 +18,8 @@ def window(make_napari_viewer, qtbot):
     viewer = make_napari_viewer(show=True)
     viewer.window.set_geometry(0, 0, 1300, 900)
     _, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
-    dock.tabs.setCurrentIndex(4)
+    dock.show_tab("Teach")
+    dock.pages["Teach"].setCurrentIndex(1)
     yield [viewer, dock]
     dock.close()
     qtbot.wait(50)
@@ -27,8 +28,8 @@ def window(make_napari_viewer, qtbot):
 def centre_of(colour, dock, view=0):
     """Return where the pixels of `colour` lie in a view, as the world's two shown coordinates, or None."""
     QTest.qWait(50)
-    dock.views.redraw()
-    viewer = dock.views.viewers[view]
+    dock.workspace.views.redraw()
+    viewer = dock.workspace.views.viewers[view]
     canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
     pixels = rgba_of(canvas)
     where = np.argwhere(np.abs(pixels - 255 * transform_color(colour))[..., :3].max(2) < 12)
@@ -42,9 +43,9 @@ def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_pa
     viewer, dock = window
     scan = np.maximum(rod(0, (0, 12, 14)).data, rod(0, (0, 12, 40)).data)
     viewer.add_image(scan, scale=MRI, translate=OFFSET, units="mm")
-    dock.find_panel.roots_button.click()
+    dock.pages["Find"].buttons["roots"].click()
     finish(dock)
-    panel, truth = dock.compare_panel, (rod(0, (0, 12, 14)).data > 2000) | (rod(0, (0, 36, 30)).data > 2000)
+    panel, truth = dock.pages["Teach"].compare, (rod(0, (0, 12, 14)).data > 2000) | (rod(0, (0, 36, 30)).data > 2000)
     panel.truth_box.choose(viewer.add_labels(truth, scale=MRI, translate=OFFSET, units="mm", visible=False))
     panel.compare_button.click()
     finish(dock)
@@ -57,7 +58,7 @@ def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_pa
     panel.class_boxes[2].click()
     assert centre_of(SAFE_COLOURS[1], dock) is None
 
-    write_tracing(tmp_path / "true.rsml", dock.tree_keeper.tracing)
+    write_tracing(tmp_path / "true.rsml", dock.workspace.trees.tracing)
     panel.subject_box.setCurrentText("Root tree")
     assert viewer.layers["scan: roots"].visible
     panel.choose_file(tmp_path / "true.rsml")
@@ -71,27 +72,27 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     viewer, dock = window
     right, false, missed = np.array([(8, 16, 20), (8, 44, 60), (8, 16, 60)])
     viewer.add_image(balls([right, false]).data, name="a", scale=CONFOCAL, translate=OFFSET, units="um")
-    dock.find_panel.diameter_field.setText("8")
-    dock.find_panel.nuclei_button.click()
+    dock.pages["Find"].diameter_field.setText("8")
+    dock.pages["Find"].buttons["nuclei"].click()
     finish(dock)
-    panel = dock.compare_panel
+    panel = dock.pages["Teach"].compare
     panel.compare_button.click()
     finish(dock)
     assert "no scores" in panel.summary.text()
     assert "2 to review" in panel.review.label.text()
-    sitting = dock.annotator.sitting
-    sitting.add(new_marks([(0, *right), (0, *missed)], 4))
-    dock.views.show_side_views(True)
+    editor = dock.workspace.annotator.editor
+    editor.add(new_marks([(0, *right), (0, *missed)], 4))
+    dock.workspace.views.show_side_views(True)
     qtbot.wait(100)
     viewer.scene.camera.zoom = 5
     for colour, voxel in zip(SAFE_COLOURS, (right, false, missed), strict=True):
-        sitting.go_to(np.r_[0, voxel])
+        editor.go_to(np.r_[0, voxel])
         for view, axes in enumerate(([1, 2], [0, 2], [0, 1])):
             assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.6)
 
     def counts():
         qtbot.wait(50)
-        dock.views.redraw()
+        dock.workspace.views.redraw()
         return [panel.card.scores[name] for name in ("tp", "fp", "fn")]
 
     def press(key):
@@ -101,16 +102,16 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     dock.window().activateWindow()
     qtbot.waitUntil(dock.window().isActiveWindow)
     assert press(Qt.Key.Key_N) == [1, 1, 1]
-    assert sitting.crosshair[1:].tolist() == false.tolist()
+    assert editor.crosshair[1:].tolist() == false.tolist()
     assert press(Qt.Key.Key_R) == [2, 0, 1]
     assert press(Qt.Key.Key_F) == [2, 0, 0]
-    assert sitting.table.snapshot().artefacts["place"].tolist() == [[0, *missed]]
+    assert editor.table.snapshot().artefacts["place"].tolist() == [[0, *missed]]
     panel.review.undo_button.click()
     assert counts() == [2, 0, 1]
     panel.tolerance_field.setValue(0.01)
     assert counts()[0] == 1
-    panel.slider.setValue(95)
-    qtbot.waitUntil(lambda: sum(counts()[:2]) == dock.result_panel.result().counts[0])
+    panel.threshold.slider.setValue(95)
+    qtbot.waitUntil(lambda: sum(counts()[:2]) == dock.workspace.results.result().counts[0])
     panel.export(tmp_path)
     assert len(read_rows(tmp_path / "comparison/curve.csv")) == 19
     window.clear()

@@ -36,13 +36,13 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     write_tiff(tmp_path / "cells.tif", balls(CENTRES))
     viewer = make_napari_viewer(show=True)
     dock = welcome(viewer, read_stack(tmp_path / "cells.tif"), None)
-    dock.annotator.set_editing(True)
+    dock.workspace.annotator.set_editing(True)
     qtbot.wait(100)
     for centre in CENTRES[:3]:
         click(dock, np.multiply(centre[1:], 0.5))
-    panel, jobs = dock.train_panel, dock.train_panel.jobs
-    dock.find_panel.diameter_field.setText("8")
-    dock.tabs.setCurrentIndex(3)
+    panel, jobs = dock.pages["Teach"].fine_tune, dock.pages["Teach"].fine_tune.jobs
+    dock.pages["Find"].diameter_field.setText("8")
+    dock.show_tab("Teach")
     panel.options[NUCLEI].steps.value = 12
     qtbot.mouseClick(panel.start_button, Qt.MouseButton.LeftButton)
     finish(dock)
@@ -51,17 +51,17 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     assert "too little data" in jobs.status.text()
     qtbot.mouseClick(jobs.apply_button, Qt.MouseButton.LeftButton)
     finish(dock)
-    result = dock.result_panel.result()
+    result = dock.workspace.results.result()
     assert result.run.model_sha256 == load_model("nuclei", jobs.job.path).sha256 != load_model("nuclei").sha256
     assert result.counts == [6], "the nuclei that were not marked are still found"
-    assert dock.find_panel.model_for("roots") is None
+    assert dock.pages["Find"].models.roots.value is None
     dock.close()
 
 
 def test_a_job_is_stopped_killed_found_again_and_resumed(viewer, dock, qtbot, finish):
     scan = rod(0, (0, 20, 20))
     viewer.add_image(scan.data, scale=scan.spacing, units="mm", name="no file")
-    panel, jobs = dock.train_panel, dock.train_panel.jobs
+    panel, jobs = dock.pages["Teach"].fine_tune, dock.pages["Teach"].fine_tune.jobs
     panel.kind_box.setCurrentText("Roots: scribbles")
     panel.paint_button.click()
     viewer.layers["scribbles"].data[:, 20, 20], viewer.layers["scribbles"].data[:, 40, :] = 1, 2
@@ -78,7 +78,7 @@ def test_a_job_is_stopped_killed_found_again_and_resumed(viewer, dock, qtbot, fi
     jobs.resume_button.click()
     wait_for(qtbot, jobs, lambda: job.status().seconds > stopped_at and job.status().state == "running")
     qtbot.addWidget(later_dock := Dock(viewer))
-    later = later_dock.train_panel.jobs
+    later = later_dock.pages["Teach"].fine_tune.jobs
     later.refresh()
     assert (later.job, later.stop_button.isEnabled()) == (job, True)
     jobs.processes[job].kill()
@@ -96,14 +96,14 @@ def test_a_job_is_stopped_killed_found_again_and_resumed(viewer, dock, qtbot, fi
 
 def test_a_failure_shows_its_cause_and_a_job_can_be_saved(viewer, dock, qtbot, finish, tmp_path):
     write_tiff(tmp_path / "cells.tif", balls(CENTRES))
-    dock.open_file(tmp_path / "cells.tif")
+    dock.workspace.opener.open(tmp_path / "cells.tif")
     finish(dock)
-    panel = dock.train_panel
+    panel = dock.pages["Teach"].fine_tune
     panel.start_button.click()
     finish(dock)
     assert "no annotations" in dock.message.text()
-    dock.annotator.open().mark(np.array([0, *CENTRES[0]]))
-    dock.find_panel.diameter_field.setText("0.01")
+    dock.workspace.annotator.open().mark(np.array([0, *CENTRES[0]]))
+    dock.pages["Find"].diameter_field.setText("0.01")
     panel.export(tmp_path / "cluster")
     finish(dock)
     (source,) = JobSettings.read(next(tmp_path.glob("cluster/*/job.json"))).data

@@ -6,7 +6,7 @@ from drawn import balls
 from qtpy.QtCore import Qt
 
 from napari_rootseg.gui.dock import Dock
-from napari_rootseg.gui.raw_form import RawForm
+from napari_rootseg.gui.widgets.raw_form import RawForm
 from napari_rootseg.io import reading
 
 CENTRES = [(4, 16, 20), (10, 44, 60)]
@@ -15,9 +15,9 @@ CENTRES = [(4, 16, 20), (10, 44, 60)]
 @pytest.fixture
 def opened(dock, finish):
     def opened(path):
-        dock.open_file(path)
+        dock.workspace.opener.open(path)
         finish(dock)
-        return dock.image_panel
+        return dock.workspace.image_panel
 
     return opened
 
@@ -41,9 +41,9 @@ def test_answers_are_remembered_for_the_next_file_of_that_kind_and_never_overrul
 
 
 def test_settings_are_remembered_and_shown(dock, viewer, qtbot):
-    dock.find_panel.options.method.value = type(dock.find_panel.options.method.value)("dog")
+    dock.pages["Find"].options.method.value = type(dock.pages["Find"].options.method.value)("dog")
     qtbot.addWidget(again := Dock(viewer))
-    assert (again.find_panel.options.method.value, again.find_panel.advanced.isExpanded()) == ("dog", True)
+    assert (again.pages["Find"].options.method.value, again.pages["Find"].advanced.isExpanded()) == ("dog", True)
 
 
 def test_a_scene_is_chosen_in_the_dock(dock, viewer, opened, finish, tmp_path):
@@ -73,7 +73,7 @@ def test_a_raw_file_whose_name_says_nothing_gets_a_form(opened, tmp_path, monkey
 def test_a_flat_image_is_called_that(dock, viewer):
     viewer.add_image(np.zeros((9, 9)))
     assert "2D image" in dock.message.text()
-    dock.find_panel.nuclei_button.click()
+    dock.pages["Find"].buttons["nuclei"].click()
     assert "2D image" in dock.message.text()
 
 
@@ -86,7 +86,7 @@ def test_a_large_file_stays_on_the_disk(dock, viewer, opened, finish, tmp_path, 
     panel = opened(tmp_path / "a.tif")
     assert not isinstance(panel.layer.data, np.ndarray)
     panel.channel_box.setCurrentIndex(1)
-    dock.find_panel.nuclei_button.click()
+    dock.pages["Find"].buttons["nuclei"].click()
     finish(dock)
     assert len(viewer.layers["a channel 1: centres"].data) == 2
 
@@ -96,5 +96,5 @@ def test_napari_opens_a_microscopes_file_with_its_channels(make_napari_viewer, p
     layers = viewer.open(public_data / "stacks/cluster.nd2", plugin=None)
     qtbot.addWidget(dock := Dock(viewer))
     assert [layer.data.shape for layer in layers] == [(3, 10, 31, 38)] * 2
-    assert dock.image_panel.channel_box.itemText(1) == "1 (FM 4-64/2% CHAPS)"
+    assert dock.workspace.image_panel.channel_box.itemText(1) == "1 (FM 4-64/2% CHAPS)"
     assert layers[0].scale[1] == 0.5

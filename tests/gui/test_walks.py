@@ -32,7 +32,7 @@ def window(make_napari_viewer, qtbot, tmp_path, monkeypatch):
 @pytest.fixture
 def press(window, qtbot, finish):
     def press(page, button):
-        window[1].show_page(page)
+        window[1].show_tab(page)
         assert button.isEnabled(), button.toolTip()
         qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         finish(window[1])
@@ -44,28 +44,28 @@ def press(window, qtbot, finish):
 def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, tmp_path):
     (viewer, dock), truth = window, simulate_nuclei(5, sample="markers", shape=(18, 100, 160), frames=3)
     write_tiff(tmp_path / "root.tif", truth.stack)
-    dock.open_file(tmp_path / "root.tif")
+    dock.workspace.opener.open(tmp_path / "root.tif")
     finish(dock)
-    dock.find_panel.diameter_field.setText("7")
-    dock.find_panel.options.tissue_only.native.setCurrentText("Yes")  # The stack has debris.
-    press(dock.annotate_panel, dock.annotate_panel.edit_button)
+    dock.pages["Find"].diameter_field.setText("7")
+    dock.pages["Find"].options.tissue_only.native.setCurrentText("Yes")  # The stack has debris.
+    press(dock.pages["Correct"].nuclei, dock.pages["Correct"].nuclei.edit_button)
     marked = truth.points[(truth.points[:, 0] == 0) & (np.abs(truth.points[:, 3] - 80) < 70)][:2]
     for point in marked:
-        dock.go_to(point.round())
+        dock.workspace.go_to(point.round())
         qtbot.wait(50)
         click(dock, point[2:] * 0.6)
-    assert len(dock.annotator.sitting.table.snapshot().nuclei) == 2
+    assert len(dock.workspace.annotator.editor.table.snapshot().nuclei) == 2
 
-    jobs = dock.train_panel.jobs
-    dock.train_panel.options[NUCLEI].steps.value = 4
-    press(dock.train_panel, dock.train_panel.start_button)
+    jobs = dock.pages["Teach"].fine_tune.jobs
+    dock.pages["Teach"].fine_tune.options[NUCLEI].steps.value = 4
+    press(dock.pages["Teach"].fine_tune, dock.pages["Teach"].fine_tune.start_button)
     qtbot.waitUntil(lambda: (jobs.refresh(), jobs.apply_button.isEnabled())[1], timeout=240_000)
-    press(dock.train_panel, jobs.apply_button)
-    found = dock.result_panel.result()
+    press(dock.pages["Teach"].fine_tune, jobs.apply_button)
+    found = dock.workspace.results.result()
     assert found.run.model_name != "bundled"
     assert len(found.points) == pytest.approx(len(truth.points), abs=3)
 
-    compare = dock.compare_panel
+    compare = dock.pages["Teach"].compare
     press(compare, compare.compare_button)
     assert (compare.card.scores["tp"], compare.card.scores["fn"]) == (2, 0)
     press(compare, compare.review.buttons["N"])
@@ -73,41 +73,43 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     qtbot.waitUntil(lambda: compare.card.scores["tp"] == 3)
     press(compare, compare.compare_button)
 
-    events = dock.measure_panel.events
-    press(dock.measure_panel, events.measure_button)
+    events = dock.pages["Measure"].events
+    press(dock.pages["Measure"], events.measure_button)
     assert len(viewer.layers["root: events"].data) == len(found.points)
-    press(dock.measure_panel, events.save_button)
+    press(dock.pages["Measure"], events.save_button)
     assert [int(row["count"]) for row in read_rows(tmp_path / "out/root/counts.csv")] == found.counts
     assert "Time, min" in (tmp_path / "out/root/counts.svg").read_text()
     assert dock.width() < 0.33 * dock.window().width()
-    assert not any(dock.tabs.widget(index).horizontalScrollBar().maximum() for index in (0, 2, 3, 4, 5))
+    assert not any(dock.tabs.widget(index).horizontalScrollBar().maximum() for index in range(5))
 
 
 def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_path, plant):
     viewer, dock = window
     plant.scan.data.tofile(tmp_path / "pot_65x70x31.raw")
     write_tracing(tmp_path / "true.rsml", plant.tracing)
-    dock.open_file(tmp_path / "pot_65x70x31.raw")
+    dock.workspace.opener.open(tmp_path / "pot_65x70x31.raw")
     finish(dock)
-    for field, text in zip(dock.image_panel.spacing_fields, ("1", "0.27", "0.27"), strict=True):
+    for field, text in zip(dock.workspace.image_panel.spacing_fields, ("1", "0.27", "0.27"), strict=True):
         qtbot.keyClicks(field, text + "\r")
-    press(dock.find_panel, dock.find_panel.roots_button)
-    traced = dock.tree_keeper.tracing
+    press(dock.pages["Find"], dock.pages["Find"].buttons["roots"])
+    traced = dock.workspace.trees.tracing
 
-    dock.show_page(dock.tree_panel)
-    dock.tree_panel.tool_box.setCurrentText("Cut")
-    dock.views.move_to(point := traced.points[traced.root_nodes[traced.root_of[(traced.plants >= 0).argmax()]][-8]])
+    dock.show_tab("Correct")
+    dock.pages["Correct"].tree.tool_box.setCurrentText("Cut")
+    dock.workspace.views.move_to(
+        point := traced.points[traced.root_nodes[traced.root_of[(traced.plants >= 0).argmax()]][-8]]
+    )
     qtbot.wait(100)
     click(dock, point[1:])
-    length = root_traits(dock.tree_keeper.tracing)["total_length_mm"]
+    length = root_traits(dock.workspace.trees.tracing)["total_length_mm"]
     assert length < root_traits(traced)["total_length_mm"]
 
-    compare = dock.compare_panel
+    compare = dock.pages["Teach"].compare
     compare.subject_box.setCurrentText("Root tree")
     compare.truth_file = tmp_path / "true.rsml"
     press(compare, compare.compare_button)
     assert compare.card.scores["precision"] > 0.9
-    press(dock.find_panel, dock.result_panel.save_button)
+    press(dock.pages["Find"], dock.pages["Find"].result_panel.save_button)
     folder = tmp_path / "out/pot_65x70x31"
     assert float(read_rows(folder / "traits.csv")[0]["total_length_mm"]) == length
     assert root_traits(read_rsml(folder / "roots.rsml"))["total_length_mm"] == pytest.approx(length, rel=1e-4)
@@ -120,20 +122,23 @@ def test_a_result_of_the_command_line_is_opened_and_corrected(window, press, qtb
         write_tiff(tmp_path / job / "a.tif", volume)
         run_batch(job, [tmp_path / job], tmp_path / f"{job} results", **({"diameter": 7} if job == "nuclei" else {}))
     viewer.open(record := tmp_path / "nuclei results/a/run.json", plugin=None)
-    qtbot.waitUntil(lambda: dock.result_panel.result() is not None)
-    press(dock.annotate_panel, dock.annotate_panel.take_button)
-    assert len(dock.annotator.sitting.table.snapshot().nuclei) == json.loads(record.read_text())["figures"]["nuclei"]
+    qtbot.waitUntil(lambda: dock.workspace.results.result() is not None)
+    press(dock.pages["Correct"].nuclei, dock.pages["Correct"].nuclei.take_button)
+    assert (
+        len(dock.workspace.annotator.editor.table.snapshot().nuclei)
+        == json.loads(record.read_text())["figures"]["nuclei"]
+    )
 
     viewer.layers.clear()
-    dock.open_file(tmp_path / "roots results/a")
+    dock.workspace.opener.open(tmp_path / "roots results/a")
     finish(dock)
     saved = root_traits(read_rsml(tmp_path / "roots results/a/roots.rsml"))
-    assert root_traits(dock.tree_keeper.tracing) == saved
+    assert root_traits(dock.workspace.trees.tracing) == saved
     menu = next(each for each in dock.window().findChildren(QMenu) if each.title() == "Measure")
     menu.aboutToShow.emit()
     next(action for action in menu.actions() if "Division events" in action.text()).trigger()
     del menu
-    assert dock.measure_panel.growth.isVisible()
+    assert dock.pages["Measure"].growth.isVisible()
 
 
 def test_every_control_has_a_tooltip(dock):

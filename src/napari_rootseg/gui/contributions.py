@@ -47,7 +47,7 @@ def rsml_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | Non
 
 def _read_stack(name: str) -> list[LayerData]:
     from napari_rootseg.gui.images import layer_data
-    from napari_rootseg.gui.raw_form import raw_layout_of
+    from napari_rootseg.gui.widgets.raw_form import raw_layout_of
     from napari_rootseg.results.loading import read_anything
 
     return layer_data(*read_anything(path := Path(name), ReadOptions(raw=raw_layout_of(path))))

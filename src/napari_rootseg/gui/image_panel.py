@@ -10,10 +10,10 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGroupBox, QLineEd
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
-from napari_rootseg.gui.fields import LengthField, TextLabel, row, set_available
 from napari_rootseg.gui.overlays import is_result
 from napari_rootseg.gui.placement import centre_view
 from napari_rootseg.gui.remembered import remember_answers
+from napari_rootseg.gui.widgets.fields import LengthField, TextLabel, row, set_available
 from napari_rootseg.io.stack import Overrides, Stack
 from napari_rootseg.io.volume import SYMBOLS, Volume, triple
 from napari_rootseg.task import Task

@@ -25,5 +25,6 @@ def launch(path: Path | None, read_options: ReadOptions) -> None:
 
     from napari_rootseg.gui.welcome import welcome
 
-    welcome(napari.Viewer(title="napari: RootSeg"), stack, read_options.channel, result)
+    dock = welcome(napari.Viewer(title="napari: RootSeg"), stack, read_options.channel, result)
+    dock.window().showMaximized()
     napari.run()

@@ -10,24 +10,23 @@ from napari_rootseg.roots.task import ROOTS
 
 
 def find_roots(viewer: napari.Viewer) -> None:
-    (dock := _dock(viewer)).show_page(dock.find_panel)
-    dock.find_panel.run(ROOTS)
+    _dock(viewer, "Find").workspace.find(ROOTS)
 
 
 def find_nuclei(viewer: napari.Viewer) -> None:
-    (dock := _dock(viewer)).show_page(dock.find_panel)
-    dock.find_panel.run(NUCLEI)
+    _dock(viewer, "Find").workspace.find(NUCLEI)
 
 
 def annotate(viewer: napari.Viewer) -> None:
-    (dock := _dock(viewer)).show_page(dock.annotate_panel)
+    _dock(viewer, "Correct")
 
 
 def measure(viewer: napari.Viewer) -> None:
-    (dock := _dock(viewer)).show_page(dock.measure_panel)
+    _dock(viewer, "Measure")
 
 
-def _dock(viewer: napari.Viewer) -> Dock:
+def _dock(viewer: napari.Viewer, tab: str) -> Dock:
     frame, dock = inspect.unwrap(viewer).window.add_plugin_dock_widget("napari-rootseg")
     frame.show()
+    dock.show_tab(tab)
     return dock

@@ -1,5 +1,6 @@
 """Results as layers that lie on their image."""
 
+import weakref
 from typing import Any
 from weakref import WeakSet
 
@@ -7,6 +8,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
+from qtpy.QtCore import QTimer
 
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
@@ -19,6 +21,7 @@ from napari_rootseg.roots.result import RootSegmentation
 _LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
 
 _results: WeakSet[Layer] = WeakSet()
+_images: weakref.WeakKeyDictionary[Layer, weakref.ref[Image]] = weakref.WeakKeyDictionary()
 
 
 def is_result(layer: Layer) -> bool:
@@ -26,11 +29,15 @@ def is_result(layer: Layer) -> bool:
     return layer in _results
 
 
-def add_result(viewer: ViewerModel, layer: Layer, editable: bool = False) -> Layer:
+def image_under(layer: Layer) -> Image | None:
+    """Return the image that a result's layer lies on."""
+    return _images[layer]() if layer in _images else None
+
+
+def add_result(viewer: ViewerModel, layer: Layer) -> Layer:
     _results.add(layer)
     viewer.add_layer(layer)
-    if not editable:  # An edit would be missing from the saved files, and lost at the next threshold.
-        forbid_editing(layer)
+    forbid_editing(layer)  # An edit would be missing from the saved files, and lost at the next threshold.
     return layer
 
 
@@ -41,13 +48,15 @@ class Followers:
         self._viewer = viewer
         self.image = image
         self._upscales: dict[Layer, Any] = {}
+        self._soon = QTimer(singleShot=True, interval=0, timeout=self._place_layers)
         for name in PLACEMENT_PROPERTIES:
             getattr(image.events, name).connect(self._follow_image)
 
-    def add(self, data: Any, look: dict[str, Any], kind: str, upscale: Any = 1, editable: bool = False) -> Layer:
+    def add(self, data: Any, look: dict[str, Any], kind: str, upscale: Any = 1) -> Layer:
         named = look | {"name": f"{self.image.name}: {look['name']}"} | placement_on(self.image, upscale)
         self._upscales[layer := Layer.create(data, named, kind)] = upscale
-        return add_result(self._viewer, layer, editable)
+        _images[layer] = weakref.ref(self.image)
+        return add_result(self._viewer, layer)
 
     def shows(self, layer: Layer | None) -> bool:
         return layer is not None and layer in self._viewer.layers
@@ -61,6 +70,11 @@ class Followers:
                 self._viewer.layers.remove(layer)
 
     def _follow_image(self, _event: Any) -> None:
+        self._place_layers()
+        # napari's commands that turn all layers come to ours after the image, and turn them a second time.
+        self._soon.start()
+
+    def _place_layers(self) -> None:
         for layer, upscale in self._upscales.items():
             if layer.ndim == self.image.ndim:
                 place(layer, placement_on(self.image, upscale))
@@ -93,7 +107,7 @@ class Overlay(Followers):
             colours = DirectLabelColormap(color_dict={None: colour, 0: "transparent"})
             look = {"name": name, "colormap": colours, "opacity": opacity, "visible": not (self._plan and self._is_3d)}
             upscale = np.divide(self._applied.shape[-3:], self.result.source.shape)
-            self.outline = self.add(self._applied.copy(), look, "labels", upscale, editable=True)
+            self.outline = self.add(self._applied.copy(), look, "labels", upscale)
             self.outline.n_edit_dimensions, self.outline.brush_size = 2 if self._plan else 3, 5
             if self._plan:
                 self.outline.contour = 1
@@ -134,7 +148,8 @@ def _layer_data(result: Result) -> list[LayerData]:
             (result.lazy(), {"name": "root probability (%)", "rgb": False, **probability}, "image"),
             (_loaded(mask), {"name": "roots", "colormap": orange, "opacity": 0.6}, "labels"),
         ]
-    assert isinstance(result, NucleiDetection)
+    if not isinstance(result, NucleiDetection):
+        return []
     size = max(2, (result.diameter or 0) / result.source.spacing[2] / 5)
     centres = {"size": size, "face_color": "white", "border_color": "black", "border_width": 0.15}
     return [

@@ -46,13 +46,35 @@ def forbid_editing(layer: Layer) -> None:
     layer.events.editable.connect(_forbid_again)
 
 
+def allow_editing(layer: Layer) -> None:
+    layer.events.editable.disconnect(_forbid_again)
+    layer.editable = True
+
+
 def _forbid_again(event: Any) -> None:
     """napari keeps resetting `editable`."""
     event.source.editable = False
 
 
-def centre_view(viewer: ViewerModel) -> None:
-    """Fit all layers in the window, and go to the middle slice."""
+def is_turned(layer: Layer) -> bool:
+    """Whether its axes are no longer those of the world."""
+    origin, *ends = (
+        np.array(layer.data_to_world(point)) for point in np.vstack([np.zeros(layer.ndim), np.eye(layer.ndim)])
+    )
+    matrix = np.array(ends) - origin
+    return not np.allclose(matrix, np.diag(np.diag(matrix)), atol=1e-9 * np.abs(matrix).max())
+
+
+def straighten(layer: Layer) -> None:
+    place(layer, {"affine": np.eye(layer.ndim + 1), "rotate": np.eye(layer.ndim), "shear": np.eye(layer.ndim)})
+
+
+def centre_view(viewer: ViewerModel, image: Layer | None = None) -> None:
+    """Fit `image` in the window, or else all layers, and go to its middle slice."""
     viewer.reset_view()
-    if (depth := viewer.dims.ndim - 3) >= 0:
-        viewer.dims.set_current_step(depth, viewer.dims.nsteps[depth] // 2)
+    if (depth := viewer.dims.ndim - 3) < 0:
+        return
+    viewer.dims.set_current_step(depth, viewer.dims.nsteps[depth] // 2)
+    if image is not None and image.ndim >= 3 and any(not layer.visible for layer in viewer.layers):
+        viewer.fit_to_view(layers=[image])
+        viewer.dims.set_point(depth, image.data_to_world(np.array(image.level_shapes[0][: image.ndim]) // 2)[-3])

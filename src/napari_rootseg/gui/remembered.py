@@ -26,6 +26,11 @@ def remember(key: str, value: Any) -> None:
             draft.write_text(json.dumps(known | {key: value}, indent=1))
 
 
+def last_folder() -> str:
+    """Where the last file was opened."""
+    return str(recall("folder", ""))
+
+
 def remembering(form: Container, key: str) -> bool:
     """Fill `form` as it was left, and keep its changes. Returns whether it now differs from its defaults."""
 

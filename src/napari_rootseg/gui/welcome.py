@@ -17,7 +17,7 @@ def welcome(viewer: Viewer, stack: Stack | None, channel: int | None, result: Re
     _, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
     viewer.canvas.overlays.scale_bar.visible = True
     if stack:
-        dock.opener.show(stack, result, channel)
+        dock.workspace.opener.show(stack, result, channel)
     else:
         _show_sample_until_another_image_opens(viewer)
     # The canvas has its final size only once the dock has been laid out.

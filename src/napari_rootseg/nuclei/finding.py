@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from napari_rootseg.engine.model import Model, checked_threshold, load_model
 from napari_rootseg.engine.runner import Preview, Runner, gathered, starting_at
 from napari_rootseg.engine.tiling import blocks_of
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.volume import SYMBOLS, Shape, Volume
+from napari_rootseg.io.volume import MILLIMETRES, SYMBOLS, Shape, Unit, Volume
 from napari_rootseg.memory import require_memory
 from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined
 from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.inputs import is_local
 from napari_rootseg.nuclei.detect.options import DetectOptions, Method
 from napari_rootseg.nuclei.detect.upright import UNCHANGED, upright, upright_order
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
@@ -53,7 +54,8 @@ def detect_nuclei(
     stack : Volume
         Nuclei must be brighter than their surroundings.
     diameter : float, optional
-        Of a typical nucleus, in the stack's unit. By default it is estimated, once for all time points.
+        Of a typical nucleus, in the stack's unit. By default that of a fine-tuned model, or else it is
+        estimated, once for all time points.
     threshold : float, optional
         The score from which a nucleus counts. By default, the model's.
     model, device, tile, progress
@@ -83,6 +85,8 @@ def detect_with(
 ) -> NucleiDetection:
     """The time point `first` is done first."""
     is_ours = options.method is Method.UNET
+    if diameter is None and options.method.uses_network:
+        diameter = _taught_diameter(runner.model, stack)
     is_estimated = diameter is None
     usual = runner.model.description.threshold if is_ours else _USUAL_THRESHOLD
     threshold = checked_threshold(usual if threshold is None else threshold)
@@ -137,6 +141,15 @@ def detect_with(
     progress(1)
     is_empty = is_estimated and not any(len(each.scores) for each in found.candidates)
     return replace(found, saturated=saturated, diameter=None if is_empty else diameter)
+
+
+def _taught_diameter(model: Model, stack: Volume) -> float | None:
+    """A fine-tuned model knows its nuclei at one size. One of release 0.2.0 estimates it, as it always has."""
+    facts = model.description.training_settings
+    if "diameter" not in facts or "unit" not in facts or not is_local(model.description.network):
+        return None
+    millimetres = cast(float, facts["diameter"]) * MILLIMETRES[cast(Unit, facts["unit"])]
+    return float(f"{millimetres / MILLIMETRES[stack.unit]:.6g}")
 
 
 def check_size(stack: Volume, diameter: float | None, in_blocks: bool = False) -> None:

@@ -125,6 +125,11 @@ class NucleiTask(Task[NucleiSettings]):
 
         return sentence(result)
 
+    def headline(self, result: Any) -> str:
+        total = sum(result.counts)
+        said = "1 nucleus" if total == 1 else f"{total:,} nuclei"
+        return f"{said} in {len(result.counts)} time points" if result.source.has_time else said
+
     def load(self, folder: Path, record: Record, volume: Volume) -> Result:
         from napari_rootseg.nuclei.loading import load_detection
 

@@ -26,6 +26,10 @@ class Report:
     writers: Writers
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def corrections_sentence(result: Result) -> str:
     count = result.correction_count
     return {0: "", 1: "This includes your correction."}.get(count, f"This includes your {count:,} corrections.")

@@ -23,7 +23,7 @@ from napari_rootseg.io.volume import Triple, Volume
 from napari_rootseg.options import CheckedOptions, Flag, option
 from napari_rootseg.progress import Progress, portion
 from napari_rootseg.reporting.record import Record
-from napari_rootseg.reporting.report import Report, Writers
+from napari_rootseg.reporting.report import Report, Writers, counted
 from napari_rootseg.roots.simulation.options import ScanOptions
 from napari_rootseg.roots.tracer.options import TraceOptions
 from napari_rootseg.roots.tuning.options import RootOptions
@@ -159,6 +159,10 @@ class RootsTask(_TreeTask[RootSettings]):
 
         return sentence(result)
 
+    def headline(self, result: Any) -> str:
+        plant = result.tree.attached()
+        return f"{counted(len(plant.first_nodes), 'root')}, {plant.lengths.sum():,.1f} mm"
+
     def load(self, folder: Path, record: Record, volume: Volume) -> Result:
         from napari_rootseg.roots.loading import load_segmentation
 
@@ -174,6 +178,7 @@ class TraceTask(_TreeTask[MaskSettings]):
     name = "trace"
     description = "Trace the root trees in masks, which are 0 where there is no root, and measure them."
     settings = MaskSettings
+    in_dock = False
 
     def prepare(self, stack: Stack, volume: Volume, settings: MaskSettings, others: ReadOptions) -> Prepared:
         from napari_rootseg.roots.result import trace_mask

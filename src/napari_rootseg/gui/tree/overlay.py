@@ -8,12 +8,12 @@ import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Signal
 
-from napari_rootseg.gui.fields import reporting
 from napari_rootseg.gui.tree.colours import Colouring, colours_of
-from napari_rootseg.gui.tree.sitting import Tool, TreeSitting
+from napari_rootseg.gui.tree.editor import Tool, TreeEditor
 from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.views.segments import Segments
+from napari_rootseg.gui.widgets.fields import reporting
 
 _BOX_COLOUR = (1, 0.2, 0.2, 1)
 
@@ -25,7 +25,7 @@ class TreeOverlay(QObject):
     def __init__(self, views: LinkedViews, parent: QObject) -> None:
         super().__init__(parent)
         self._views = views
-        self.sitting: TreeSitting | None = None
+        self.editor: TreeEditor | None = None
         self.drawings: list[Segments] = []
         self.tool = Tool.LOOK
         self.colouring = Colouring.ORDER
@@ -34,31 +34,31 @@ class TreeOverlay(QObject):
         views.changed.connect(self._draw)
         views.side_views_toggled.connect(self.rebuild)
 
-    def show(self, sitting: TreeSitting | None) -> None:
-        self.sitting = sitting
+    def show(self, editor: TreeEditor | None) -> None:
+        self.editor = editor
         self.rebuild()
 
     def rebuild(self, *_: Any) -> None:
         for drawing in self.drawings:
             drawing.viewer.mouse_drag_callbacks.remove(self._on_press)
             drawing.remove()
-        sitting = self.sitting
+        editor = self.editor
         self.drawings = (
-            [Segments("root tree", sitting.placed.image, viewer) for viewer in self._views.viewers] if sitting else []
+            [Segments("root tree", editor.placed.image, viewer) for viewer in self._views.viewers] if editor else []
         )
         for drawing in self.drawings:
             drawing.viewer.mouse_drag_callbacks.append(self._on_press)
         self.refresh()
 
     def refresh(self, *_: Any) -> None:
-        if not (sitting := self.sitting):
+        if not (editor := self.editor):
             return
-        tracing = sitting.tracing
-        placed = sitting.placed
+        tracing = editor.tracing
+        placed = editor.placed
         colours, self.legend = colours_of(tracing, self.colouring)
-        if sitting.picked is not None:
-            colours[tracing.root_of == tracing.root_of[sitting.picked]] = 1
-        edges = [_edges(corners) for corners in sitting.boxes]
+        if editor.picked is not None:
+            colours[tracing.root_of == tracing.root_of[editor.picked]] = 1
+        edges = [_edges(corners) for corners in editor.boxes]
         ends = placed.to_world(np.vstack([np.stack([tracing.starts, tracing.points], 1), *edges]))
         colours = np.vstack([colours, np.tile(_BOX_COLOUR, (len(ends) - len(colours), 1))])
         for drawing in self.drawings:
@@ -70,9 +70,9 @@ class TreeOverlay(QObject):
             drawing.update()
 
     def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
-        sitting = self.sitting
+        editor = self.editor
         is_flat = viewer.dims.ndisplay == 2
-        if not sitting or self.tool is Tool.LOOK or event.button != gestures.LEFT:
+        if not editor or self.tool is Tool.LOOK or event.button != gestures.LEFT:
             return
         if is_flat and not gestures.is_free(viewer, event):
             return
@@ -84,11 +84,11 @@ class TreeOverlay(QObject):
                     low, high, step = viewer.dims.range[axis]
                     corners[:, axis] = low - step, high + step
                 with reporting(self.failed):
-                    sitting.exclude(np.array([sitting.placed.from_world(corner) for corner in corners]))
+                    editor.exclude(np.array([editor.placed.from_world(corner) for corner in corners]))
         elif not (yield from gestures.follow(viewer, event)):
             node = next(drawing for drawing in self.drawings if drawing.viewer is viewer).pick(event)
             with reporting(self.failed):
-                sitting.click(self.tool, node, sitting.placed.from_world(start) if is_flat else None)
+                editor.click(self.tool, node, editor.placed.from_world(start) if is_flat else None)
             self.corrected.emit()
 
 

@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, Qt, QTimer, Signal
 from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.mirror import Mirror
 from napari_rootseg.gui.views.panes import ORDERS, Panes
-from napari_rootseg.gui.views.sketch import Sketch, Vectors
+from napari_rootseg.gui.views.slice_layer import SliceLayer, Vectors
 
 _GAP_PIXELS = 14  # The crosshair leaves free what it points at.
 _SEEN_FRACTION = 0.45  # Of a pane's size, from its middle. Beyond that, the pane follows the crosshair.
@@ -196,7 +196,7 @@ class LinkedViews(QObject):
 
     def _draw_crosshair(self, viewer: ViewerModel) -> None:
         dims = viewer.dims
-        layers = [layer for layer in viewer.layers if not isinstance(layer, Sketch)]
+        layers = [layer for layer in viewer.layers if not isinstance(layer, SliceLayer)]
         if not layers or not 3 <= dims.ndim == len(self.point):
             return
         if id(viewer) not in self._crosshairs:

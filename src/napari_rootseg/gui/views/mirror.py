@@ -6,7 +6,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES
-from napari_rootseg.gui.views.sketch import Sketch
+from napari_rootseg.gui.views.slice_layer import SliceLayer
 
 _FOLLOWED = (
     *PLACEMENT_PROPERTIES,
@@ -36,7 +36,7 @@ class Mirror:
         return [getattr(self._source.layers.events, name) for name in ("inserted", "removed", "reordered")]
 
     def _match_layers(self, _event: Any = None) -> None:
-        layers = [layer for layer in self._source.layers if not isinstance(layer, Sketch)]
+        layers = [layer for layer in self._source.layers if not isinstance(layer, SliceLayer)]
         for layer in set(self._copies) - set(layers):
             self._drop(layer)
         for index, layer in enumerate(layers):

@@ -6,7 +6,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from napari_rootseg.gui.views.sketch import Vectors
+from napari_rootseg.gui.views.slice_layer import Vectors
 
 _PICK_PIXELS = 12
 

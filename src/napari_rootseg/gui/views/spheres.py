@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 from napari.layers import Image
 
 from napari_rootseg.gui.placement import place, placement_on
-from napari_rootseg.gui.views.sketch import Points, Sketch
+from napari_rootseg.gui.views.slice_layer import Points, SliceLayer
 from napari_rootseg.nuclei.spheres import sections
 
 _CROSS_PIXELS = 8
@@ -74,7 +74,7 @@ class Spheres:
         """Results that are added later must not cover the spheres."""
         layers = list(self.viewer.layers)
         at = layers.index(self.layer) if self.layer in layers else len(layers)
-        if not all(isinstance(layer, Sketch) for layer in layers[at:]):
+        if not all(isinstance(layer, SliceLayer) for layer in layers[at:]):
             self.viewer.layers.move(at, len(layers))
 
     def follow(self, image: Image) -> None:

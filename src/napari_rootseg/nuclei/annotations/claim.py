@@ -10,7 +10,7 @@ from napari_rootseg.io.files import unused_path, write_bytes
 from napari_rootseg.nuclei.annotations.journal import Journal
 from napari_rootseg.nuclei.annotations.loading import Loaded, hash_of
 from napari_rootseg.nuclei.annotations.locations import Files
-from napari_rootseg.nuclei.annotations.saved import Subject, digest
+from napari_rootseg.nuclei.annotations.saved import Geometry, digest
 from napari_rootseg.nuclei.annotations.table import Table
 
 
@@ -21,7 +21,7 @@ class ConflictError(Exception):
 class Claim:
     """Lock `files` and start their journal from `table`, if they are still as they were `loaded`."""
 
-    def __init__(self, files: Files, loaded: Loaded, table: Table, subject: Subject) -> None:
+    def __init__(self, files: Files, loaded: Loaded, table: Table, subject: Geometry) -> None:
         self.files = files
         self._hashes = set(loaded.hashes)
         self._checked: list[tuple[int, int] | None] | None = None

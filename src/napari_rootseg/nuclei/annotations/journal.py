@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 
 from napari_rootseg.errors import explained
 from napari_rootseg.io.files import write_bytes
-from napari_rootseg.nuclei.annotations.saved import FORMAT_VERSION, Saved, Subject, check_version
+from napari_rootseg.nuclei.annotations.saved import FORMAT_VERSION, Geometry, Saved, check_version
 from napari_rootseg.nuclei.annotations.table import Change, Table
 from napari_rootseg.nuclei.marks import MARK, Annotations, Region, new_marks
 
@@ -22,7 +22,7 @@ from napari_rootseg.nuclei.marks import MARK, Annotations, Region, new_marks
 class Journal:
     """Each method returns once its line is on the disk."""
 
-    def __init__(self, path: Path, table: Table, subject: Subject, hashes: Iterable[str | None]) -> None:
+    def __init__(self, path: Path, table: Table, subject: Geometry, hashes: Iterable[str | None]) -> None:
         rows = table.rows()
         start = [
             {"format_version": FORMAT_VERSION, "image": subject, "hashes": list(hashes)},
@@ -39,7 +39,7 @@ class Journal:
     def add_hashes(self, hashes: Iterable[str]) -> None:
         self._append({"hashes": list(hashes)})
 
-    def add_subject(self, subject: Subject) -> None:
+    def add_geometry(self, subject: Geometry) -> None:
         self._append({"image": subject})
 
     def _append(self, record: dict[str, Any]) -> None:
@@ -64,7 +64,7 @@ def replay(path: Path) -> tuple[Saved, set[str | None]]:
         for record in records:
             hashes.update(record.get("hashes", ()))
             if "image" in record:
-                subject = Subject(**record["image"])
+                subject = Geometry(**record["image"])
             elif "complete" in record:
                 table.apply(Change(regions=tuple(_region(**fields) for fields in record["complete"])))
             elif "rows" in record:

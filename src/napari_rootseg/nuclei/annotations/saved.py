@@ -19,7 +19,7 @@ from napari_rootseg.nuclei.points.reading import read_points
 FORMAT_VERSION = 1
 
 
-class Subject(BaseModel, frozen=True):
+class Geometry(BaseModel, frozen=True):
     """The image as it was annotated. `shape` is (t, z, y, x)."""
 
     file: str | None
@@ -29,7 +29,7 @@ class Subject(BaseModel, frozen=True):
     unit: Unit | None
 
     @classmethod
-    def of(cls, file: str | None, layout: Layout) -> "Subject":
+    def of(cls, file: str | None, layout: Layout) -> "Geometry":
         return cls(file=file, axes=layout.axes, shape=layout.tzyx, spacing=layout.spacing, unit=layout.unit)
 
 
@@ -43,7 +43,7 @@ class _Artefact(BaseModel, frozen=True):
 
 class _Companion(BaseModel, frozen=True):
     format_version: int
-    image: Subject
+    image: Geometry
     points_sha256: str
     not_nuclei: list[_Artefact]
     complete: list[Region]
@@ -54,7 +54,7 @@ class Saved:
     """`is_foreign` if another program wrote the table last. It may then hold more than we read."""
 
     annotations: Annotations
-    subject: Subject | None = None
+    subject: Geometry | None = None
     is_foreign: bool = False
 
 
@@ -83,7 +83,7 @@ def contents(annotations: Annotations, image: str | None, layout: Layout) -> tup
     table = marks_csv(nuclei[np.argsort(nuclei["place"][:, 0], kind="stable")], layout).encode()
     companion = _Companion(
         format_version=FORMAT_VERSION,
-        image=Subject.of(image, layout),
+        image=Geometry.of(image, layout),
         points_sha256=digest(table),
         not_nuclei=[
             _Artefact(**dict(zip("tzyx", mark["place"].tolist(), strict=True)), radius=mark["radius"])

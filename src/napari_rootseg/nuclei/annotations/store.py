@@ -12,7 +12,7 @@ from napari_rootseg.io.layout import Layout
 from napari_rootseg.nuclei.annotations.claim import Claim, ConflictError, lock, unlock
 from napari_rootseg.nuclei.annotations.loading import Loaded, hash_of
 from napari_rootseg.nuclei.annotations.locations import Files
-from napari_rootseg.nuclei.annotations.saved import Subject, contents
+from napari_rootseg.nuclei.annotations.saved import Geometry, contents
 from napari_rootseg.nuclei.annotations.table import Change, Table
 
 _LEAST_PAUSE_SECONDS = 0.5
@@ -63,7 +63,7 @@ class Store:
             before = self.layout
             self.layout = layout
             if self._claim and layout != before:
-                self._with_claim(lambda claim: claim.journal.add_subject(self._subject()))
+                self._with_claim(lambda claim: claim.journal.add_geometry(self._subject()))
                 self._schedule_writing()
 
     def write_files(self) -> None:
@@ -147,8 +147,8 @@ class Store:
         self._timer.daemon = True
         self._timer.start()
 
-    def _subject(self) -> Subject:
-        return Subject.of(self.home.image, self.layout)
+    def _subject(self) -> Geometry:
+        return Geometry.of(self.home.image, self.layout)
 
 
 def _cause(failure: Exception, files: Files | None) -> str:

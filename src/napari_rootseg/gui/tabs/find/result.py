@@ -1,0 +1,74 @@
+"""What was found, the threshold, the outline of the tissue or the pot, and saving."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qtpy.QtWidgets import (
+    QFormLayout,
+    QGroupBox,
+    QPushButton,
+)
+
+from napari_rootseg.analysis import Analysis
+from napari_rootseg.gui.results import outline_words
+from napari_rootseg.gui.threshold import ThresholdSlider
+from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row, set_available
+from napari_rootseg.gui.workspace import Workspace
+from napari_rootseg.roots.report import tree_sentence
+from napari_rootseg.roots.result import RootSegmentation
+
+
+class ResultPanel(QGroupBox):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Result")
+        self._workspace = workspace
+        self._results = workspace.results
+        self.summary = TextLabel()
+        self.tree_summary = TextLabel()
+        self.threshold = ThresholdSlider(workspace.results)
+        self.undo_button = QPushButton("Undo a correction", toolTip="The last one, even if it was made on another day.")
+        self.redo_button = QPushButton("Redo", toolTip="Make that correction again.")
+        self.outline_button = QPushButton()
+        self.save_button = QPushButton("Save results…", toolTip="Into a folder that is named after the image.")
+
+        form = QFormLayout(self)
+        form.addRow(self.summary)
+        form.addRow(self.tree_summary)
+        form.addRow("Threshold", self.threshold)
+        form.addRow(row(self.undo_button, self.redo_button))
+        form.addRow(row(self.outline_button, self.save_button))
+
+        self.undo_button.clicked.connect(lambda: self._step(Analysis.undo))
+        self.redo_button.clicked.connect(lambda: self._step(Analysis.redo))
+        self.outline_button.clicked.connect(self._results.edit_outline)
+        self.save_button.clicked.connect(lambda: workspace.ask_for_results_folder(self.save))
+        self._results.changed.connect(self._show)
+        self._show()
+
+    def save(self, directory: Path) -> None:
+        with reporting(self._workspace.work.failed):
+            self._workspace.work.save(self._workspace.whole_result(), directory)
+
+    def _step(self, step: Callable[[Analysis], None]) -> None:
+        with reporting(self._workspace.work.failed):
+            if self._results.analysis:
+                step(self._results.analysis)
+
+    def _show(self) -> None:
+        analysis = self._results.analysis
+        self.setVisible(analysis is not None)
+        if analysis is None or analysis.task is None:
+            return
+        result = analysis.result
+        self.summary.set_alarming(bool(result.flags))
+        self.summary.setText(analysis.task.sentence(result))
+        self.tree_summary.setText(tree_sentence(result.tree) if isinstance(result, RootSegmentation) else "")
+        self.tree_summary.setVisible(bool(self.tree_summary.text()))
+        self.outline_button.setVisible((words := outline_words(result)) is not None)
+        if words:
+            self.outline_button.setText(words.button)
+            self.outline_button.setToolTip(words.tip)
+        set_available(self.undo_button, bool(result.corrections), "Nothing has been corrected.")
+        set_available(self.redo_button, analysis.can_redo, "Nothing has been undone.")
+        for button in (self.undo_button, self.redo_button):
+            button.setVisible(bool(result.corrections) or analysis.can_redo)
