@@ -62,7 +62,7 @@ def test_tables_join_the_sample_sheet_and_keep_text_as_text(stacks):
     assert len(rows) == 6
     table.write_text("my notes")
     write_tables(stacks.parent / "out")
-    assert table.with_name("nuclei-earlier.csv").read_text() == "my notes"
+    assert table.with_name("nuclei.earlier.csv").read_text() == "my notes"
 
 
 @pytest.mark.parametrize(

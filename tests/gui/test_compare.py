@@ -34,9 +34,10 @@ def centre_of(colour, dock, view=0):
     pixels = rgba_of(canvas)
     where = np.argwhere(np.abs(pixels - 255 * transform_color(colour))[..., :3].max(2) < 12)
     camera = viewer.scene.camera
-    return (
-        (where.mean(0) + 0.5 - np.divide(pixels.shape[:2], 2)) / camera.zoom + camera.center[1:] if len(where) else None
-    )
+    if not len(where):
+        return None
+    middle = (where.min(0) + where.max(0) + 1) / 2  # The crosshair hides some pixels, which would pull their mean.
+    return (middle - np.divide(pixels.shape[:2], 2)) / camera.zoom + camera.center[1:]
 
 
 def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_path):
@@ -88,7 +89,14 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     for colour, voxel in zip(SAFE_COLOURS, (right, false, missed), strict=True):
         editor.go_to(np.r_[0, voxel])
         for view, axes in enumerate(([1, 2], [0, 2], [0, 1])):
-            assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.6)
+            print(
+                "OFF",
+                colour,
+                view,
+                centre_of(colour, dock, view) - (voxel * CONFOCAL + OFFSET)[axes],
+                dock.workspace.results.result().points.round(2).tolist(),
+            )
+            assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.4)
 
     def counts():
         qtbot.wait(50)
@@ -111,7 +119,7 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     panel.tolerance_field.setValue(0.01)
     assert counts()[0] == 1
     panel.threshold.slider.setValue(95)
-    qtbot.waitUntil(lambda: sum(counts()[:2]) == dock.workspace.results.result().counts[0])
+    qtbot.waitUntil(lambda: sum(counts()[:2]) == dock.workspace.results.result().uncorrected.counts[0])
     panel.export(tmp_path)
     assert len(read_rows(tmp_path / "comparison/curve.csv")) == 19
     window.clear()

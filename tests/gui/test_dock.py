@@ -253,7 +253,7 @@ def test_a_dock_that_is_closed_with_its_x_is_freed_and_opens_again(make_napari_v
     gc.collect()
     assert closed() is None
     add(viewer, balls(CENTRES))
-    assert viewer.window.add_plugin_dock_widget("napari-rootseg")[1].image_panel.layer is viewer.layers[-1]
+    assert viewer.window.add_plugin_dock_widget("napari-rootseg")[1].workspace.image_panel.layer is viewer.layers[-1]
 
 
 @pytest.mark.parametrize("error", [CancelledError, MemoryError])

@@ -31,8 +31,8 @@ def window(make_napari_viewer, qtbot, tmp_path, monkeypatch):
 
 @pytest.fixture
 def press(window, qtbot, finish):
-    def press(page, button):
-        window[1].show_tab(page)
+    def press(tab, button):
+        window[1].show_tab(tab)
         assert button.isEnabled(), button.toolTip()
         qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         finish(window[1])
@@ -48,7 +48,7 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     finish(dock)
     dock.pages["Find"].diameter_field.setText("7")
     dock.pages["Find"].options.tissue_only.native.setCurrentText("Yes")  # The stack has debris.
-    press(dock.pages["Correct"].nuclei, dock.pages["Correct"].nuclei.edit_button)
+    press("Correct", dock.pages["Correct"].nuclei.edit_button)
     marked = truth.points[(truth.points[:, 0] == 0) & (np.abs(truth.points[:, 3] - 80) < 70)][:2]
     for point in marked:
         dock.workspace.go_to(point.round())
@@ -58,25 +58,26 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
 
     jobs = dock.pages["Teach"].fine_tune.jobs
     dock.pages["Teach"].fine_tune.options[NUCLEI].steps.value = 4
-    press(dock.pages["Teach"].fine_tune, dock.pages["Teach"].fine_tune.start_button)
+    press("Teach", dock.pages["Teach"].fine_tune.start_button)
     qtbot.waitUntil(lambda: (jobs.refresh(), jobs.apply_button.isEnabled())[1], timeout=240_000)
-    press(dock.pages["Teach"].fine_tune, jobs.apply_button)
+    press("Teach", jobs.apply_button)
     found = dock.workspace.results.result()
     assert found.run.model_name != "bundled"
     assert len(found.points) == pytest.approx(len(truth.points), abs=3)
 
+    dock.pages["Teach"].setCurrentIndex(1)
     compare = dock.pages["Teach"].compare
-    press(compare, compare.compare_button)
+    press("Teach", compare.compare_button)
     assert (compare.card.scores["tp"], compare.card.scores["fn"]) == (2, 0)
-    press(compare, compare.review.buttons["N"])
-    press(compare, compare.review.buttons["R"])
+    press("Teach", compare.review.buttons["N"])
+    press("Teach", compare.review.buttons["R"])
     qtbot.waitUntil(lambda: compare.card.scores["tp"] == 3)
-    press(compare, compare.compare_button)
+    press("Teach", compare.compare_button)
 
     events = dock.pages["Measure"].events
-    press(dock.pages["Measure"], events.measure_button)
+    press("Measure", events.measure_button)
     assert len(viewer.layers["root: events"].data) == len(found.points)
-    press(dock.pages["Measure"], events.save_button)
+    press("Measure", events.save_button)
     assert [int(row["count"]) for row in read_rows(tmp_path / "out/root/counts.csv")] == found.counts
     assert "Time, min" in (tmp_path / "out/root/counts.svg").read_text()
     assert dock.width() < 0.33 * dock.window().width()
@@ -91,7 +92,7 @@ def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_pa
     finish(dock)
     for field, text in zip(dock.workspace.image_panel.spacing_fields, ("1", "0.27", "0.27"), strict=True):
         qtbot.keyClicks(field, text + "\r")
-    press(dock.pages["Find"], dock.pages["Find"].buttons["roots"])
+    press("Find", dock.pages["Find"].buttons["roots"])
     traced = dock.workspace.trees.tracing
 
     dock.show_tab("Correct")
@@ -104,12 +105,13 @@ def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_pa
     length = root_traits(dock.workspace.trees.tracing)["total_length_mm"]
     assert length < root_traits(traced)["total_length_mm"]
 
+    dock.pages["Teach"].setCurrentIndex(1)
     compare = dock.pages["Teach"].compare
     compare.subject_box.setCurrentText("Root tree")
     compare.truth_file = tmp_path / "true.rsml"
-    press(compare, compare.compare_button)
+    press("Teach", compare.compare_button)
     assert compare.card.scores["precision"] > 0.9
-    press(dock.pages["Find"], dock.pages["Find"].result_panel.save_button)
+    press("Find", dock.pages["Find"].result_panel.save_button)
     folder = tmp_path / "out/pot_65x70x31"
     assert float(read_rows(folder / "traits.csv")[0]["total_length_mm"]) == length
     assert root_traits(read_rsml(folder / "roots.rsml"))["total_length_mm"] == pytest.approx(length, rel=1e-4)
@@ -123,7 +125,7 @@ def test_a_result_of_the_command_line_is_opened_and_corrected(window, press, qtb
         run_batch(job, [tmp_path / job], tmp_path / f"{job} results", **({"diameter": 7} if job == "nuclei" else {}))
     viewer.open(record := tmp_path / "nuclei results/a/run.json", plugin=None)
     qtbot.waitUntil(lambda: dock.workspace.results.result() is not None)
-    press(dock.pages["Correct"].nuclei, dock.pages["Correct"].nuclei.take_button)
+    press("Correct", dock.pages["Correct"].nuclei.take_button)
     assert (
         len(dock.workspace.annotator.editor.table.snapshot().nuclei)
         == json.loads(record.read_text())["figures"]["nuclei"]

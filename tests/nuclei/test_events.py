@@ -107,5 +107,5 @@ def test_a_root_whose_flank_touches_the_border_still_has_an_axis():
     _, y, x = np.indices((10, 60, 150))
     middle = 10 + (x - 70) ** 2 / 300
     axis = find_axis(np.hypot(y - middle, np.minimum(x - 25, 0)) < 12, np.ones(3), 3)
-    np.testing.assert_allclose(axis.points[0, 1:], (20, 13.5), atol=7)  # The root is 24 wide.
+    np.testing.assert_allclose(axis.points[0, 1:], (middle[0, 0, 13] + 0.5, 13.5), atol=3)
     assert axis.points[-1, 2] > 145

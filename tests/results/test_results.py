@@ -61,7 +61,7 @@ def test_the_users_own_files_survive(roots, tmp_path):
     (tmp_path / "summary.csv").write_text("my table")
     assert save_result(from_file(roots, tmp_path / "a.tif"), tmp_path).name == "a-2"
     assert (tmp_path / "a/mask.tif").read_text() == "mine"
-    assert (tmp_path / "summary-earlier-1.csv").read_text() == "my table"
+    assert (tmp_path / "summary.earlier.csv").read_text() == "my table"
 
 
 def test_a_name_stays_text_and_inside_the_directory(roots, tmp_path):

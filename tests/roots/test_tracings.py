@@ -8,7 +8,7 @@ from drawn import rod
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_rootseg import RootsegError, Tracing, read_rsml, root_traits, write_tracing
+from napari_rootseg import RootsegError, Tracing, compare, read_rsml, root_traits, write_tracing
 from napari_rootseg.io.layout import Layout
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.polylines import Root
@@ -185,6 +185,21 @@ def test_another_programs_tracing_is_fitted_to_the_scan(plant, on):
     moved = Fit((50, -7, 3), (True, False, True), swapped=True).points(plant.tracing.points)
     placed = placed_on(replace(plant.tracing, points=moved, frame=None), getattr(plant, on))
     assert np.abs(placed.points - plant.tracing.points).max() < 0.4
+
+
+def test_a_tracing_is_fitted_to_the_found_tree_where_the_scan_hardly_shows_it(plant, tmp_path):
+    truth = plant.tracing
+    foreign = replace(truth, points=truth.points * (1, -1, 1) + (40, 7, -90), frame=None)
+    noise = replace(plant.scan, data=np.random.default_rng(0).normal(500, 50, plant.scan.shape))
+    upper = truth.taken(np.flatnonzero(truth.points[:, 0] < 0.7 * truth.points[:, 0].max()))
+    np.testing.assert_allclose(placed_on(foreign, noise, upper).points, truth.points, atol=0.3)
+    with pytest.raises(RootsegError, match="doesn't fit"):
+        placed_on(foreign, noise)
+
+    write_tracing(tmp_path / "found.rsml", truth)
+    write_tracing(tmp_path / "true.rsml", foreign)
+    card = compare(tmp_path / "found.rsml", tmp_path / "true.rsml")
+    assert card.scores["f1"] > 0.99
 
 
 def test_a_corrected_tracing_replaces_no_other_file(tmp_path):

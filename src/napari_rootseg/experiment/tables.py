@@ -9,7 +9,7 @@ from pathlib import Path
 
 from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.experiment.samples import SampleSheet
-from napari_rootseg.io.files import as_text, replacing, sha256, unused_path, write_text, writing_to
+from napari_rootseg.io.files import as_text, keep_earlier, replacing, sha256, write_text
 from napari_rootseg.io.sheets import Sheet, number
 from napari_rootseg.reporting.record import Record, records_in
 from napari_rootseg.results.layout import TABLES_FOLDER
@@ -44,7 +44,7 @@ def write_tables(directory: Path | str, samples: Path | str | None = None) -> li
         hashes = json.loads((folder / _HASHES).read_bytes()) if (folder / _HASHES).exists() else {}
         for name, source in ChainMap(*(dict(task.tables) for task in TASKS.values())).items():
             if files := [result / source for result, record in records.items() if _has(record, result / source)]:
-                _set_aside_if_edited(folder / name, hashes.get(name))
+                keep_earlier(folder / name, hashes.get(name))
                 _join(folder / name, files, labels, sheet.columns if sheet else [], records)
                 hashes[name] = sha256(folder / name)
                 write_text(folder / _HASHES, json.dumps(hashes))
@@ -54,12 +54,6 @@ def write_tables(directory: Path | str, samples: Path | str | None = None) -> li
 
 def _has(record: Record, file: Path) -> bool:
     return file.name in record.output_sha256 and file.exists()
-
-
-def _set_aside_if_edited(path: Path, written: str | None) -> None:
-    if path.exists() and sha256(path) != written:
-        with writing_to(path):
-            path.rename(unused_path(path.parent, f"{path.stem}-earlier", path.suffix))
 
 
 def _join(

@@ -50,6 +50,7 @@ class Dock(QWidget):
         self.progress_bar = QProgressBar()
         self.cancel_button = QPushButton("Cancel", toolTip="Stop, and keep what was there before.")
         self._shown_image: Any = None
+        self._needed = ""
         self._lay_out()
         self._connect()
         self._show_busy(False)
@@ -116,10 +117,13 @@ class Dock(QWidget):
     def _show_image(self) -> None:
         layer = self.workspace.image_panel.layer
         needed = _next_step(layer)
-        if not self.workspace.work.worker.is_busy:
-            self._say(needed)
         stack = None if layer is None else images.stack_of(layer)
-        if (identity := stack and id(stack.data)) != self._shown_image:
+        identity = stack and id(stack.data)
+        is_outdated = needed or identity != self._shown_image or self.message.text() == self._needed
+        if is_outdated and not self.workspace.work.worker.is_busy:
+            self._say(needed)
+        self._needed = needed
+        if identity != self._shown_image:
             self._shown_image = identity
             # Several channels or scenes leave a choice to make.
             has_choice = stack and (stack.layout.size("C") > 1 or len(stack.layout.scenes) > 1)

@@ -76,6 +76,13 @@ def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
     return next(path for path in numbered_paths(folder, stem, suffix) if not path.exists())
 
 
+def keep_earlier(path: Path, written: str | None = None) -> None:
+    """Before `path` is replaced, copy it to `NAME.earlier.EXT`, unless it has the hash of what we have `written`."""
+    with writing_to(path):
+        if path.exists() and sha256(path) != written:
+            write_bytes(unused_path(path.parent, f"{path.stem}.earlier", path.suffix), path.read_bytes())
+
+
 def user_folder() -> Path:
     """Where we keep what has no place beside an image."""
     return Path(os.environ.get("ROOTSEG_HOME") or platformdirs.user_data_path("napari-rootseg", appauthor=False))

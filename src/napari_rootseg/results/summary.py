@@ -1,11 +1,11 @@
 """`summary.csv`: one row for each result in a directory."""
 
-import itertools
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_rootseg.io.files import rows_csv, write_text
+from napari_rootseg.io.files import keep_earlier, rows_csv, write_text
 from napari_rootseg.reporting.record import records_in
 from napari_rootseg.results.layout import SUMMARY_FILE
 
@@ -14,9 +14,7 @@ from napari_rootseg.results.layout import SUMMARY_FILE
 def updating_summary(directory: Path) -> Iterator[None]:
     """Rebuild the summary once the results have changed. One that didn't match them before is kept under a new name."""
     path = directory / SUMMARY_FILE
-    if path.exists() and path.read_bytes() != _summary(directory).encode():
-        names = (directory / f"summary-earlier-{number}.csv" for number in itertools.count(1))
-        path.rename(next(name for name in names if not name.exists()))
+    keep_earlier(path, hashlib.sha256(_summary(directory).encode()).hexdigest())
     yield
     write_text(path, _summary(directory))
 

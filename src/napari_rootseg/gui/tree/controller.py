@@ -124,7 +124,9 @@ class TreeController(QObject):
         if tracing.frame:
             self._set_reference(tracing)
         else:
-            self._start("Fitting the tracing to the scan…", lambda _: fit_to(tracing, scan), show_fitted)
+            result = self.analysis.result
+            found = result.tracing if result else None
+            self._start("Fitting the tracing to the scan…", lambda _: fit_to(tracing, scan, found), show_fitted)
         return True
 
     def adopt_reference(self) -> bool:
@@ -262,6 +264,7 @@ class TreeController(QObject):
         self._followed = analysis
         if analysis and isinstance(result := analysis.result, RootSegmentation):
             self.reference = self.unplaced = None
+            self._show(None)  # It is drawn anew, above the new layers.
             if self._own_tracing and result.own_tracing is None:
                 analysis.adopt(result.with_own_tracing(self._own_tracing))
 

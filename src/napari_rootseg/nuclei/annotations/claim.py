@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from filelock import FileLock, Timeout
 
-from napari_rootseg.io.files import unused_path, write_bytes
+from napari_rootseg.io.files import keep_earlier, write_bytes
 from napari_rootseg.nuclei.annotations.journal import Journal
 from napari_rootseg.nuclei.annotations.loading import Loaded, hash_of
 from napari_rootseg.nuclei.annotations.locations import Files
@@ -33,8 +33,7 @@ class Claim:
             if files.points.exists() and not os.access(files.points, os.W_OK):
                 raise PermissionError(0, "it is read-only")
             if loaded.saved.is_foreign:
-                backup = unused_path(files.folder, f"{files.stem}.points.original", ".csv")
-                write_bytes(backup, files.points.read_bytes())
+                keep_earlier(files.points)
             self.journal = Journal(files.journal, table, subject, self._hashes)
         except BaseException:
             unlock(self._lock, files)

@@ -42,7 +42,7 @@ class Axis:
 def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> Axis | str:
     """Return the axis of a mask, whose first voxel's corner lies at 0, or else why there is none.
 
-    A root lies flat under the objective, so its way is found in the view from above.
+    A root lies flat under the objective, so its path is found in the view from above.
     """
     if tissue is None or (shadow := _shadow(tissue, voxel[1:], diameter)) is None:
         return NO_ROOT
@@ -55,11 +55,11 @@ def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> 
     base = np.argwhere(exits) if count else _farthest(shadow, np.argwhere(depth == depth.max()), voxel)[None]
     tip = _farthest(shadow, base, voxel)
     costs = np.where(shadow, 1 / (depth + voxel[2]) ** 2, -1)
-    way = np.array(route_through_array(costs, tip, base[depth[*base.T].argmax()])[0])
-    widths = depth[*way.T]
-    if not count and widths[: len(way) // 4].mean() > widths[-len(way) // 4 :].mean():
-        way = way[::-1]
-    line = _smoothed((way + 0.5) * voxel[1:], float(depth.max()), shadow, voxel[1:])
+    path = np.array(route_through_array(costs, tip, base[depth[*base.T].argmax()])[0])
+    widths = depth[*path.T]
+    if not count and widths[: len(path) // 4].mean() > widths[-len(path) // 4 :].mean():
+        path = path[::-1]
+    line = _smoothed((path + 0.5) * voxel[1:], depth[*path.T], shadow, voxel[1:])
     if line is None or arc_lengths(line)[-1] < 2 * depth.max() * (_LEAST_LENGTH if count else _LEAST_FREE_LENGTH):
         return NO_ROOT
     return Axis(np.column_stack([_heights(tissue, line, voxel), line]))
@@ -90,15 +90,18 @@ def _farthest(shadow: np.ndarray, starts: np.ndarray, voxel: np.ndarray) -> np.n
     return np.array(np.unravel_index(np.where(shadow, distances, -1).argmax(), shadow.shape))
 
 
-def _smoothed(way: np.ndarray, radius: float, shadow: np.ndarray, pixel: np.ndarray) -> np.ndarray | None:
-    """Fit a curve to the `way` without its ends, where it strays, and let that run out to the tip."""
-    arc = arc_lengths(way)
-    inner = (arc > 0.4 * radius) & (arc < arc[-1] - 0.3 * radius)
+def _smoothed(path: np.ndarray, depths: np.ndarray, shadow: np.ndarray, pixel: np.ndarray) -> np.ndarray | None:
+    """Fit a curve to the `path` without its ends, where it strays, and let that run out to the tip."""
+    arc = arc_lengths(path)
+    radius = depths.max()
+    # From any point of a round tip, the path makes straight for the centre of that curve.
+    in_tip = np.linalg.norm(path - path[0], axis=1) < depths + pixel.max()
+    inner = (arc >= arc[in_tip].max()) & (arc < arc[-1] - 0.3 * radius)
     if inner.sum() < 6:
         return None
     degree = int(np.clip(1 + arc[-1] / (4 * radius), 1, 5))
     at = np.arange(-radius / 2, arc[-1], pixel.min() / 8)
-    line = np.column_stack([np.polynomial.Polynomial.fit(arc[inner], values[inner], degree)(at) for values in way.T])
+    line = np.column_stack([np.polynomial.Polynomial.fit(arc[inner], values[inner], degree)(at) for values in path.T])
     is_inside = ndimage.map_coordinates(shadow.astype(float), (line / pixel - 0.5).T, order=1, mode="nearest") >= 0.5
     return line[is_inside.argmax() :]
 

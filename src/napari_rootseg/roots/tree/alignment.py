@@ -11,11 +11,13 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.volume import Triple, Volume, triple
 from napari_rootseg.roots.normalise import Scale
 from napari_rootseg.roots.pot import find_pot
-from napari_rootseg.roots.tree.scores import sample_points
+from napari_rootseg.roots.tree.scores import TracingComparison, sample_points
 from napari_rootseg.roots.tree.tracing import Frame, Tracing
 
 _COARSE_CELLS = 64  # Along the scan's longest side, in the search over all offsets.
-_LEAST_FRACTION = 0.5
+_FINE_CELLS = 256
+LEAST_OVERLAP = 0.5
+_NEAR_MM = 1.0
 
 
 @dataclass(frozen=True)
@@ -41,28 +43,69 @@ def frame_of(volume: Volume, down: int, axis: int = 0) -> Frame:
     return Frame(round(first + inset if down > 0 else first + (volume.shape[axis] - 1) * step - inset, 9), down, axis)
 
 
-def placed_on(tracing: Tracing, scan: Volume) -> Tracing:
+def placed_on(tracing: Tracing, scan: Volume, found: Tracing | None = None) -> Tracing:
     """Return `tracing` in the frame of `scan`, which may be a mask."""
     if tracing.frame:
         return tracing
-    fit, fraction = fit_to(tracing, scan)
-    if fraction < _LEAST_FRACTION:
+    fit, fraction = fit_to(tracing, scan, found)
+    if fraction < LEAST_OVERLAP:
         raise RootsegError(
             f"{scan.source}: the tracing doesn't fit it; at best {fraction:.0%} of it lies on roots. "
-            "Open both in the dock, and adjust the fit there."
+            "Check that it is of this plant. Opened with the scan in the dock, it can be placed by hand."
         )
     return fit.apply(tracing, scan)
 
 
-def fit_to(tracing: Tracing, scan: Volume) -> tuple[Fit, float]:
-    """Return the best fit, and the share of the tracing that it puts on bright voxels."""
+def fit_to(tracing: Tracing, scan: Volume, found: Tracing | None = None) -> tuple[Fit, float]:
+    """Return the best fit, and the fraction of the tracing that it puts on roots.
+
+    Bright soil misleads, and faint roots hardly show, so a tree that was `found` in the scan is the better guide.
+    """
     if tracing.unit != "mm" or tracing.is_flat or not tracing.attached().lengths.any():
         raise RootsegError(f"{scan.source}: only a 3D tracing with physical lengths can be placed on a scan.")
-    spacing = np.array(scan.spacing_mm)
-    origin = np.array(scan.origin_mm)
+    if (np.ptp(tracing.attached().points, axis=0) > 3 * np.multiply(scan.spacing_mm, scan.shape).max()).any():
+        raise RootsegError(f"{scan.source}: the tracing is far larger than this scan. Check the units of both.")
+    if found is None or not found.attached().lengths.any():
+        return _best_fit(tracing, _bright_voxels(scan), scan)
+    fit, _ = _best_fit(tracing, _near_centrelines(found, scan), scan)
+    return fit, overlap(TracingComparison(found, fit.apply(tracing, scan)))
+
+
+def overlap(comparison: TracingComparison) -> float:
+    """Either tracing may be only a part of the other."""
+    scores = comparison.scores(_NEAR_MM)
+    return float(max(scores["precision"] or 0, scores["recall"] or 0))
+
+
+def grid_around(tracing: Tracing) -> Volume:
+    """An empty scan, for fitting to a `tracing` whose own scan is not at hand."""
+    if not len(tracing.points):
+        raise RootsegError("Nothing can be fitted to an empty tracing.")
+    extent = tracing.points.max(0).clip(0) + 2 * _NEAR_MM
+    step = extent.max() / _FINE_CELLS
+    shape = np.ceil(extent / step).astype(int)
+    return Volume(np.broadcast_to(np.uint8(0), shape), (step, step, step), "mm")
+
+
+def _bright_voxels(scan: Volume) -> np.ndarray:
     frame = scan.frame(scan.frame_count - 1)
     soil = Scale.of(frame, find_pot(scan, frame)[1])
-    bright = np.clip((frame - soil.level) / soil.noise - 2, 0, 4, out=frame) / 4
+    return np.clip((frame - soil.level) / soil.noise - 2, 0, 4, out=frame) / 4
+
+
+def _near_centrelines(tracing: Tracing, scan: Volume) -> np.ndarray:
+    points = sample_points(tracing.attached(), min(scan.spacing_mm) / 2)[0]
+    voxels = ((points - scan.origin_mm) / scan.spacing_mm).round().astype(int)
+    drawn = np.zeros(scan.shape, np.float32)
+    np.add.at(drawn, tuple(voxels.clip(0, np.subtract(scan.shape, 1)).T), 1)
+    near = ndimage.gaussian_filter(drawn, _NEAR_MM / 2 / np.array(scan.spacing_mm))
+    return np.minimum(near / np.median(near[drawn > 0]), 1)
+
+
+def _best_fit(tracing: Tracing, bright: np.ndarray, scan: Volume) -> tuple[Fit, float]:
+    """`bright` is from 0 to 1, on the grid of `scan`. All offsets are tried coarsely, and the best is refined."""
+    spacing = np.array(scan.spacing_mm)
+    origin = np.array(scan.origin_mm)
     cell = max((spacing * scan.shape).max() / _COARSE_CELLS, spacing.max())
     block = np.maximum(1, (cell / spacing).round().astype(int))
     coarse = bright
@@ -70,8 +113,6 @@ def fit_to(tracing: Tracing, scan: Volume) -> tuple[Fit, float]:
         coarse = np.add.reduceat(coarse, np.arange(0, coarse.shape[axis], size), axis)
     coarse = np.sqrt(coarse / block.prod())
     points = sample_points(tracing.attached(), cell / 4)[0]
-    if (np.ptp(points, axis=0) > 3 * (spacing * scan.shape).max()).any():
-        raise RootsegError(f"{scan.source}: the tracing is far larger than this scan. Check the units of both.")
     trials = []
     for swapped, *flips in itertools.product((False, True), repeat=4):
         fit = Fit(flips=(flips[0], flips[1], flips[2]), swapped=swapped)

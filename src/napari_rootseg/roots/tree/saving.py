@@ -7,7 +7,7 @@ from pathlib import Path
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.companions import companion_folders
-from napari_rootseg.io.files import safe_name, sha256, unused_path, write_text, writing_to
+from napari_rootseg.io.files import keep_earlier, safe_name, sha256, write_text, writing_to
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.roots.tree.export import rsml_text
 from napari_rootseg.roots.tree.rsml import read_rsml
@@ -53,14 +53,13 @@ class TracingFile:
                 return
         raise RootsegError(f"The tracing can't be saved in {self._folders[-1]}, so this correction was not made.")
 
-    def set_aside(self) -> Path | None:
-        """Rename the file, so that it is kept but no longer opens with the scan. Returns its new path."""
-        if self.path is None or not self.path.exists():
-            return None
-        with writing_to(self.path):
-            kept = self.path.rename(unused_path(self.path.parent, f"{self._stem}.earlier", ".rsml"))
-        self.path = None
-        return kept
+    def set_aside(self) -> None:
+        """Keep the file under a name that no longer opens with the scan."""
+        if self.path:
+            keep_earlier(self.path)
+            with writing_to(self.path):
+                self.path.unlink(missing_ok=True)
+            self.path = None
 
     def _is_unchanged(self) -> bool:
         with contextlib.suppress(OSError):

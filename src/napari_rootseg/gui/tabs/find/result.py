@@ -28,7 +28,7 @@ class ResultPanel(QGroupBox):
         self.threshold = ThresholdSlider(workspace.results)
         self.undo_button = QPushButton("Undo a correction", toolTip="The last one, even if it was made on another day.")
         self.redo_button = QPushButton("Redo", toolTip="Make that correction again.")
-        self.outline_button = QPushButton()
+        self.outline_button = QPushButton(toolTip="Choose where things count.")
         self.save_button = QPushButton("Save results…", toolTip="Into a folder that is named after the image.")
 
         form = QFormLayout(self)

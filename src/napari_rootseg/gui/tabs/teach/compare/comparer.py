@@ -125,8 +125,8 @@ def truth_reader(workspace: Workspace, subject: Scored, source: Path | Layer | N
     if isinstance(source, Path) and source.suffix.lower() == ".rsml":
         tracing = read_asking(source)
         if subject is Scored.TREE:
-            return lambda: (placed_on(tracing, scan), "")
-        return lambda: (drawn_like(placed_on(tracing, scan), found.mask_volume), "")
+            return lambda: (placed_on(tracing, scan, found), "")
+        return lambda: (drawn_like(placed_on(tracing, scan, found.tree), found.mask_volume), "")
     if source is None or subject is Scored.TREE:
         raise RootsegError(
             f"Choose the truth: {'an RSML file' if subject is Scored.TREE else 'a Labels layer, a mask file or RSML'}."
