@@ -38,13 +38,15 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
-def click(dock, point):
-    """Click at a (y, x) of the world in the main view."""
+def click(dock, point, view=0):
+    """Click at the two coordinates of the world that a view shows."""
     from napari.qt import QtViewer
     from qtpy.QtCore import QPoint, Qt
     from qtpy.QtTest import QTest
 
-    canvas, camera = dock.window().findChild(QtViewer).canvas.native, dock.workspace.views.main.scene.camera
+    viewer = dock.workspace.views.viewers[view]
+    canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
+    camera = viewer.scene.camera
     down, right = (np.subtract(point, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
 

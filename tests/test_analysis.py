@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import shutil
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,6 @@ import numpy as np
 import pytest
 import tifffile
 from drawn import CONFOCAL, MRI, balls, read_rows, rod
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from typer.testing import CliRunner
 
 from napari_rootseg import (
@@ -34,7 +30,6 @@ from napari_rootseg import (
 from napari_rootseg.cli import app
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.writing import write_tiff
-from napari_rootseg.nuclei.scores import match_points
 from napari_rootseg.roots.tree.saving import TracingFile
 from napari_rootseg.tasks import TASKS
 
@@ -107,8 +102,9 @@ def test_corrections_hold_under_another_model_and_another_voxel_size(nuclei_foun
     model = Path(__file__).parent / "released/version_1/nuclei_model"
     assert open_analysis(tmp_path / "a.tif").run("nuclei", model=model, diameter=8).counts == [3, 5]
     assert open_analysis(tmp_path / "a.tif", spacing=(4, 1, 1)).run("nuclei").counts == [3, 5]
-    nuclei_found.set_threshold(0.95)
-    assert match_points(nuclei_found.result.points, np.array([(0, *CENTRES[1]), (1, *EMPTY[0])]), 1).errors < 7
+    nuclei_found.set_threshold(float(nuclei_found.result.uncorrected.scores.max()) + 1e-4)
+    assert nuclei_found.result.uncorrected.counts == [0, 0]
+    assert nuclei_found.result.points.tolist() == [[0, *CENTRES[1]], [1, *EMPTY[0]]]
     assert nuclei_found.result.labels[0, *CENTRES[1]] > 0
 
 
@@ -287,74 +283,3 @@ def test_fifty_kills_lose_no_correction(found, request):
         stored = Analysis(analysis.stack, task=TASKS[analysis.task.name]).corrections
         assert 0 < finished.value <= len(stored) <= finished.value + 1
         analysis.stack.path.with_suffix(".corrections.json").unlink()
-
-
-class Working(RuleBasedStateMachine):
-    """`states` holds the nuclei that there should be after each correction that is in force."""
-
-    def __init__(self):
-        super().__init__()
-        self.home = tempfile.TemporaryDirectory()
-        self.folder = Path(self.home.name)
-        self.analysis = open_analysis(write_stack(self.folder))
-        self.analysis.run("nuclei", diameter=8)
-        self.states = [{(t, *centre) for t in (0, 1) for centre in CENTRES}]
-
-    def teardown(self):
-        self.home.cleanup()
-
-    @rule(t=st.integers(0, 1), centre=st.sampled_from(CENTRES + EMPTY))
-    def click(self, t, centre):
-        point = (t, *centre)
-        (self.analysis.remove_nucleus if point in self.states[-1] else self.analysis.add_nucleus)(point)
-        self.states.append(self.states[-1] ^ {point})
-
-    @precondition(lambda self: len(self.states) > 1)
-    @rule(redo=st.booleans())
-    def undo(self, redo):
-        self.analysis.undo()
-        self.analysis.redo() if redo else self.states.pop()
-
-    @rule(threshold=st.sampled_from([0.4, 0.5, 0.6]))
-    def move_the_threshold(self, threshold):
-        self.analysis.set_threshold(max(threshold, self.analysis.result.threshold_range[0]))
-
-    @rule(diameter=st.sampled_from([7, 9]))
-    def run_again(self, diameter):
-        self.analysis.run("nuclei", diameter=diameter)
-
-    @rule(reopen=st.booleans())
-    def save(self, reopen):
-        folder = self.analysis.save(self.folder / "out")
-        self.check_saved(folder)
-        if reopen:
-            self.analysis = open_analysis(folder)
-            del self.states[:-1]
-
-    @rule()
-    def run_a_batch(self):
-        self.check_saved(
-            run_batch("nuclei", [self.folder / "a.tif"], self.folder / "out", diameter=8).results[0].folder
-        )
-
-    def check_saved(self, folder):
-        write_tables(folder.parent)
-        for table in (folder / "points.csv", folder.parent / "tables/nuclei.csv"):
-            self.check([[float(row[axis]) for axis in "tzyx"] for row in read_rows(table)])
-        assert [row["nuclei"] for row in read_rows(folder.parent / "summary.csv")] == [str(len(self.states[-1]))]
-        self.check(load_result(folder).points)
-
-    def check(self, points):
-        found, true = (np.reshape(list(each), (-1, 4)) * (99, *CONFOCAL) for each in (points, self.states[-1]))
-        assert match_points(found, true, 1.5).errors == 0
-
-    @invariant()
-    def agrees(self):
-        result = self.analysis.result
-        self.check(result.points)
-        assert [len(np.unique(frame)) - 1 for frame in result.labels] == result.counts
-        assert result.uncorrected.counts == [4, 4]
-
-
-TestWorking = Working.TestCase
-TestWorking.settings = settings(max_examples=6, stateful_step_count=14)

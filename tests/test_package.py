@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -36,12 +37,15 @@ def test_bundled_models_are_small(job):
     assert 0 < sum(path.stat().st_size for path in bundled_folder(job).iterdir()) < 5e6
 
 
-def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
+def test_the_python_examples_of_this_manual_and_of_earlier_ones_run(tmp_path, monkeypatch):
     project = Path(__file__).parents[1]
     shutil.copytree(project / "sample_data", tmp_path / "sample_data")
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec((project / "docs/api.md").read_text("utf-8").split("```python")[1].split("```")[0], names)
+    pages = [(project / page).read_text("utf-8") for page in ("tests/released/version_1/manual.md", "docs/api.md")]
+    for program in dict.fromkeys(re.findall("```python(.*?)```", "".join(pages), re.DOTALL)):
+        exec(program, names)
+    assert names["analysis"].result.correction_count == 2
     assert names["card"].scores["f1"] > 0.85
     assert (tmp_path / "results/roots_6/roots.rsml").exists()
 

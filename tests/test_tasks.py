@@ -1,4 +1,4 @@
-"""A third task, which no other file knows of, runs through the command and a batch."""
+"""A third task, which no other file knows of, runs through the command, a batch and the dock."""
 
 import json
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from drawn import CONFOCAL, read_rows
+from napari.components import ViewerModel
 from typer.testing import CliRunner
 
 from napari_rootseg import RootsegError, Volume, load_result, run_batch
 from napari_rootseg.cli import make_app
 from napari_rootseg.engine.result import Result, Run
+from napari_rootseg.gui.dock import Dock
 from napari_rootseg.io.files import rows_csv
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.options import CheckedOptions, option
@@ -75,6 +77,21 @@ def test_its_batches_have_tables_and_run_again_only_for_new_settings(ramps, tmp_
     assert run() == ([80, 120], [True, True])
     assert run() == ([80, 120], [False, False])
     assert run(level=8) == ([20, 30], [True, True])
+
+
+def test_the_dock_has_a_button_for_it_and_shows_and_saves_its_result(ramps, tmp_path, qtbot):
+    dock = Dock(ViewerModel())
+    qtbot.addWidget(dock)
+    find = dock.pages["Find"]
+    for step in (
+        lambda: dock.workspace.opener.open(ramps / "a.tif"),
+        find.buttons["glow"].click,
+        lambda: find.result_panel.save(tmp_path / "out"),
+    ):
+        step()
+        qtbot.waitUntil(lambda: not dock.workspace.work.worker.is_busy)
+    assert dock.status.text() == "a: It glows."
+    assert load_result(tmp_path / "out/a").volume_um3 == 80
 
 
 def test_an_unknown_task_or_setting_is_named(ramps, tmp_path):

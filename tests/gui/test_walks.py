@@ -81,7 +81,7 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     assert [int(row["count"]) for row in read_rows(tmp_path / "out/root/counts.csv")] == found.counts
     assert "Time, min" in (tmp_path / "out/root/counts.svg").read_text()
     assert dock.width() < 0.33 * dock.window().width()
-    assert not any(dock.tabs.widget(index).horizontalScrollBar().maximum() for index in range(5))
+    assert [dock.tabs.widget(index).horizontalScrollBar().maximum() for index in range(5)] == [0] * 5
 
 
 def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_path, plant):

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from napari_rootseg.engine.building import build_network, lean_architecture, new
 from napari_rootseg.engine.engine import Engine
 from napari_rootseg.engine.model import Model, load_model
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.fine_tuning.clock import Clock
 from napari_rootseg.fine_tuning.folder import JobFolder, Outcome, Status
 from napari_rootseg.io.files import csv_text, sha256, write_bytes, write_text
 from napari_rootseg.progress import Progress
@@ -53,7 +53,7 @@ class Run:
         status.losses, status.scores = (
             [row for row in rows if row[0] <= spent] for rows in (status.losses, status.scores)
         )
-        self._zero = began - spent
+        self._clock = Clock(began - spent)
         self._reported = -math.inf
         self._validation_seconds = 0.0
 
@@ -96,7 +96,7 @@ class Run:
         ):
             write_text(self._folder.path / f"{name}.csv", csv_text(("seconds", "step", column), rows))
         self._model(trainer, **description).save(self._folder.path)
-        self._status.seconds = self._seconds()
+        self._status.seconds = self._clock.seconds()
         return outcome
 
     def _starting_model(self) -> Model:
@@ -112,16 +112,16 @@ class Run:
         return Model(parent.description.model_copy(update={"network": earlier}), weights, _EARLIER)
 
     def _train(self, trainer: Trainer) -> None:
-        start = self._seconds()
+        start = self._clock.seconds()
         done_before = self._done
         losses = []
         validated = saved = start
         while self._done < 1:
-            stepped = self._seconds()
+            stepped = self._clock.seconds()
             losses.append(trainer.step(self._done))
             if not math.isfinite(losses[-1]):
                 raise RootsegError("Training diverged. Start a new job with a lower learning rate.")
-            now = self._seconds()
+            now = self._clock.seconds()
             end = self._budget - _CLOSING_SECONDS - 1.3 * self._validation_seconds - (now - stepped)
             by_time = done_before + (1 - done_before) * (now - start) / max(end - start, 1e-9)
             self._done = trainer.step_count / self._options.steps if self._options.steps and now < end else by_time
@@ -131,7 +131,7 @@ class Run:
             pause = max(self._budget / _MOST_VALIDATIONS, self._validation_seconds / _VALIDATION_FRACTION)
             if validated + pause < now < end - pause / 2:
                 self._judge(trainer)
-                validated = self._seconds()
+                validated = self._clock.seconds()
             if now - saved > min(_CHECKPOINT_SECONDS, self._budget / 20):
                 self._save_checkpoint(trainer)
                 saved = now
@@ -145,13 +145,13 @@ class Run:
         scores = self._validate(Engine(self._model(trainer), self._device))
         threshold = self._plan.validator.threshold(scores, self._parent.description.threshold)
         score = score_at(scores, threshold)
-        self._status.scores.append((round(self._seconds(), 1), trainer.step_count, round(score, 4)))
+        self._status.scores.append((round(self._clock.seconds(), 1), trainer.step_count, round(score, 4)))
         return threshold, score
 
     def _validate(self, engine: Engine) -> np.ndarray:
-        start = self._seconds()
+        start = self._clock.seconds()
         scores = self._plan.validator.score(engine)
-        self._validation_seconds = self._seconds() - start
+        self._validation_seconds = self._clock.seconds() - start
         return scores
 
     def _model(self, trainer: Trainer, **description: object) -> Model:
@@ -159,11 +159,11 @@ class Run:
         return Model(self._parent.description.model_copy(update=fields), trainer.network.weights())
 
     def _save_checkpoint(self, trainer: Trainer) -> None:
-        state = trainer.state() | {"seconds": np.array(self._seconds()), "done": np.array(self._done, float)}
+        state = trainer.state() | {"seconds": np.array(self._clock.seconds()), "done": np.array(self._done, float)}
         write_bytes(self._folder.checkpoint, safetensors.numpy.save(state))
 
     def _check(self) -> None:
-        if (now := self._seconds()) - self._reported > _REPORT_SECONDS:
+        if (now := self._clock.seconds()) - self._reported > _REPORT_SECONDS:
             self._reported = self._status.seconds = now
             # On Windows this fails while the dock reads the file. The next report makes up for it.
             with contextlib.suppress(RootsegError):
@@ -171,9 +171,6 @@ class Run:
         self._progress(min(1, max(self._done, now / self._budget)))
         if self._folder.stop_file.exists():
             raise StoppedError
-
-    def _seconds(self) -> float:
-        return time.time() - self._zero
 
 
 def _described(name: str, kind: str | None, truth: Path | None) -> str:

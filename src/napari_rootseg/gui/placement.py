@@ -75,6 +75,6 @@ def centre_view(viewer: ViewerModel, image: Layer | None = None) -> None:
     if (depth := viewer.dims.ndim - 3) < 0:
         return
     viewer.dims.set_current_step(depth, viewer.dims.nsteps[depth] // 2)
-    if image is not None and image.ndim >= 3 and any(not layer.visible for layer in viewer.layers):
+    if image is not None and image.ndim >= 3:
         viewer.fit_to_view(layers=[image])
         viewer.dims.set_point(depth, image.data_to_world(np.array(image.level_shapes[0][: image.ndim]) // 2)[-3])

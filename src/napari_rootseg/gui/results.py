@@ -14,7 +14,7 @@ from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.mode import EditingMode
-from napari_rootseg.gui.overlays import Overlay, outline_of
+from napari_rootseg.gui.overlays import Overlay, image_under, outline_of
 from napari_rootseg.gui.placement import allow_editing, forbid_editing
 from napari_rootseg.gui.widgets.fields import reporting
 from napari_rootseg.gui.work import Work
@@ -190,6 +190,9 @@ class Results(QObject):
     def _forget(self, image: Image) -> None:
         if found := self._found.pop(image, None):
             found.overlay.remove()
+        else:  # A dock that was closed has left its result.
+            for layer in [layer for layer in self._viewer.layers if image_under(layer) is image]:
+                self._viewer.layers.remove(layer)
 
     def _redraw_soon(self, _event: Any = None) -> None:
         if not self._redraw.isActive():

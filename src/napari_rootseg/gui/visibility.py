@@ -1,5 +1,6 @@
 """Keeping the chosen image alone in view, and upright where side views cut it."""
 
+import contextlib
 from weakref import WeakSet
 
 from napari.layers import Image, Layer
@@ -24,12 +25,18 @@ class ChosenImageOnly(QObject):
         self._hidden: WeakSet[Layer] = WeakSet()
         self._chosen: WeakSet[Layer] = WeakSet()
         self._soon = QTimer(self, singleShot=True, interval=0, timeout=self._follow_image)
+        # By then the tree and the marks of the last image are gone, whose unit may be a thousand times larger.
+        self._centre_soon = QTimer(self, singleShot=True, interval=0, timeout=self._centre)
+        self._has_shown_one = False
         image_panel.changed.connect(self._soon.start)
+        views.side_views_toggled.connect(self._straighten)
         views.changed.connect(self._straighten)
         self._soon.start()
 
     def close(self) -> None:
         self._soon.stop()
+        self._centre_soon.stop()
+        self._views.main.layers.units = None
         for layer in self._hidden:
             layer.visible = True
 
@@ -38,21 +45,30 @@ class ChosenImageOnly(QObject):
         image = self._image_panel.layer
         if image is None or image in self._chosen:
             return
+        if self._has_shown_one:
+            self._centre_soon.start()
+        self._has_shown_one = True
         self._chosen = WeakSet(images.layers_of(viewer, image))
-        has_changed = False
         for layer in viewer.layers:
             owner = layer if isinstance(layer, Image) and not is_result(layer) else image_under(layer)
             if owner is not None and owner in self._chosen and layer in self._hidden:
                 self._hidden.remove(layer)
-                layer.visible = has_changed = True
+                layer.visible = True
             elif owner is not None and owner not in self._chosen and layer.visible:
                 self._hidden.add(layer)
                 layer.visible = False
-                has_changed = True
-        if has_changed:
-            centre_view(viewer, image)
 
-    def _straighten(self) -> None:
+    def _centre(self) -> None:
+        layers = self._views.main.layers
+        image = self._image_panel.layer
+        # napari's world has the smallest unit of any layer, but clicks and drawings are in that of their image.
+        with contextlib.suppress(ValueError):
+            layers.units = None
+            if image is not None and layers.units and layers.units[-1] != image.units[-1]:
+                layers.units = (*layers.units[:-3], *image.units[-3:])
+        centre_view(self._views.main, image)
+
+    def _straighten(self, *_: object) -> None:
         """napari can't slice a turned image from the side, so a click there would land on another voxel."""
         image = self._image_panel.layer
         if self._views.side_viewers and image is not None and is_turned(image):

@@ -29,14 +29,14 @@ def _show_sample_until_another_image_opens(viewer: Viewer) -> None:
     """A pot is a thousand times the size of a confocal stack, so it would leave the sliders useless for one."""
     name = viewer.open_sample("napari-rootseg", "roots")[0].name
 
-    def remove_sample() -> None:
+    def remove_sample(opened: Image) -> None:
         for layer in [layer for layer in viewer.layers if layer.name == name or layer.name.startswith(f"{name}: ")]:
             viewer.layers.remove(layer)
-        centre_view(viewer)
+        centre_view(viewer, opened)
 
     def on_inserted(event: Any) -> None:
         if isinstance(event.value, Image) and not event.value.name.startswith(name):
             viewer.layers.events.inserted.disconnect(on_inserted)
-            QTimer.singleShot(0, remove_sample)
+            QTimer.singleShot(0, lambda: remove_sample(event.value))
 
     viewer.layers.events.inserted.connect(on_inserted)

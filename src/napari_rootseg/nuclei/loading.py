@@ -25,7 +25,7 @@ def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetecti
     frames = []
     if sha256(folder / "points.csv") != record.output_sha256["points.csv"]:
         raise RootsegError(
-            f"{folder}: its points.csv was edited. Open the stack, and import that file in the Annotate tab."
+            f"{folder}: its points.csv was edited. Open the stack, and import that file in the Correct tab."
         )
     marks = read_points(folder / record.uncorrected("points.csv"), record.input.layout).marks
     voxel = np.divide(stack.spacing, settings["diameter"] or 1)

@@ -63,5 +63,5 @@ class Segments:
         if not (distances <= reach).any():
             return None
         # Of two that overlap on a slice, the one nearer to it is meant.
-        tie_break = 0.05 * np.abs(along) * (self.viewer.dims.ndisplay == 2)
-        return int(self._shown[np.where(distances <= reach, distances + tie_break, np.inf).argmin()])
+        nearness = np.hypot(distances, along) if self.viewer.dims.ndisplay == 2 else distances
+        return int(self._shown[np.where(distances <= reach, nearness, np.inf).argmin()])

@@ -139,12 +139,9 @@ class AnnotatePanel(QWidget):
         form.addRow("Radius", row(self.radius_field, self._radius_unit, self.undo_button, self.redo_button))
         form.addRow(row(self.snap_box, self.ghost_box))
         colours = {"clicked": CLICKED, "detected": DETECTED, "not a nucleus": ARTEFACT}
-        key = QLabel(
-            legend_text({name: COLOURS[style] for name, style in colours.items()} | {"complete": COMPLETE_COLOUR}),
-            wordWrap=True,
-        )
+        key = QLabel(legend_text({name: COLOURS[style] for name, style in colours.items()}))
         for widget in (
-            self.complete_box,
+            row(self.complete_box, QLabel(legend_text({"": COMPLETE_COLOUR}))),
             self.adopt_button,
             self.counts,
             self.table,

@@ -16,6 +16,7 @@ class OpenTab(QWidget):
         self.simulate = SimulateBox(workspace)
         workspace.hear(self.simulate)
         layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 6, 0, 0)
         layout.addWidget(workspace.image_panel)
         layout.addWidget(folded("Simulate a stack", self.simulate))
         layout.addStretch()

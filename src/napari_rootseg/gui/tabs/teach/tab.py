@@ -20,3 +20,4 @@ class TeachTab(QTabWidget):
 
     def stop(self) -> None:
         self.compare.stop()
+        self.fine_tune.scribbles.close()

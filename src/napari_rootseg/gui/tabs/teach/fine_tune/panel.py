@@ -5,7 +5,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
@@ -15,9 +14,9 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.fine_tuning.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
 from napari_rootseg.fine_tuning.settings import JobSettings
 from napari_rootseg.gui import images
-from napari_rootseg.gui.placement import placement_on
 from napari_rootseg.gui.remembered import remembering
 from napari_rootseg.gui.tabs.teach.fine_tune.jobs_view import JobsView
+from napari_rootseg.gui.tabs.teach.fine_tune.scribbles import Scribbles
 from napari_rootseg.gui.tabs.teach.fine_tune.sources import Shown
 from napari_rootseg.gui.widgets.fields import folded, options_form, reporting, row
 from napari_rootseg.gui.widgets.layer_box import LayerBox, labels_on
@@ -51,7 +50,7 @@ class TrainPanel(QWidget):
         self.kind_box.addItems(KINDS)
         self.labels_box = LayerBox(workspace.views.main, lambda layer: isinstance(layer, Labels), "The file beside it")
         self.labels_box.setToolTip("The layer that you painted.")
-        self.paint_button = QPushButton("New", toolTip="Add a layer to paint on: 1 for root, 2 for what is not root.")
+        self.paint_button = QPushButton("Paint", toolTip="Paint scribbles: 1 for root, 2 for what is not root.")
         self.more_button = QPushButton(
             "Only this image", toolTip="Choose more stacks, with their annotations beside them."
         )
@@ -68,9 +67,11 @@ class TrainPanel(QWidget):
             if task.fine_tuning
         }
         self.jobs = JobsView()
+        self.scribbles = Scribbles(workspace, self)
         self._lay_out()
         self.kind_box.currentIndexChanged.connect(self._show_kind)
-        self.paint_button.clicked.connect(self._add_scribbles)
+        self.paint_button.clicked.connect(self.scribbles.paint)
+        self.scribbles.opened.connect(self._choose_scribbles)
         self.more_button.clicked.connect(self._ask_for_files)
         self.start_button.clicked.connect(self.start)
         self.export_button.clicked.connect(self._ask_for_folder)
@@ -176,17 +177,9 @@ class TrainPanel(QWidget):
         for task, form in self.options.items():
             form.native.setVisible(task is self._task)
 
-    def _add_scribbles(self) -> None:
-        with reporting(self.failed):
-            shape = self._workspace.image_panel.volume(ROOTS).data.shape
-            image = self._workspace.image_panel.layer
-            layer = self._workspace.views.main.add_labels(
-                np.zeros(shape, np.uint8), name="scribbles", **placement_on(image)
-            )
-            layer.mode, layer.brush_size = "paint", 2
-            self.labels_box.choose(layer)
-            self.kind_box.setCurrentIndex(list(KINDS.values()).index(Kind.SCRIBBLES))
-            self.said.emit("Paint roots with label 1, and what is wrongly taken for root with label 2.")
+    def _choose_scribbles(self, layer: Labels) -> None:
+        self.labels_box.choose(layer)
+        self.kind_box.setCurrentIndex(list(KINDS.values()).index(Kind.SCRIBBLES))
 
     def _ask_for_files(self) -> None:
         self.more_files = list(map(Path, QFileDialog.getOpenFileNames(self, "More stacks", "", FILE_FILTER)[0]))
