@@ -242,6 +242,13 @@ def test_growth_has_the_corrections(roots_found, tmp_path):
     assert [row["root_count"] for row in read_rows(tmp_path / "out/pot/growth.csv")] == ["1", "2"]
 
 
+def test_a_corrected_tree_is_learnt_from(roots_found, tmp_path):
+    roots_found.delete_root(mm((12, 24, 40)))
+    line = ["train", "roots", tmp_path / "pot.tif", "-o", tmp_path / "job", "--prepare-only"]
+    assert CliRunner().invoke(app, list(map(str, line))).exit_code == 0
+    assert summary(read_rsml(next((tmp_path / "job").rglob("*.rsml")))) == (1, 23)
+
+
 def test_a_tree_that_release_0_2_corrected_is_the_result_and_a_truth_is_not(roots_found, tmp_path):
     stub = roots_found.result.tracing.taken(np.flatnonzero(roots_found.result.tracing.points[:, 0] < 8))
     write_tracing(tmp_path / "pot.rsml", stub)

@@ -1,4 +1,4 @@
-"""What earlier releases stored. The files in `released` were written by release 0.2.0, and must never be changed."""
+"""What earlier releases stored. The files in `released` were written by those, and must never be changed."""
 
 import shutil
 import time
@@ -11,6 +11,7 @@ import safetensors.numpy
 from napari_rootseg import (
     detect_nuclei,
     load_result,
+    open_analysis,
     read_rsml,
     read_volume,
     root_traits,
@@ -101,3 +102,10 @@ def test_a_stopped_job_of_an_earlier_bundled_network_goes_on_with_that(task, dat
     model = load_model(task, job.path)
     assert model.description.network == earlier
     np.testing.assert_allclose(model.weights["head.weight"], state["head.weight"], atol=0.01)
+
+
+def test_corrections_of_version_1_reach_the_result(tmp_path):
+    shutil.copytree(VERSION_1.with_name("corrections_1"), tmp_path, dirs_exist_ok=True)
+    cells, rod = (open_analysis(shutil.copy(VERSION_1 / name, tmp_path)) for name in ("cells.tif", "rod.tif"))
+    assert cells.run("nuclei", model=VERSION_1 / "nuclei_model").counts == [8 - 2 + 1]
+    assert root_traits(rod.run("roots").tracing)["root_count"] == 2

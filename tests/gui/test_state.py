@@ -181,7 +181,8 @@ def test_a_pot_is_corrected_where_it_is_clicked_while_a_stack_is_open_too(window
     dock.pages["Correct"].tree.tool_box.setCurrentText("Cut")
     qtbot.wait(100)
     click(dock, np.multiply((24, 14), MRI[1:]))
-    assert dock.workspace.results.result().tracing.attached().points[:, 0].max() == pytest.approx(12, abs=2)
+    depths = dock.workspace.results.result().tracing.attached().points[:, 0]
+    assert min(abs(depths.min() - 12), abs(depths.max() - 12)) < 2  # The shoot may be at either end.
     assert (viewer.screenshot(flash=False)[..., :3].max(2) > 10).mean() > 0.3
 
 

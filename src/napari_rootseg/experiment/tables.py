@@ -48,8 +48,8 @@ def write_tables(directory: Path | str, samples: Path | str | None = None) -> li
                 _join(folder / name, files, labels, sheet.columns if sheet else [], records)
                 hashes[name] = sha256(folder / name)
                 write_text(folder / _HASHES, json.dumps(hashes))
-    listed = ", ".join(unlisted[:10]) + ", …" * (len(unlisted) > 10)
-    return [f"The sample sheet has no row for {listed}. Those cells are empty."] * bool(unlisted)
+    listed = ", ".join(unlisted[:10]) + (", …" if len(unlisted) > 10 else "")
+    return [f"The sample sheet has no row for {listed}. Those cells are empty."] if unlisted else []
 
 
 def _has(record: Record, file: Path) -> bool:

@@ -70,7 +70,10 @@ def run_to_end(folder: JobFolder, began: float, progress: Progress) -> Outcome |
             status.state = "stopped"
         except Exception as error:
             is_explained = isinstance(error, RootsegError)
-            status.state, status.error = "failed", f"{type(error).__name__}: " * (not is_explained) + str(error)
+            status.state, status.error = (
+                "failed",
+                (f"{type(error).__name__}: " if not is_explained else "") + str(error),
+            )
             raise
         finally:
             folder.write_status(status)

@@ -174,7 +174,9 @@ def _foreign_stack(layer: Image) -> Stack:
     labels = "".join(label[:1].upper() for label in layer.axis_labels)
     if len(set(labels)) != layer.ndim or not set("YX") <= set(labels) <= set("TZCYX"):
         labels = "TZYX"[-layer.ndim :] if layer.ndim <= 4 else name_axes(UNKNOWN_AXIS * (layer.ndim - 2) + "YX")
-    return Stack(data, Layout(labels + "C" * layer.rgb, shape, np.dtype(data.dtype).name, rgb=layer.rgb), layer.name)
+    return Stack(
+        data, Layout(labels + ("C" if layer.rgb else ""), shape, np.dtype(data.dtype).name, rgb=layer.rgb), layer.name
+    )
 
 
 def _contrast_limits(data: Any) -> tuple[float, float] | None:

@@ -95,7 +95,7 @@ class Volume:
         voxel = f"voxels of {' x '.join(f'{step:.4g}' for step in self.spacing)} {SYMBOLS[self.unit]}"
         name = "".join(f" ({name})" for name in self.channel_names[self.channel or 0 :][:1] if name)
         channel = [] if self.channel is None else [f"channel {self.channel}{name}"]
-        return ", ".join([f"scene {self.scene}"] * bool(self.scene) + [*channel, voxel])
+        return ", ".join(([f"scene {self.scene}"] if self.scene else []) + [*channel, voxel])
 
     @property
     def shape(self) -> Shape:

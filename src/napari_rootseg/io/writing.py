@@ -27,7 +27,7 @@ def write_volume(path: Path, volume: Volume, brightest: float | None = None) -> 
 def write_tiff(path: Path, volume: Volume, brightest: float | None = None, as_green: bool = False) -> None:
     """FIJI shows `brightest` as white. `as_green` writes 8 bits as RGB, as a microscope's export does."""
     metadata: dict[str, object] = {
-        "axes": "TZYX"[-volume.data.ndim :] + "S" * as_green,
+        "axes": "TZYX"[-volume.data.ndim :] + ("S" if as_green else ""),
         "spacing": volume.spacing[0],
         "unit": volume.unit,
     }

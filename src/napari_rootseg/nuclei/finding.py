@@ -74,7 +74,7 @@ def detect_nuclei(
 
 def detect_with(
     runner: Runner,
-    stack: Volume,
+    volume: Volume,
     diameter: float | None,
     threshold: float | None,
     options: DetectOptions,
@@ -86,24 +86,24 @@ def detect_with(
     """The time point `first` is done first."""
     is_ours = options.method is Method.UNET
     if diameter is None and options.method.uses_network:
-        diameter = _taught_diameter(runner.model, stack)
+        diameter = _taught_diameter(runner.model, volume)
     is_estimated = diameter is None
     usual = runner.model.description.threshold if is_ours else _USUAL_THRESHOLD
     threshold = checked_threshold(usual if threshold is None else threshold)
     # A classifier has learnt from stacks as they lie.
-    source = stack
-    order = UNCHANGED if options.method.learns else upright_order(stack.spacing)
-    stack = source if order == UNCHANGED else upright(source)
-    check_size(stack, diameter, is_ours)
+    source = volume
+    order = UNCHANGED if options.method.learns else upright_order(volume.spacing)
+    volume = source if order == UNCHANGED else upright(source)
+    check_size(volume, diameter, is_ours)
     if diameter is None:
         from napari_rootseg.nuclei.detect.diameter.estimate import estimate_with
 
-        fraction = 1 / (1 + max(2, stack.frame_count))
+        fraction = 1 / (1 + max(2, volume.frame_count))
         diameter = estimate_with(runner, source, portion(progress, 0, fraction))
         progress = portion(progress, fraction, 1)
-        check_size(stack, diameter, is_ours)
-    channels = len(stack.channels_at(0))
-    times = starting_at(first, stack.frame_count)
+        check_size(volume, diameter, is_ours)
+    channels = len(volume.channels_at(0))
+    times = starting_at(first, volume.frame_count)
     owners: list[int] = []
     outcomes: Iterator[tuple[int, BlockDetections]] = iter(())
     if diameter is not None and options.method.uses_network:
@@ -112,13 +112,13 @@ def detect_with(
         from napari_rootseg.nuclei.baselines.methods import classical_parts
 
         owners = times
-        outcomes = enumerate(classical_parts(stack, times, diameter, options, examples, progress))
+        outcomes = enumerate(classical_parts(volume, times, diameter, options, examples, progress))
 
     @functools.cache
     def candidates(*parts: BlockDetections) -> Candidates:
         if not parts or diameter is None:
             return Candidates.none(source.shape, channels)
-        found = joined(parts, stack.shape, grid_shape(stack.shape, stack.spacing, diameter), channels)
+        found = joined(parts, volume.shape, grid_shape(volume.shape, volume.spacing, diameter), channels)
         if options.tissue_only is None:
             found = replace(found, seen_tissue=found.outline)
         return (found if options.tissue_only else replace(found, outline=None)).turned(order)
@@ -137,44 +137,44 @@ def detect_with(
         )
 
     found = gathered(outcomes, len(owners), result, preview)
-    saturated = saturated_fraction(stack, int(np.argmax(found.counts)))
+    saturated = saturated_fraction(volume, int(np.argmax(found.counts)))
     progress(1)
     is_empty = is_estimated and not any(len(each.scores) for each in found.candidates)
     return replace(found, saturated=saturated, diameter=None if is_empty else diameter)
 
 
-def _taught_diameter(model: Model, stack: Volume) -> float | None:
+def _taught_diameter(model: Model, volume: Volume) -> float | None:
     """A fine-tuned model knows its nuclei at one size. One of release 0.2.0 estimates it, as it always has."""
     facts = model.description.training_settings
     if "diameter" not in facts or "unit" not in facts or not is_local(model.description.network):
         return None
     millimetres = cast(float, facts["diameter"]) * MILLIMETRES[cast(Unit, facts["unit"])]
-    return float(f"{millimetres / MILLIMETRES[stack.unit]:.6g}")
+    return float(f"{millimetres / MILLIMETRES[volume.unit]:.6g}")
 
 
-def check_size(stack: Volume, diameter: float | None, in_blocks: bool = False) -> None:
+def check_size(volume: Volume, diameter: float | None, in_blocks: bool = False) -> None:
     """Unless it is searched `in_blocks`, a time point must fit in memory."""
-    needed = 0.0 if in_blocks else _BYTES_PER_VOXEL * math.prod(stack.shape)
+    needed = 0.0 if in_blocks else _BYTES_PER_VOXEL * math.prod(volume.shape)
     if diameter is not None:
-        low = _FEWEST_PIXELS * min(stack.spacing)
-        high = np.multiply(stack.shape, stack.spacing).max()
+        low = _FEWEST_PIXELS * min(volume.spacing)
+        high = np.multiply(volume.shape, volume.spacing).max()
         if not low <= diameter <= high:
             raise RootsegError(
-                f"{stack.source}: the diameter must lie between {low:.3g} and {high:.3g} {SYMBOLS[stack.unit]} for "
+                f"{volume.source}: the diameter must lie between {low:.3g} and {high:.3g} {SYMBOLS[volume.unit]} for "
                 f"this stack, but is {diameter:g}. Correct it or the voxel size, or let the diameter be estimated."
             )
-        voxels = math.prod(grid_shape(stack.shape, stack.spacing, diameter))
+        voxels = math.prod(grid_shape(volume.shape, volume.spacing, diameter))
         needed += _BYTES_PER_GRID_VOXEL * min(voxels, _BLOCK_VOXELS if in_blocks else math.inf)
-    require_memory(needed, stack.source, "Check the diameter and the voxel size, or crop the stack.")
+    require_memory(needed, volume.source, "Check the diameter and the voxel size, or crop the stack.")
 
 
 def _network_parts(
-    runner: Runner, stack: Volume, times: list[int], diameter: float, options: DetectOptions, progress: Progress
+    runner: Runner, volume: Volume, times: list[int], diameter: float, options: DetectOptions, progress: Progress
 ) -> tuple[list[int], Iterator[tuple[int, BlockDetections]]]:
     """Return the time point of each block, and the blocks' parts as they are done."""
     from napari_rootseg.nuclei.detect.network import find_in_block, survey
 
-    turned = upright(stack)
+    turned = upright(volume)
     network = runner.model.description.network
     grid = grid_shape(turned.shape, turned.spacing, diameter)
     most = _BLOCK_VOXELS if options.method is Method.UNET else math.inf
@@ -184,7 +184,7 @@ def _network_parts(
     if len(blocks) > len(times):
         fraction = 0.05
         work = functools.partial(survey, diameter=diameter)
-        surveys = dict(zip(times, runner.all(work, stack, times, portion(progress, 0, fraction)), strict=True))
+        surveys = dict(zip(times, runner.all(work, volume, times, portion(progress, 0, fraction)), strict=True))
     find = functools.partial(find_in_block, diameter=diameter, options=options)
     items = [(each, surveys.get(each.t)) for each in blocks]
-    return [block.t for block in blocks], runner.map(find, stack, items, portion(progress, fraction, 1))
+    return [block.t for block in blocks], runner.map(find, volume, items, portion(progress, fraction, 1))

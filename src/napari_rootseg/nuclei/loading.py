@@ -19,8 +19,8 @@ from napari_rootseg.reporting.flags import stored_flags
 from napari_rootseg.reporting.record import Record
 
 
-def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetection:
-    labels = record.image(folder, "labels", stack)
+def load_detection(folder: Path, record: Record, volume: Volume) -> NucleiDetection:
+    labels = record.image(folder, "labels", volume)
     settings = record.settings
     frames = []
     if sha256(folder / "points.csv") != record.output_sha256["points.csv"]:
@@ -28,20 +28,20 @@ def load_detection(folder: Path, record: Record, stack: Volume) -> NucleiDetecti
             f"{folder}: its points.csv was edited. Open the stack, and import that file in the Correct tab."
         )
     marks = read_points(folder / record.uncorrected("points.csv"), record.input.layout).marks
-    voxel = np.divide(stack.spacing, settings["diameter"] or 1)
+    voxel = np.divide(volume.spacing, settings["diameter"] or 1)
     outline = (
-        stack.covered_by(read_stack(folder / "tissue.tif").data != 0) if (folder / "tissue.tif").exists() else None
+        volume.covered_by(read_stack(folder / "tissue.tif").data != 0) if (folder / "tissue.tif").exists() else None
     )
-    for t in range(stack.frame_count):
+    for t in range(volume.frame_count):
         scores = np.maximum(marks["score"][marks["place"][:, 0] == t], settings["threshold"])
-        part = part_of(labels.at(t), scores, voxel, list(stack.channels_at(t).values()))
+        part = part_of(labels.at(t), scores, voxel, list(volume.channels_at(t).values()))
         frames.append(
-            Candidates(stack.shape, scores, part.coords, part.moments, part.slabs, outline.at(t) if outline else None)
+            Candidates(volume.shape, scores, part.coords, part.moments, part.slabs, outline.at(t) if outline else None)
         )
     options = DetectOptions.among(settings)
     linking = LinkOptions.among(settings).model_dump() | {"edits": EventEdits.model_validate(settings.get("edits", {}))}
     diameter = settings["diameter"], settings["diameter_is_estimated"]
     flags = stored_flags(record.figures)
     return NucleiDetection(
-        stack, record.run, settings["threshold"], *diameter, tuple(frames), options, linking, saved_flags=flags
+        volume, record.run, settings["threshold"], *diameter, tuple(frames), options, linking, saved_flags=flags
     )

@@ -93,10 +93,12 @@ def _marks(result: LinkedMarks, suffix: str = ".tif") -> Report:
 def events_sentence(timeline: Timeline) -> str:
     said = ""
     if timeline.stack.frame_count > 1:
-        said = f"They make {len(timeline.spans):,} event{'s' * (len(timeline.spans) != 1)}"
+        said = f"They make {len(timeline.spans):,} event{'s' if len(timeline.spans) != 1 else ''}"
         rate = timeline.events_per_hour
         said += ". The time between frames is unknown. " if rate is None else f", {rate:,.3g} new ones an hour. "
-    return (said + f"{timeline.why_no_axis}, so there are no distances from the tip." * (not timeline.axes)).strip()
+    return (
+        said + (f"{timeline.why_no_axis}, so there are no distances from the tip." if not timeline.axes else "")
+    ).strip()
 
 
 def _linked(

@@ -199,13 +199,13 @@ class LinkedMarks(Result):
     timeline: Timeline
 
     @classmethod
-    def of(cls, marks: np.ndarray, stack: Volume, diameter: float | None, **settings: Any) -> Self:
+    def of(cls, marks: np.ndarray, volume: Volume, diameter: float | None, **settings: Any) -> Self:
         """By default the diameter is that of the marks' spheres."""
         if diameter is None and not np.isfinite(marks["radius"]).any():
             raise RootsegError(
-                f"{stack.source}: its points have no radius. Enter the nuclei's diameter, or give --diameter."
+                f"{volume.source}: its points have no radius. Enter the nuclei's diameter, or give --diameter."
             )
         started = time.perf_counter()
         diameter = 2 * float(np.nanmedian(marks["radius"])) if diameter is None else diameter
-        timeline = find_events(marks["place"], stack, diameter, **settings)
-        return cls(stack, Run("none", "", "cpu", None, time.perf_counter() - started), 0, marks, timeline)
+        timeline = find_events(marks["place"], volume, diameter, **settings)
+        return cls(volume, Run("none", "", "cpu", None, time.perf_counter() - started), 0, marks, timeline)

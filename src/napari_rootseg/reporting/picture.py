@@ -26,15 +26,15 @@ class Picture:
     The `legend`, which gives a colour for each name, and the `notes` are written below the views.
     """
 
-    def __init__(self, stack: Volume, t: int) -> None:
-        self._stack = stack
-        extent = np.multiply(stack.shape, stack.spacing)
+    def __init__(self, volume: Volume, t: int) -> None:
+        self._stack = volume
+        extent = np.multiply(volume.shape, volume.spacing)
         self._zoom = min(_WIDEST / extent[2], _TALLEST / (extent[0] + extent[1]))
-        self._caption = f"{stack.name}{f', time point {t}' * stack.has_time}"
+        self._caption = f"{volume.name}{f', time point {t}' if volume.has_time else ''}"
         self.legend: dict[str, str] = {}
         self.notes: list[str] = []
         self._views = []
-        for projection, axes in zip(_projections(stack, t), _VIEWS, strict=True):
+        for projection, axes in zip(_projections(volume, t), _VIEWS, strict=True):
             dark, bright = np.percentile(projection, [1, 99.9]).tolist()
             grey = Image.fromarray((255 * np.clip((projection - dark) / (bright - dark or 1), 0, 1)).astype(np.uint8))
             size = np.maximum(np.round(extent[axes] * self._zoom), 1).astype(int).tolist()
@@ -99,12 +99,12 @@ class Picture:
         return ((ImageDraw.Draw(view), pixels[..., axes]) for view, axes in zip(self._views, _VIEWS, strict=True))
 
 
-def _projections(stack: Volume, t: int) -> list[np.ndarray]:
+def _projections(volume: Volume, t: int) -> list[np.ndarray]:
     """The brightest value along z, and along y."""
-    (depth, height, width), frame = stack.shape, stack.at(t)
+    (depth, height, width), frame = volume.shape, volume.at(t)
     above = np.full((height, width), np.nan, np.float32)
     side = np.full((depth, width), np.nan, np.float32)
-    for box in boxes(stack.shape):
+    for box in boxes(volume.shape):
         part = np.asarray(frame[box])
         for axis, (view, rows) in enumerate(((above, box[1]), (side, box[0]))):
             view[rows] = np.fmax(view[rows], np.fmax.reduce(part, axis))

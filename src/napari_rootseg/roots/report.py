@@ -20,6 +20,7 @@ from napari_rootseg.reporting.report import (
     Report,
     Writers,
     corrections_sentence,
+    counted,
     plot_writers,
     text_writer,
 )
@@ -44,7 +45,7 @@ def report(result: Result, suffix: str = ".tif") -> Report:
 
 def sentence(result: RootSegmentation) -> str:
     volume = result.volumes_mm3[-1]
-    when = " at the last time point" * result.source.has_time
+    when = " at the last time point" if result.source.has_time else ""
     said = f"The root mask fills {volume:,.1f} mm³{when}." if volume else f"No roots were found{when}."
     return " ".join(filter(None, [said, corrections_sentence(result), *_quality_sentences(result.quality)]))
 
@@ -64,7 +65,7 @@ def _mask(result: RootSegmentation, suffix: str = ".tif") -> Report:
         "roots",
         f"{sentence(result)} {tree.sentence if volume else _outside_sentence(result.tracing)}".strip(),
         {
-            "last_" * result.source.has_time + "mask_volume_mm3": round(volume, 3),
+            ("last_" if result.source.has_time else "") + "mask_volume_mm3": round(volume, 3),
             **tree.figures,
             **_quality_figures(result.quality),
         },
@@ -162,7 +163,8 @@ def tree_sentence(tracing: Tracing) -> str:
     length = plant.lengths.sum()
     said = "No root tree was found."
     if roots:
-        said = f"{roots:,} root{'s' * (roots > 1)}{f' of {plants} plants' * (plants > 1)}, {length:,.1f} {unit} long"
+        whose = f" of {plants} plants" if plants > 1 else ""
+        said = f"{counted(roots, 'root')}{whose}, {length:,.1f} {unit} long"
         if np.isnan(plant.confidence).all():
             said += f" ({plant.lengths @ plant.bridged / length:.1%} bridged)." if plant.bridged.any() else "."
         else:

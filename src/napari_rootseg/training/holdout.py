@@ -41,7 +41,9 @@ def held_out_frames(parts: Sequence[AnnotatedFrame], least_amount: float) -> tup
                 chosen.add(group)
                 amount += amounts[group]
         if chosen and amount >= min(least_amount, HELD_OUT_FRACTION * total):
-            return [part for part in parts if key(part) in chosen], f"{len(chosen)} {kind}{'s' * (len(chosen) > 1)}"
+            return [
+                part for part in parts if key(part) in chosen
+            ], f"{len(chosen)} {kind}{'s' if len(chosen) > 1 else ''}"
     return [], "one end of the volume"
 
 

@@ -35,9 +35,9 @@ class Source(BaseModel, frozen=True, extra="forbid"):
         """Take from `other` the channel, and the geometry that this image's file doesn't state."""
         layout = read_layout(self.image, self.scene, self.raw)
         taken = (
-            ["axes"] * (not layout.is_complete)
-            + ["spacing", "unit"] * (not layout.spacing)
-            + ["channel"] * ("C" in layout.axes)
+            (["axes"] if not layout.is_complete else [])
+            + (["spacing", "unit"] if not layout.spacing else [])
+            + (["channel"] if "C" in layout.axes else [])
         )
         return self.model_copy(update={name: getattr(other, name) for name in taken})
 

@@ -51,7 +51,7 @@ class Annotator(QObject):
         return self._controls is not None
 
     def open(self, version: Files | None = None) -> AnnotationEditor:
-        """Return the sitting for the chosen image. One without edits is read again, as its files may have changed."""
+        """Return the editor for the chosen image. One without edits is read again, as its files may have changed."""
         self._follow_panel()
         if self.editor and version is None:
             store = self.editor.document.store
@@ -167,6 +167,10 @@ class Annotator(QObject):
         for drawing in self.drawings:
             drawing.update()
         count = editor.table.counts[editor.t]
-        text = f"t {editor.t}: " * (editor.shape[0] > 1) + f"{count:,} {'nucleus' if count == 1 else 'nuclei'} marked"
-        self.views.main.canvas.overlays.text.update({"text": text + ", complete" * editor.is_complete, "visible": True})
+        text = (
+            f"t {editor.t}: " if editor.shape[0] > 1 else ""
+        ) + f"{count:,} {'nucleus' if count == 1 else 'nuclei'} marked"
+        self.views.main.canvas.overlays.text.update(
+            {"text": text + (", complete" if editor.is_complete else ""), "visible": True}
+        )
         self.changed.emit()

@@ -73,7 +73,7 @@ class TextLabel(QLabel):
         self.setSizePolicy(policy)
 
     def set_alarming(self, alarming: bool) -> None:
-        if self.styleSheet() != (style := "color: #e8615a" * alarming):
+        if self.styleSheet() != (style := ("color: #e8615a" if alarming else "")):
             self.setStyleSheet(style)
 
 

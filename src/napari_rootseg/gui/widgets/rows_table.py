@@ -54,7 +54,7 @@ class _Model(QAbstractTableModel):
             return None
         value = self.rows[index.row()].get(self.names[index.column()])
         if isinstance(value, bool):
-            return "yes" * value
+            return "yes" if value else ""
         return (
             ""
             if value is None

@@ -1,4 +1,4 @@
-"""The append-only file that holds a sitting's edits, one JSON object on each line.
+"""The append-only file that holds the edits since the last save, one JSON object on each line.
 
 It starts with all annotations, so it needs no other file. It also lists the hashes of the table and the companion that
 belong to it, which shows after a crash whether another program has changed those since.

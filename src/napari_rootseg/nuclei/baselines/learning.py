@@ -157,16 +157,16 @@ def lbp_features(grey: np.ndarray) -> np.ndarray:
     )
 
 
-def _truth(stack: Volume, annotations: Annotations, t: int, diameter: float) -> tuple[np.ndarray, np.ndarray]:
+def _truth(volume: Volume, annotations: Annotations, t: int, diameter: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a sphere for each mark, and where nuclei are all marked. With no complete region, that is everywhere."""
-    truth = np.zeros(stack.shape, bool)
-    known = np.full(stack.shape, not annotations.regions)
+    truth = np.zeros(volume.shape, bool)
+    known = np.full(volume.shape, not annotations.regions)
     for region in (region for region in annotations.regions if region.t == t):
-        ends = np.maximum(np.ceil([region.low or (0, 0, 0), region.high or stack.shape]), 0).astype(int)
+        ends = np.maximum(np.ceil([region.low or (0, 0, 0), region.high or volume.shape]), 0).astype(int)
         known[tuple(map(slice, *ends))] = True
-    voxel = np.divide(stack.spacing, diameter)
+    voxel = np.divide(volume.spacing, diameter)
     for mark in annotations.marks[annotations.marks["place"][:, 0] == t]:
-        box, offsets = offsets_near(mark["place"][1:], _SPHERE_RADIUS / voxel, stack.shape)
+        box, offsets = offsets_near(mark["place"][1:], _SPHERE_RADIUS / voxel, volume.shape)
         sphere = sum((offset * size) ** 2 for offset, size in zip(offsets, voxel, strict=True)) <= _SPHERE_RADIUS**2
         (known if mark["artefact"] else truth)[box] |= sphere
     return truth, known

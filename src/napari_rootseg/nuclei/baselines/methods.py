@@ -24,29 +24,29 @@ _DOG_HALF_SCORE = 0.04  # The response that scores 0.5, where the brightest nucl
 
 
 def classical_parts(
-    stack: Volume,
+    volume: Volume,
     times: Sequence[int],
     diameter: float,
     options: DetectOptions,
     examples: Sequence[tuple[Volume, Annotations]],
     progress: Progress,
 ) -> Iterator[BlockDetections]:
-    voxel = np.divide(stack.spacing, diameter)
+    voxel = np.divide(volume.spacing, diameter)
     classifier = None
     if options.method.learns:
         from napari_rootseg.nuclei.baselines.learning import PixelClassifier
 
-        classifier = PixelClassifier(examples, diameter * MILLIMETRES[stack.unit], options, lambda: progress(0))
+        classifier = PixelClassifier(examples, diameter * MILLIMETRES[volume.unit], options, lambda: progress(0))
     for index, t in enumerate(times):
-        frame = stack.frame(t)
+        frame = volume.frame(t)
         own = nth(progress, index, len(times))
         if options.method is Method.DOG:
-            labels, scores = difference_of_gaussians(frame, stack.spacing, diameter)
+            labels, scores = difference_of_gaussians(frame, volume.spacing, diameter)
         else:
             likely = classifier.probability(frame, portion(own, 0, 0.9)) if classifier else brightest_cluster(frame)
             labels = split(likely >= 0.5, voxel, options.smallest)
             scores = mean_in(labels, likely)
-        part = part_of(labels, scores, voxel, list((stack.channels_at(t) | {stack.channel or 0: frame}).values()))
+        part = part_of(labels, scores, voxel, list((volume.channels_at(t) | {volume.channel or 0: frame}).values()))
         own(1)
         yield judged(part, frame, voxel, Noise.of(frame))
 

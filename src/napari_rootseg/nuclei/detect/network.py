@@ -30,15 +30,15 @@ class Survey:
     noise: Noise | None
 
 
-def survey(stack: Volume, engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
-    stack = upright(stack)
-    frame = stack.view(t)
-    grid = grid_shape(stack.shape, stack.spacing, diameter)
+def survey(volume: Volume, engine: Engine, t: int, _progress: Progress, diameter: float) -> Survey:
+    volume = upright(volume)
+    frame = volume.view(t)
+    grid = grid_shape(volume.shape, volume.spacing, diameter)
     return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
 
 
 def find_in_block(
-    stack: Volume,
+    volume: Volume,
     engine: Engine,
     item: tuple[Block, Survey | None],
     progress: Progress,
@@ -46,16 +46,16 @@ def find_in_block(
     options: DetectOptions,
 ) -> BlockDetections:
     """A block that is a whole time point needs no survey."""
-    stack = upright(stack)
-    (block, known), grid = item, grid_shape(stack.shape, stack.spacing, diameter)
-    frame = stack.view(block.t)
-    voxel = np.divide(stack.spacing, diameter)
+    volume = upright(volume)
+    (block, known), grid = item, grid_shape(volume.shape, volume.spacing, diameter)
+    frame = volume.view(block.t)
+    voxel = np.divide(volume.spacing, diameter)
     image = known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
-    maps = _maps(image, block, grid, stack.shape, engine, portion(progress, 0, 0.9))
+    maps = _maps(image, block, grid, volume.shape, engine, portion(progress, 0, 0.9))
     del image
-    channels = list((stack.channels_at(block.t) | {stack.channel or 0: frame}).values())
+    channels = list((volume.channels_at(block.t) | {volume.channel or 0: frame}).values())
     if options.method is Method.UNET_WATERSHED:
-        inside = np.asarray(maps.probability(INSIDE, stack.shape))
+        inside = np.asarray(maps.probability(INSIDE, volume.shape))
         labels = split(inside >= 0.5, voxel, options.smallest)
         part = replace(part_of(labels, mean_in(labels, inside), voxel, channels), tissue=maps.tissue())
     else:

@@ -21,14 +21,14 @@ def upright_order(spacing: Triple) -> tuple[int, int, int]:
     return (1, 0, 2) if thickest == 1 else (2, 1, 0)
 
 
-def upright(stack: Volume) -> Volume:
+def upright(volume: Volume) -> Volume:
     """Nothing is read. A worker that opens the file anew must turn it itself."""
-    if (order := upright_order(stack.spacing)) == UNCHANGED:
-        return stack
+    if (order := upright_order(volume.spacing)) == UNCHANGED:
+        return volume
 
     def swapped(data: Any) -> Any:
         return rearranged(data, (0, *(axis + 1 for axis in order)) if data.ndim == 4 else order)
 
-    others = {number: swapped(data) for number, data in stack.other_channels.items()}
-    spacing, origin = (triple(np.take(each, order)) for each in (stack.spacing, stack.origin))
-    return replace(stack, data=swapped(stack.data), spacing=spacing, origin=origin, other_channels=others)
+    others = {number: swapped(data) for number, data in volume.other_channels.items()}
+    spacing, origin = (triple(np.take(each, order)) for each in (volume.spacing, volume.origin))
+    return replace(volume, data=swapped(volume.data), spacing=spacing, origin=origin, other_channels=others)

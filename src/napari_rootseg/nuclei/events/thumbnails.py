@@ -19,14 +19,14 @@ _SURE_PEAK, _CLEAR_TISSUE = 7, 3  # In standard deviations.
 class Thumbnails:
     """`coords` are the (t, z, y, x) voxels of the nuclei. Lengths that are returned are in diameters."""
 
-    def __init__(self, stack: Volume, coords: np.ndarray, diameter: float) -> None:
-        self._stack = stack
+    def __init__(self, volume: Volume, coords: np.ndarray, diameter: float) -> None:
+        self._stack = volume
         self._coords = coords
-        extent = np.multiply(stack.shape, stack.spacing) / diameter
+        extent = np.multiply(volume.shape, volume.spacing) / diameter
         cell = max(_CELL, np.cbrt(extent.prod() / _MOST_VOXELS))
-        self._shape = as_shape(np.clip(extent / cell, 2, stack.shape))
+        self._shape = as_shape(np.clip(extent / cell, 2, volume.shape))
         self._voxel = extent / self._shape
-        self._image = functools.lru_cache(2)(lambda t: resample(stack.view(t), self._shape))
+        self._image = functools.lru_cache(2)(lambda t: resample(volume.view(t), self._shape))
 
     def shift(self, t: int) -> np.ndarray | None:
         """Phase correlation with the time point before. The nuclei are left out, because they come and go."""

@@ -41,10 +41,11 @@ class PointFile:
         lines = self.raw.lines[self.outside]
         if not len(lines):
             return ""
-        named = ", ".join(map(str, lines[:_LINES_NAMED])) + ", …" * (len(lines) > _LINES_NAMED)
+        named = ", ".join(map(str, lines[:_LINES_NAMED])) + (", …" if len(lines) > _LINES_NAMED else "")
         return (
             f"{len(lines):,} of {len(self.marks):,} points {'lies' if len(lines) == 1 else 'lie'} outside the image "
-            f"({self.raw.line_word}{'s' * (len(lines) > 1)} {named}). Check the unit, the first index and the columns."
+            f"({self.raw.line_word}{'s' if len(lines) > 1 else ''} {named}). "
+            "Check the unit, the first index and the columns."
         )
 
 

@@ -27,5 +27,5 @@ def simulated_files(seed: int, rgb: bool = False, **options: Any) -> Writers:
     }
 
 
-def _in_eight_bits(stack: Volume) -> Volume:
-    return replace(stack, data=(stack.data * (255 / stack.data.max())).astype(np.uint8))
+def _in_eight_bits(volume: Volume) -> Volume:
+    return replace(volume, data=(volume.data * (255 / volume.data.max())).astype(np.uint8))

@@ -42,16 +42,16 @@ class LabelledStack:
     context: np.ndarray
 
     @classmethod
-    def of(cls, stack: Volume, labels: np.ndarray) -> Self:
+    def of(cls, volume: Volume, labels: np.ndarray) -> Self:
         """Its background becomes 0, and its nuclei about 1. Where a label is negative, nothing is known."""
-        image = stack.frame(0)
+        image = volume.frame(0)
         context = np.where(labels < 0, np.int8(DOUBTFUL), np.int8(0))
         image -= np.percentile(image, 10)
         labels = labels.clip(0).astype(np.int32)
         sizes = np.bincount(labels.ravel())
         is_slip = (sizes < _SLIP * np.median(sizes[1:][sizes[1:] > 0]))[labels]
         labels[is_slip], context[is_slip] = 0, DOUBTFUL
-        extent = np.multiply(stack.shape, stack.spacing) / typical_diameter(labels, stack.spacing)
+        extent = np.multiply(volume.shape, volume.spacing) / typical_diameter(labels, volume.spacing)
         return cls(image / np.percentile(image[labels > 0], 75), labels, extent, context)
 
     @property

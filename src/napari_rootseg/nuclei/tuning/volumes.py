@@ -48,22 +48,24 @@ class TrainingVolume:
         return replace(self, **{name: getattr(self, name)[box] for name in _MAPS})
 
 
-def make_volume(stack: Volume, t: int, annotations: Annotations, diameter: float, engine: Engine) -> TrainingVolume:
-    order = upright_order(stack.spacing)
-    extent = stack.shape
-    stack = upright(stack)
-    grid = grid_shape(stack.shape, stack.spacing, diameter)
+def make_volume(volume: Volume, t: int, annotations: Annotations, diameter: float, engine: Engine) -> TrainingVolume:
+    order = upright_order(volume.spacing)
+    extent = volume.shape
+    volume = upright(volume)
+    grid = grid_shape(volume.shape, volume.spacing, diameter)
     marks = annotations.marks[annotations.marks["place"][:, 0] == t]
-    coords = convert_points(marks["place"][:, np.add(order, 1)], stack.shape, grid)
+    coords = convert_points(marks["place"][:, np.add(order, 1)], volume.shape, grid)
     boxes = [
-        convert_points(np.array([region.low or (-0.5,) * 3, region.high or extent], float)[:, order], stack.shape, grid)
+        convert_points(
+            np.array([region.low or (-0.5,) * 3, region.high or extent], float)[:, order], volume.shape, grid
+        )
         for region in annotations.regions
         if region.t == t
     ]
     reached = np.vstack([coords, *boxes])
     margin = np.divide(_MARGIN, VOXEL_SIZE)
     start, stop = (np.clip(end, 0, grid).astype(int) for end in (reached.min(0) - margin, reached.max(0) + margin))
-    image = to_grid(stack.frame(t), grid, engine)[:, *map(slice, start, stop)].copy()
+    image = to_grid(volume.frame(t), grid, engine)[:, *map(slice, start, stop)].copy()
     coords -= start
     complete = np.zeros(image.shape[1:], bool)
     for low, high in boxes:

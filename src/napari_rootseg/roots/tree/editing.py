@@ -105,14 +105,14 @@ def brightest_path(start: np.ndarray, end: np.ndarray, volume: Volume) -> np.nda
 
 
 def _turned_to(tracing: Tracing, node: int) -> Tracing:
-    """Reverse the way from `node` to its base. The nodes keep their indices, so they are out of order."""
+    """Reverse the path from `node` to its base. The nodes keep their indices, so they are out of order."""
     parents, continues, bridged = (getattr(tracing, name).copy() for name in ("parents", "continues", "bridged"))
-    way = [node]
-    while parents[way[-1]] >= 0:
-        way.append(int(parents[way[-1]]))
-    if len(way) > 1:
-        continues[np.isin(parents, way)] = False
-        parents[way], bridged[way], continues[way[1:]] = [-1, *way[:-1]], [False, *bridged[way[:-1]]], True
+    path = [node]
+    while parents[path[-1]] >= 0:
+        path.append(int(parents[path[-1]]))
+    if len(path) > 1:
+        continues[np.isin(parents, path)] = False
+        parents[path], bridged[path], continues[path[1:]] = [-1, *path[:-1]], [False, *bridged[path[:-1]]], True
         continues[node] = False
     return replace(tracing, parents=parents, continues=continues, bridged=bridged)
 

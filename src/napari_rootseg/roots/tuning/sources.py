@@ -7,14 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.io.corrections import read_corrections
 from napari_rootseg.io.files import write_bytes
 from napari_rootseg.io.reading import read_stack
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.roots.comparison import drawn_like
+from napari_rootseg.roots.corrections import corrected
+from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.roots.segment import segment_roots
 from napari_rootseg.roots.training.targets import ROOT
 from napari_rootseg.roots.tree.alignment import placed_on
+from napari_rootseg.roots.tree.export import write_tracing
 from napari_rootseg.roots.tree.rsml import read_rsml
+from napari_rootseg.roots.tree.saving import TracingFile
+from napari_rootseg.roots.tree.tracing import Tracing
 from napari_rootseg.roots.tuning.truth import truth_from
 from napari_rootseg.training.sources import Kind, Source
 
@@ -32,21 +39,44 @@ class LabelledScan:
 def copy_truth(source: Source, stack: Stack, stem: Path) -> Source:
     if source.kind is Kind.SOIL:
         return source.with_truth(Kind.SOIL, None, stack)
+    if tracing := _corrected_tree(source, stack):
+        write_tracing(copy := stem.with_name(stem.name + SUFFIXES[Kind.TRACING]), tracing)
+        return source.with_truth(Kind.TRACING, copy, stack)
     kind, original = _truth_of(source, stack)
     with explained(original, "can't be read", "Check its name.", OSError):
         write_bytes(copy := stem.with_name(stem.name + SUFFIXES[kind]), original.read_bytes())
     return source.with_truth(kind, copy, stack)
 
 
+def _corrected_tree(source: Source, stack: Stack) -> Tracing | None:
+    """The tree that the user has corrected, unless there is another truth to learn from."""
+    if source.truth or source.kind not in (None, Kind.TRACING):
+        return None
+    scan = stack.volume(source.channel)
+    if not (corrections := read_corrections(stack, scan, RootSegmentation.task)):
+        return None
+    own_file = TracingFile(stack)
+    own_tracing = own_file.load()
+    if any(path.exists() and path.absolute() != own_file.path for path in _beside(source, stack).values()):
+        return None
+    return corrected(own_tracing or segment_roots(scan).tree, corrections, scan)
+
+
+def _beside(source: Source, stack: Stack) -> dict[Kind, Path]:
+    kinds = (kind for kind in SUFFIXES if source.kind in (None, kind))
+    return {kind: source.image.with_name(stack.name + SUFFIXES[kind]) for kind in kinds}
+
+
 def _truth_of(source: Source, stack: Stack) -> tuple[Kind, Path]:
     if source.truth and source.kind in SUFFIXES:
         return source.kind, source.truth
-    names = {kind: f"{stack.name}{suffix}" for kind, suffix in SUFFIXES.items() if source.kind in (None, kind)}
-    for kind, name in names.items():
-        if source.image.with_name(name).exists():
-            return kind, source.image.with_name(name)
+    paths = _beside(source, stack)
+    for kind, path in paths.items():
+        if path.exists():
+            return kind, path
+    names = [path.name for path in paths.values()]
     raise RootsegError(
-        f"{source.image}: there is nothing to learn from beside it. Put {' or '.join(names.values())} there, "
+        f"{source.image}: there is nothing to learn from beside it. Put {' or '.join(names)} there, "
         "or say that it is soil without roots (--soil)."
     )
 

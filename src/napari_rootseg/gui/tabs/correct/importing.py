@@ -77,7 +77,7 @@ class ImportDialog(QDialog):
             inside = file.marks[~file.outside]
             self.marks = editor.document.unmarked(inside)
             lines = ["t\tz\ty\tx\t(voxels from 0)"] + [
-                "\t".join(f"{value:g}" for value in point) + "\toutside" * bool(outside)
+                "\t".join(f"{value:g}" for value in point) + ("\toutside" if outside else "")
                 for point, outside in zip(file.marks["place"][:_PREVIEW_ROWS], file.outside, strict=False)
             ]
             sentences = (

@@ -111,7 +111,7 @@ class CountsStrip(_View):
 
     def cell(self, row: int, column: int) -> str:
         table = self.editor.table
-        return f"{table.counts[column]:,}" + " ✓" * (Region(column) in table.regions)
+        return f"{table.counts[column]:,}" + (" ✓" if Region(column) in table.regions else "")
 
     def heading(self, column: int) -> str:
         return f"t {column}"

@@ -95,7 +95,7 @@ class AnnotatePanel(QWidget):
             marks = editor.document.unmarked(found := result.marks)
             # Where the user has marked every nucleus, a detection without a mark is wrong.
             marks = marks[~editor.table.snapshot().is_complete_at(marks["place"])]
-            rest = " The others are already marked, or lie in complete regions." * (len(marks) < len(found))
+            rest = " The others are already marked, or lie in complete regions." if len(marks) < len(found) else ""
             self.said.emit(f"Added {len(marks):,} of {len(found):,} detections.{rest}")
             editor.add(marks)
             self._switch(True)
@@ -250,7 +250,7 @@ class AnnotatePanel(QWidget):
         self.version_box.clear()
         for files in (versions := store.home.versions()):
             self.version_box.addItem(
-                files.points.name + " (elsewhere)" * (files.folder != store.home.folders[0]), files
+                files.points.name + (" (elsewhere)" if files.folder != store.home.folders[0] else ""), files
             )
         self.version_box.setCurrentIndex(versions.index(store.files) if store.files in versions else -1)
         self.version_box.setVisible(len(versions) > 1)

@@ -90,12 +90,14 @@ class BatchBox(QWidget):
 
     def _show(self, outcome: BatchOutcome, output: Path, taken: list[str]) -> None:
         old = sum(not each.is_new for each in outcome.results)
-        said = f"{len(outcome.results):,} done{f', {old:,} of them earlier' * bool(old)}"
-        said += f"; {len(outcome.errors):,} failed" * bool(outcome.errors)
+        said = f"{len(outcome.results):,} done{f', {old:,} of them earlier' if old else ''}"
+        said += f"; {len(outcome.errors):,} failed" if outcome.errors else ""
         said += f". See {output / SUMMARY_FILE}" if outcome.results else "."
         (self.failed if outcome.errors else self.said).emit(said)
-        notes = [f"Files that don't state their {' or '.join(taken)} got what you last entered for their kind."] * bool(
-            taken
+        notes = (
+            [f"Files that don't state their {' or '.join(taken)} got what you last entered for their kind."]
+            if taken
+            else []
         )
         self.errors.setText(
             "\n\n".join([*notes, *outcome.notes, *(each.message for each in outcome.errors[:_MOST_ERRORS_SHOWN])])

@@ -20,26 +20,26 @@ _SMALLER_KIND, _SMALLEST_SEEN = (0.27, 0.5), 0.6  # Shares of the diameter.
 _PLAIN, _FEWEST_OF_A_KIND, _LEAST_FRACTION = 0.7, 6, 0.2  # One nucleus is sighted at two or three scales.
 
 
-def estimate_with(runner: Runner, stack: Volume, progress: Progress) -> float | None:
-    return runner.all(_as_piece, stack, [None], progress)[0]
+def estimate_with(runner: Runner, volume: Volume, progress: Progress) -> float | None:
+    return runner.all(_as_piece, volume, [None], progress)[0]
 
 
-def _as_piece(stack: Volume, engine: Engine, _item: None, progress: Progress) -> float | None:
-    return estimate_diameter(stack, engine, progress)
+def _as_piece(volume: Volume, engine: Engine, _item: None, progress: Progress) -> float | None:
+    return estimate_diameter(volume, engine, progress)
 
 
-def estimate_diameter(stack: Volume, engine: Engine, progress: Progress) -> float | None:
+def estimate_diameter(volume: Volume, engine: Engine, progress: Progress) -> float | None:
     """Return the median diameter of a sphere of a nucleus's volume, or None if no nucleus is seen at any scale."""
-    stack = upright(stack)
+    volume = upright(volume)
     measure = diameter_in_frame if is_local(engine.architecture) else diameter_in_brightest_part
-    spread = np.linspace(0, stack.frame_count - 1, _PROBED_FRAMES).round().astype(int).tolist()
+    spread = np.linspace(0, volume.frame_count - 1, _PROBED_FRAMES).round().astype(int).tolist()
     estimates: list[float] = []
     # Further time points are looked at only while nothing has been found.
-    for index, t in enumerate(dict.fromkeys([*spread, *range(stack.frame_count)])):
+    for index, t in enumerate(dict.fromkeys([*spread, *range(volume.frame_count)])):
         if estimates and t not in spread:
             break
         fraction = nth(progress, index, len(set(spread))) if t in spread else portion(progress, 1, 1)
-        if (estimate := measure(stack.view(t), stack.spacing, engine, fraction)) is not None:
+        if (estimate := measure(volume.view(t), volume.spacing, engine, fraction)) is not None:
             estimates.append(estimate)
     # Rounded as it is shown, so that typing it in repeats the run.
     return float(f"{np.median(estimates):.3g}") if estimates else None

@@ -85,11 +85,11 @@ class _Arms:
     def _measure(self, node: int, neighbour: int) -> tuple[np.ndarray, float, float]:
         """Return the arm's direction, its thickness away from the junction, and how far it goes, up to a limit."""
         wanted = _ARM_STEPS * self._step + _ARM_DEPTHS * self._depths[node]
-        way = [node, neighbour]
+        path = [node, neighbour]
         lengths = [0.0]
         while True:
-            last = way[-1]
-            before = way[-2]
+            last = path[-1]
+            before = path[-2]
             is_upward = self._parents[before] == last
             lengths.append(lengths[-1] + self._steps[before if is_upward else last])
             onward = self._parents[last] if is_upward else self._main_children[last]
@@ -98,8 +98,8 @@ class _Arms:
                 onward = max(others, key=self._heights.__getitem__, default=-1)
             if onward < 0 or lengths[-1] >= 3 * wanted:
                 break
-            way.append(onward)
-        near = way[: max(2, int(np.searchsorted(lengths, wanted)))]
+            path.append(onward)
+        near = path[: max(2, int(np.searchsorted(lengths, wanted)))]
         points = self._skeleton.points[near]
         half = len(near) // 2
         thickness = float(np.mean([self._depths[each] for each in near[half:]]))

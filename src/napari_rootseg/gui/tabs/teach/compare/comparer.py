@@ -70,7 +70,7 @@ class Comparer:
             )
             card = self.overlay.show(masks, tolerance.steps, tolerance.length, not tolerance.by_paper, palette)
             card = replace(
-                card, notes=card.notes + ["The boxes excluded in the Correct tab are not scored."] * bool(excluded)
+                card, notes=card.notes + (["The boxes excluded in the Correct tab are not scored."] if excluded else [])
             )
         else:
             tracings = self._once("tracings", found, lambda: TracingComparison(found, self.truth))
@@ -91,7 +91,9 @@ class Comparer:
         key = found.candidates, truth.marks.tobytes(), truth.regions, length
         curve = self._once("curve", key, lambda: threshold_curve(points, lambda at: found.at_threshold(at).marks))
         is_partial = self.truth is None and len(points.true) and not truth.regions
-        partial = ["Nothing is marked complete, so every detection without a mark counts as false."] * bool(is_partial)
+        partial = (
+            ["Nothing is marked complete, so every detection without a mark counts as false."] if is_partial else []
+        )
         return replace(card, curve=curve, notes=card.notes + partial)
 
     def _once(self, name: str, key: Any, make: Callable[[], Any]) -> Any:

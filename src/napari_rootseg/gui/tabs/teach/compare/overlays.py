@@ -37,19 +37,19 @@ class ComparisonOverlay:
     def __init__(self, image: Image, views: LinkedViews) -> None:
         self._image = image
         self._views = views
-        self._sketches: list[Any] = []
+        self._drawings: list[Any] = []
 
     def draw(self) -> None:
         viewers = self._views.viewers
-        for sketch in self._sketches[len(viewers) :]:
-            sketch.remove()
-        self._sketches = [*self._sketches, *map(self._new_sketch, viewers[len(self._sketches) :])][: len(viewers)]
+        for drawing in self._drawings[len(viewers) :]:
+            drawing.remove()
+        self._drawings = [*self._drawings, *map(self._new_drawing, viewers[len(self._drawings) :])][: len(viewers)]
 
     def remove(self) -> None:
-        while self._sketches:
-            self._sketches.pop().remove()
+        while self._drawings:
+            self._drawings.pop().remove()
 
-    def _new_sketch(self, viewer: Any) -> Any:
+    def _new_drawing(self, viewer: Any) -> Any:
         raise NotImplementedError
 
 
@@ -72,7 +72,7 @@ class PointsOverlay(ComparisonOverlay):
 
     def draw(self) -> None:
         super().draw()
-        for spheres in self._sketches:
+        for spheres in self._drawings:
             cut = Cut.of(spheres.viewer, self._image)
             if self._drawn.get(spheres) != (
                 state := (cut, None if self.attention is None else self.attention.tolist())
@@ -84,7 +84,7 @@ class PointsOverlay(ComparisonOverlay):
                 widths = np.where((coords == self.attention).all(1), 4, 2)
                 spheres.draw(cut, coords, radii[seen], self._spacing, self._colours[classes], widths, _SYMBOLS[classes])
 
-    def _new_sketch(self, viewer: Any) -> Spheres:
+    def _new_drawing(self, viewer: Any) -> Spheres:
         spheres = Spheres(NAME, self._image, viewer)
         spheres.layer.whole = lambda: (
             self._coords[:, -self._image.ndim :],
@@ -132,10 +132,10 @@ class TracingsOverlay(ComparisonOverlay):
 
     def draw(self) -> None:
         super().draw()
-        for segments in self._sketches:
+        for segments in self._drawings:
             segments.update()
 
-    def _new_sketch(self, viewer: Any) -> Segments:
+    def _new_drawing(self, viewer: Any) -> Segments:
         segments = Segments(NAME, self._image, viewer)
         segments.set_segments(*self._segments)
         return segments
