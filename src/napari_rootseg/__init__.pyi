@@ -11,6 +11,10 @@ from .io.volume import Volume as Volume
 from .nuclei.events.timeline import Timeline as Timeline
 from .nuclei.events.timeline import find_events as find_events
 from .nuclei.finding import detect_nuclei as detect_nuclei
+from .nuclei.measure.census import Census as Census
+from .nuclei.measure.census import propose_gate as propose_gate
+from .nuclei.measure.scheme import Gate as Gate
+from .nuclei.measure.scheme import Scheme as Scheme
 from .nuclei.result import NucleiDetection as NucleiDetection
 from .nuclei.simulation.time_lapse import simulate_nuclei as simulate_nuclei
 from .results.comparing import compare as compare

@@ -13,7 +13,8 @@ from napari_rootseg.io.corrections import Correction, read_corrections, write_co
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
-from napari_rootseg.nuclei import corrections as nucleus_corrections
+from napari_rootseg.nuclei import correcting
+from napari_rootseg.nuclei.measure.scheme import Scheme
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.options import CheckedOptions
 from napari_rootseg.progress import Progress, silent
@@ -138,17 +139,39 @@ class Analysis:
             self.changed.emit()
 
     def add_nucleus(self, point: Sequence[float]) -> None:
-        """Add a sphere of the usual size at (t, z, y, x), in voxels. A nucleus that is centred there stays as it is."""
-        result = self._require(NucleiDetection)
-        addition = nucleus_corrections.correction_at(
-            nucleus_corrections.ADD, result.checked_point(point), result.radius, result.source
-        )
-        self.correct(lambda earlier: (*earlier, addition))
+        """Add the body at (t, z, y, x), in voxels, or a sphere if none shows. A nucleus there stays as it is."""
+        self._correct_nuclei(correcting.adding, point)
 
-    def remove_nucleus(self, point: Sequence[float]) -> None:
-        """Remove the nucleus at (t, z, y, x), in voxels."""
+    def remove_nucleus(self, *points: Sequence[float]) -> None:
+        """Remove the nucleus at each (t, z, y, x), in voxels."""
+        self._correct_nuclei(correcting.removing, points)
+
+    def split_nucleus(self, *points: Sequence[float]) -> None:
+        """Halve the nucleus at one point, or divide it between several."""
+        self._correct_nuclei(correcting.splitting, points)
+
+    def merge_nuclei(self, *points: Sequence[float]) -> None:
+        self._correct_nuclei(correcting.merging, points)
+
+    def set_class(self, name: str, *points: Sequence[float], is_member: bool = True) -> None:
+        """Put the nuclei at the points into a class, or out of it, whatever its gate says."""
+        (name,) = Scheme().with_class(name).classes
+        verdicts = correcting.class_verdicts(self._require(NucleiDetection), points, name, is_member)
+        self.correct(lambda earlier: correcting.classing(earlier, verdicts))
+
+    def link_nuclei(self, first: Sequence[float], second: Sequence[float]) -> None:
+        """In the lineages, make the later one follow from the earlier. A second such link makes a division."""
+        self._correct_nuclei(correcting.linking, (first, second))
+
+    def unlink_nucleus(self, point: Sequence[float]) -> None:
+        """In the lineages, make it follow from none."""
+        self._correct_nuclei(correcting.linking, (point,))
+
+    def set_scheme(self, scheme: Scheme) -> None:
+        """Use these classes, gates and zones, and store them for all the images of this folder."""
         result = self._require(NucleiDetection)
-        self.correct(lambda earlier: result.with_corrections(earlier).corrections_without(point))
+        scheme.save_beside(self.stack)
+        self.adopt(result.measured(scheme))
 
     def delete_root(self, point: Sequence[float]) -> None:
         """Delete the root at (z, y, x), in mm, with its laterals."""
@@ -168,6 +191,10 @@ class Analysis:
         result = self.result and self.result.with_corrections(corrections)
         write_corrections(self.stack, self.volume_for(self.task), self.task.name, corrections)
         self.result = result
+
+    def _correct_nuclei(self, make: Callable[[NucleiDetection, Any], list[Correction]], points: Any) -> None:
+        result = self._require(NucleiDetection)
+        self.correct(lambda earlier: make(result.with_corrections(earlier), points))
 
     def _tree(self) -> tuple[Tracing, Volume]:
         result = self._require(RootSegmentation)

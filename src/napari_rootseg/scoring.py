@@ -43,3 +43,8 @@ def rounded(value: Any) -> Any:
     if not isinstance(value, float):
         return value
     return None if math.isnan(value) else float(f"{value:.6g}")
+
+
+def rows_of(columns: dict[str, np.ndarray]) -> list[Row]:
+    values = ([rounded(value) for value in column.tolist()] for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]

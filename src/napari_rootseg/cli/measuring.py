@@ -1,8 +1,9 @@
 """The commands that measure: traits, events, growth, and tables for a whole batch."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,11 +20,11 @@ from napari_rootseg.cli.options import (
 from napari_rootseg.cli.terminal import print_fields, progress_bar
 from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
-from napari_rootseg.errors import explained
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.catalogue import stacks_in
 from napari_rootseg.io.reading import ReadOptions
-from napari_rootseg.io.typed import points_in
 from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.measure.options import MeasureOptions, SchemeOptions
 from napari_rootseg.nuclei.task import NUCLEI
 from napari_rootseg.results.layout import TABLES_FOLDER
 from napari_rootseg.roots.task import ROOTS
@@ -57,38 +58,61 @@ def traits(
         print_fields(totals, "unknown")
 
 
-@command(linking=flags_of(LinkOptions), read_options=stack_flags)
+@command(
+    linking=flags_of(LinkOptions),
+    measuring=flags_of(MeasureOptions),
+    typed=flags_of(SchemeOptions),
+    read_options=stack_flags,
+)
 def events(
     *,
     file: Annotated[Path, typer.Argument(help="Annotations, or any other point file.")],
     image: Annotated[Path, typer.Option(metavar="STACK", help="The stack that the points lie on.")],
     output: Output,
     diameter: Annotated[float | None, typer.Option(help="In the stack's unit. By default, that of the points.")] = None,
-    axis: Annotated[
-        str | None,
-        typer.Option(metavar="Z,Y,X:Z,Y,X", help="The root's tip and a place up the root, in voxels at t = 0."),
-    ] = None,
+    measuring: MeasureOptions,
+    typed: SchemeOptions,
     linking: LinkOptions,
     read_options: ReadOptions,
     as_json: AsJson = False,
 ) -> None:
-    """Link points through time into events, and measure their distance from the root's tip."""
+    """Measure points as spheres, place them in the root, and link them through time into events."""
+    from napari_rootseg.io.corrections import read_corrections
     from napari_rootseg.nuclei.annotations.loading import read_current_points
-    from napari_rootseg.nuclei.events.edits import EventEdits
     from napari_rootseg.nuclei.result import LinkedMarks
 
     stack = NUCLEI.with_unit(read_options.stack(image))
     volume = stack.volume(read_options.channel)
-    edits = EventEdits.load(stack)
-    if axis:
-        with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
-            edits = edits.with_axis([(0, *point) for point in points_in(axis)])
     marks = read_current_points(file, stack.layout).marks
-    _save(
-        LinkedMarks.of(marks, volume, diameter, edits=edits, **linking.model_dump()).made_with("points", file),
-        output,
-        as_json,
+    corrections = read_corrections(stack, volume, NUCLEI.name) or ()
+    scheme = typed.scheme_for(stack)
+    linked = LinkedMarks.of(
+        marks, volume, diameter, measuring, scheme, corrections, edits=typed.edits_for(stack), **dict(linking)
     )
+    _save(linked.made_with("points", file), output, as_json)
+
+
+@command()
+def gate(
+    directory: Annotated[Path, typer.Argument(help="A folder of results of nuclei, or one of them.")],
+    name: Annotated[str, typer.Option(help="Of the class, such as EdU+.")],
+    channel: Annotated[int, typer.Option(help="The marker's, counted from 0.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.json", help="For --classes.")],
+) -> None:
+    """Propose one gate for a whole experiment, from all its nuclei together."""
+    from napari_rootseg.nuclei.measure.census import propose_gate
+    from napari_rootseg.reporting.record import read_record, records_in
+    from napari_rootseg.results.loading import load_result
+
+    require_new(output)
+    records = {directory: record} if (record := read_record(directory)) else records_in(directory)
+    folders = [folder for folder, record in records.items() if record.job == NUCLEI.name]
+    if not folders:
+        raise RootsegError(f"{directory}: it holds no result of nuclei. Run rootseg nuclei first.")
+    results: Iterator[Any] = map(load_result, folders)
+    scheme, found = propose_gate([result.census for result in results], name, channel)
+    scheme.write(output)
+    typer.echo(f"{found.sentence} {name}: {scheme.classes[name.strip()][0]}. Use it with --classes {output}")
 
 
 @command(network=flags_of(NetworkOptions), tracing=flags_of(TraceOptions), read_options=stack_flags)

@@ -171,8 +171,9 @@ class Results(QObject):
         self._switch_to(found)
         if found:
             result = found.analysis.result
-            if (interval := images.stack_of(image).layout.interval) != result.source.interval:
-                found.analysis.adopt(replace(result, source=replace(result.source, interval=interval)))
+            if (layout := images.stack_of(image).layout).interval != result.source.interval:
+                source = replace(result.source, interval=layout.interval, time_stamps=layout.time_stamps)
+                found.analysis.adopt(replace(result, source=source))
         self.changed.emit()
 
     def _switch_to(self, found: _Found | None) -> None:

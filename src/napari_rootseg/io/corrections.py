@@ -20,16 +20,18 @@ class Correction(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """It names places, never numbers of labels or nodes, so it holds under another threshold or another model.
 
     `points` are in the image's voxels, and `radius` counts voxels along x, so a corrected voxel size moves nothing.
-    Each task knows its own kinds.
+    Each task knows its own kinds. `name` is that of a class.
     """
 
     kind: str
     points: tuple[tuple[float, ...], ...]
     radius: float = 0
+    name: str = ""
 
     @classmethod
-    def of(cls, kind: str, points: np.ndarray, radius: float = 0) -> "Correction":
-        return cls(kind=kind, points=np.atleast_2d(points).round(_DECIMALS).tolist(), radius=round(radius, _DECIMALS))
+    def of(cls, kind: str, points: np.ndarray, radius: float = 0, name: str = "") -> "Correction":
+        rounded = np.atleast_2d(points).round(_DECIMALS).tolist()
+        return cls(kind=kind, points=rounded, radius=round(radius, _DECIMALS), name=name)
 
 
 class _Entry(BaseModel, frozen=True, extra="forbid"):

@@ -25,6 +25,7 @@ _MINUTES = {
     **dict.fromkeys(("h", "hr", "hour", "hours"), 60),
     **dict.fromkeys(("d", "day", "days"), 1440),
 }
+_EVEN_STEPS = 0.01
 _MICROMETRES: dict[Unit, float] = {"um": 1, "mm": 1000}
 _PLAUSIBLE_MICROMETRES = (1e-4, 1e5)
 _SCREEN_PIXEL_MICROMETRES = 25400 / 72  # What programs write that know of no size.
@@ -50,6 +51,8 @@ class Layout:
         The names of this image and of all, where the file holds several.
     raw
         How the user described a file that has no header.
+    time_stamps
+        The minutes of each time point since the first, if they are uneven.
     """
 
     axes: str
@@ -64,6 +67,7 @@ class Layout:
     scene: str | None = None
     scenes: tuple[str, ...] = ()
     raw: str | None = None
+    time_stamps: tuple[float, ...] = ()
 
     @property
     def kept_axes(self) -> list[int]:
@@ -85,6 +89,16 @@ class Layout:
         sizes = np.diag(steps)
         is_aligned = self.spacing and (sizes > 0).all() and np.allclose(steps, np.diag(sizes))
         return replace(self, offset=triple((origin / sizes)[::-1])) if is_aligned else self
+
+    def stamped(self, stamps: Sequence[float]) -> "Layout":
+        """Take the minutes at which the time points began. They overrule a time step that was only planned."""
+        steps = np.diff(stamps)
+        if len(stamps) != self.size("T") or len(stamps) < 2 or not ((steps > 0) & np.isfinite(steps)).all():
+            return self
+        if np.abs(steps / (self.interval or steps.mean()) - 1).max() < _EVEN_STEPS:
+            return replace(self, interval=self.interval or minutes(steps.mean(), "min"))
+        since_first = tuple(float(f"{stamp - stamps[0]:.9g}") for stamp in stamps)
+        return replace(self, interval=minutes(steps.mean(), "min"), time_stamps=since_first)
 
     def size(self, axis: str) -> int:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1

@@ -50,6 +50,7 @@ class Overrides:
             unit=self.unit or layout.unit,
             rgb=rgb,
             interval=self.interval or layout.interval,
+            time_stamps=layout.time_stamps if self.interval in (None, layout.interval) else (),
         )
 
 
@@ -107,6 +108,7 @@ class Stack:
             layout.raw,
             layout.channel_names,
             {other: self.channel_data(other) for other in range(layout.size("C")) if other != channel},
+            layout.time_stamps,
         )
 
 

@@ -57,6 +57,8 @@ class Volume:
         The minutes between time points.
     other_channels : arrays like `data`, by their number
         They are not searched, but each nucleus is measured in them.
+    time_stamps : tuple of float
+        The minutes of each time point since the first, if they are uneven. The `interval` is then their mean step.
     """
 
     data: Any
@@ -72,6 +74,7 @@ class Volume:
     raw: str | None = None
     channel_names: tuple[str, ...] = ()
     other_channels: Mapping[int, Any] = field(default_factory=dict)
+    time_stamps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.data.ndim not in (3, 4) or min(self.shape) < 2 or not self.frame_count:
@@ -110,6 +113,13 @@ class Volume:
     @property
     def frame_count(self) -> int:
         return int(self.data.shape[0]) if self.has_time else 1
+
+    @property
+    def minutes(self) -> np.ndarray:
+        """Of each time point since the first, or NaN if they are unknown."""
+        if len(self.time_stamps) == self.frame_count:
+            return np.array(self.time_stamps)
+        return np.arange(self.frame_count) * (self.interval or np.nan)
 
     @property
     def spacing_mm(self) -> Triple:

@@ -13,6 +13,8 @@ from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.detect.splitting import part_of
 from napari_rootseg.nuclei.events.edits import EventEdits
 from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.measure.options import MeasureOptions
+from napari_rootseg.nuclei.measure.scheme import Scheme
 from napari_rootseg.nuclei.points.reading import read_points
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.reporting.flags import stored_flags
@@ -42,6 +44,7 @@ def load_detection(folder: Path, record: Record, volume: Volume) -> NucleiDetect
     linking = LinkOptions.among(settings).model_dump() | {"edits": EventEdits.model_validate(settings.get("edits", {}))}
     diameter = settings["diameter"], settings["diameter_is_estimated"]
     flags = stored_flags(record.figures)
-    return NucleiDetection(
+    found = NucleiDetection(
         volume, record.run, settings["threshold"], *diameter, tuple(frames), options, linking, saved_flags=flags
     )
+    return found.measured(Scheme.model_validate(settings.get("scheme", {})), **dict(MeasureOptions.among(settings)))

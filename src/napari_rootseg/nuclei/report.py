@@ -12,7 +12,12 @@ from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.io.writing import write_volume
 from napari_rootseg.nuclei.events.plots import timeline_plots
 from napari_rootseg.nuclei.events.timeline import EVENT_COLUMNS, Timeline
+from napari_rootseg.nuclei.lineages.trackmate import trackmate_xml
+from napari_rootseg.nuclei.measure import tallies
+from napari_rootseg.nuclei.measure.census import Census
+from napari_rootseg.nuclei.measure.plots import census_plots
 from napari_rootseg.nuclei.points.export import marks_csv
+from napari_rootseg.nuclei.points.imagej import write_class_rois
 from napari_rootseg.nuclei.result import LinkedMarks, NucleiDetection
 from napari_rootseg.reporting.flags import flag_figures, warnings
 from napari_rootseg.reporting.picture import BLUE, GREEN, GREY, ORANGE, Picture
@@ -51,9 +56,8 @@ def sentence(result: NucleiDetection) -> str:
 @report.register
 def _detection(result: NucleiDetection, suffix: str = ".tif") -> Report:
     stack = result.source
-    columns = {"label": result.label_values, f"volume_{stack.unit}3": result.volumes}
-    columns |= {f"mean_intensity_{channel}": means for channel, means in result.intensities.items()}
-    linked = _linked(result.timeline, result.marks, columns, result)
+    census = result.census
+    linked = _linked(census, result.marks, {"label": result.label_values}, result)
     labels = stack.covered_by(result.lazy_labels)
     writers: Writers = {f"labels{suffix}": partial(write_volume, volume=labels, brightest=max(1, *result.counts))}
     if result.corrections:
@@ -67,13 +71,13 @@ def _detection(result: NucleiDetection, suffix: str = ".tif") -> Report:
         writers["tissue.tif"] = partial(write_volume, volume=result.outline, brightest=1)
     return Report(
         "nuclei",
-        f"{sentence(result)} {linked.sentence * any(result.counts)}".strip(),
+        f"{sentence(result)} {linked.sentence}".strip() if any(result.counts) else sentence(result),
         {
             "nuclei": sum(result.counts),
             f"diameter_{stack.unit}": result.diameter,
             "outside_tissue": len(result.debris),
             **linked.figures,
-            **flag_figures(result.flags),
+            **flag_figures(tuple(dict.fromkeys(result.flags + census.flags))),
         },
         {
             **linked.settings,
@@ -87,7 +91,7 @@ def _detection(result: NucleiDetection, suffix: str = ".tif") -> Report:
 
 @report.register
 def _marks(result: LinkedMarks, suffix: str = ".tif") -> Report:
-    return _linked(result.timeline, result.marks, {}, None)
+    return _linked(result.census, result.marks, {}, None)
 
 
 def events_sentence(timeline: Timeline) -> str:
@@ -101,23 +105,56 @@ def events_sentence(timeline: Timeline) -> str:
     ).strip()
 
 
+def classes_sentence(census: Census) -> str:
+    sentences = []
+    for name, is_member in census.classes.items():
+        if len(is_member):
+            fraction, low, high = tallies.wilson(int(is_member.sum()), len(is_member))
+            # The same nuclei come again at each time point, so an interval over all of them would be too narrow.
+            interval = "" if census.volume.has_time else f"; 95% interval {low:.1%} to {high:.1%}"
+            sentences.append(f"{name}: {is_member.sum():,} ({fraction:.1%}{interval}).")
+    return " ".join([*sentences, *warnings(census.flags)])
+
+
 def _linked(
-    timeline: Timeline, marks: np.ndarray, columns: Mapping[str, np.ndarray], detection: NucleiDetection | None
+    census: Census, marks: np.ndarray, columns: Mapping[str, np.ndarray], detection: NucleiDetection | None
 ) -> Report:
+    timeline = census.timeline
     stack = timeline.stack
-    figures = {"nuclei": len(marks)}
+    figures: dict[str, object] = {"nuclei": len(marks)}
+    # The columns of earlier releases keep their places.
+    first = {name: values for name, values in census.columns.items() if name.startswith(("volume_", "mean_intensity_"))}
     writers: Writers = {
-        "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **timeline.point_columns()})),
-        "counts.csv": text_writer(lambda: rows_csv(timeline.time_rows())),
+        "points.csv": text_writer(lambda: marks_csv(marks, stack, {**columns, **first, **census.columns})),
+        "counts.csv": text_writer(lambda: rows_csv(tallies.time_rows(census))),
         PICTURE: partial(_draw, timeline, detection),
     }
     if stack.has_time:
         figures |= {"events": len(timeline.spans), "events_per_hour": rounded(timeline.events_per_hour)}
-        header = [name.format(unit=stack.unit) for name in EVENT_COLUMNS]
-        writers["events.csv"] = text_writer(lambda: csv_text(header, (row.values() for row in timeline.event_rows())))
-    settings = {"diameter": timeline.diameter, **timeline.options.model_dump(), "edits": timeline.edits.model_dump()}
+        header = csv_text([name.format(unit=stack.unit) for name in EVENT_COLUMNS], ())
+        writers["events.csv"] = text_writer(lambda: rows_csv(tallies.event_rows(census)) if len(marks) else header)
+    for name, rows in (("profile.csv", tallies.profile_rows(census)), ("zones.csv", tallies.zone_rows(census))):
+        if rows:
+            writers[name] = text_writer(partial(rows_csv, rows))
+    for name, cell in tallies.class_cells(census, np.arange(len(marks))).items():
+        if not (stack.has_time and name.startswith(("fraction_low_", "fraction_high_"))):
+            figures[name] = cell
+    if census.classes and len(marks):
+        writers["classes.zip"] = partial(write_class_rois, coords=marks["place"], classes=census.classes, volume=stack)
+    if (lineage := census.lineage) and len(marks):
+        figures["divisions"] = int((lineage.child_counts > 1).sum())
+        writers["tracks.csv"] = text_writer(lambda: rows_csv(lineage.track_rows()))
+        writers["trackmate.xml"] = text_writer(partial(trackmate_xml, lineage, marks["radius"], census.classes))
+    settings = {
+        "diameter": timeline.diameter,
+        **timeline.options.model_dump(),
+        "edits": timeline.edits.model_dump(),
+        **census.options.model_dump(),
+        "scheme": census.scheme.model_dump(),
+    }
+    said = " ".join(filter(None, [classes_sentence(census), events_sentence(timeline)]))
     return Report(
-        "events", events_sentence(timeline), figures, settings, writers | plot_writers(timeline_plots(timeline))
+        "events", said, figures, settings, writers | plot_writers(timeline_plots(timeline) | census_plots(census))
     )
 
 

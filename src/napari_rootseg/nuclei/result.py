@@ -15,7 +15,8 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.lazy import LazyArray, stacked
 from napari_rootseg.io.volume import Volume
-from napari_rootseg.nuclei.corrections import REMOVE, corrected, correction_at, without_additions_of
+from napari_rootseg.nuclei.corrections.applying import corrected, rows_at, with_spheres
+from napari_rootseg.nuclei.corrections.kinds import OF_SHAPES
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.detect.outline import outline_shape
@@ -23,8 +24,12 @@ from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.events.timeline import Timeline, find_events
 from napari_rootseg.nuclei.grid import grid_shape
 from napari_rootseg.nuclei.marks import new_marks
+from napari_rootseg.nuclei.measure.census import Census
+from napari_rootseg.nuclei.measure.options import MeasureOptions
+from napari_rootseg.nuclei.measure.scheme import Scheme
 from napari_rootseg.nuclei.quality import flags_of
 from napari_rootseg.nuclei.voxels import sphere_diameter
+from napari_rootseg.progress import Progress, portion, silent
 
 _ANY_PIXELS = 10  # The diameter of nuclei where none was seen.
 
@@ -52,6 +57,8 @@ class NucleiDetection(Result):
     link_settings: dict[str, Any] = field(default_factory=dict)
     saturated: float = 0
     saved_flags: tuple[str, ...] = ()
+    measuring: MeasureOptions = field(default_factory=MeasureOptions)
+    scheme: Scheme = field(default_factory=Scheme)
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
@@ -63,7 +70,8 @@ class NucleiDetection(Result):
         """The candidates of each time point, with its corrections."""
         by_time = defaultdict(list)
         for correction in self.corrections:
-            by_time[int(correction.points[0][0])].append(correction)
+            if correction.kind in OF_SHAPES:
+                by_time[int(correction.points[0][0])].append(correction)
         return [
             corrected(frame, self.threshold, by_time[t], self.source) if t in by_time else frame
             for t, frame in enumerate(self.candidates)
@@ -82,19 +90,31 @@ class NucleiDetection(Result):
             raise RootsegError(f"{self.source.source}: {point} is no t, z, y, x in its {shape} voxels, counted from 0.")
         return coords
 
-    def corrections_without(self, point: Sequence[float]) -> list[Correction]:
-        """Return the corrections after which the nucleus that holds `point`, or is centred near it, is gone."""
+    def settled_at(self, t: int) -> Candidates:
+        """Return the nuclei that count at a time point, and no others."""
+        if (frame := self.frames[t]) is self.candidates[t]:
+            return corrected(frame, self.threshold, (), self.source)
+        return frame
+
+    def row_at(self, point: Sequence[float], reach: float = 0) -> int | None:
+        """Return the row of `points` whose label holds (t, z, y, x), or else that is centred within `reach`."""
         t, *coords = self.checked_point(point)
-        frame = self.frames[int(t)]
-        centres = frame.centres(self.threshold)
-        voxel = np.minimum(np.rint(coords).astype(int).clip(0), np.subtract(self.source.shape, 1))
-        label = int(frame.labels(self.threshold)[tuple(map(slice, voxel, voxel + 1))].item())
-        distances = np.linalg.norm((centres - coords) * self.source.spacing, axis=1)
-        if not label and distances.min(initial=np.inf) > self.radius:
-            raise RootsegError(f"{self.source.source}: there is no nucleus at {point}, which is t, z, y, x in voxels.")
-        centre = np.r_[t, centres[label - 1 if label else distances.argmin()]]
-        removal = correction_at(REMOVE, centre, self.radius, self.source)
-        return [*without_additions_of(centre, self.points, self.corrections, self.source), removal]
+        row = int(rows_at(self.settled_at(int(t)), np.array([coords]), reach, self.source)[0])
+        return None if row < 0 else sum(self.counts[: int(t)]) + row
+
+    def rows_of(self, points: Sequence[Sequence[float]] | np.ndarray) -> np.ndarray:
+        """Like `row_at`, for points that must each be on a nucleus."""
+        coords = np.reshape([self.checked_point(point) for point in points], (-1, 4))
+        rows = np.empty(len(coords), int)
+        for t in np.unique(coords[:, 0]).astype(int).tolist():
+            own = rows_at(self.settled_at(t), coords[coords[:, 0] == t, 1:], self.radius, self.source)
+            if (own < 0).any():
+                point = coords[coords[:, 0] == t][own.argmin()].tolist()
+                raise RootsegError(
+                    f"{self.source.source}: there is no nucleus at {point}, which is t, z, y, x in voxels."
+                )
+            rows[coords[:, 0] == t] = sum(self.counts[:t]) + own
+        return rows
 
     @property
     def counts(self) -> list[int]:
@@ -114,10 +134,7 @@ class NucleiDetection(Result):
     @property
     def marks(self) -> np.ndarray:
         """The nuclei as annotations, each a sphere of its label's volume."""
-        added = [
-            np.zeros(count, bool) if frame.is_added is None else frame.is_added
-            for frame, count in zip(self.frames, self.counts, strict=True)
-        ]
+        added = [frame.added()[frame.kept(self.threshold)] for frame in self.frames]
         return new_marks(self.points, sphere_diameter(self.volumes) / 2, self.scores, ~np.concatenate(added))
 
     @property
@@ -157,8 +174,21 @@ class NucleiDetection(Result):
     @cached_property
     def timeline(self) -> Timeline:
         """The nuclei as events, with their places in the root."""
-        outlines = [frame.tissue for frame in self.candidates]
-        return find_events(self.points, self.source, 2 * self.radius, outlines=outlines, **self.link_settings)
+        return find_events(self.points, self.source, 2 * self.radius, **self.link_settings)
+
+    @cached_property
+    def census(self) -> Census:
+        """The measures and the classes of each nucleus, and any lineages."""
+        return self.take_census(silent)
+
+    def take_census(self, progress: Progress) -> Census:
+        frames = [self.settled_at(t) for t in range(len(self.candidates))]
+        return Census.of(self.timeline, frames, self.measuring, progress).under(self.scheme, self.corrections)
+
+    def measured(self, scheme: Scheme | None = None, **options: Any) -> Self:
+        """Return this result with other classes and zones, or other options: `shell`, `fading` and `lineages`."""
+        measuring = MeasureOptions.checked(**dict(self.measuring) | options)
+        return replace(self, scheme=scheme or self.scheme, measuring=measuring)
 
     def linked(self, **settings: Any) -> Self:
         """Return this result with other settings for its `timeline`. They are those of `find_events`."""
@@ -191,21 +221,47 @@ class NucleiDetection(Result):
 
 @dataclass(frozen=True, eq=False)
 class LinkedMarks(Result):
-    """Annotations, or another program's points, as events."""
+    """Annotations, or another program's points, linked and measured."""
 
     task = "nuclei"
 
     marks: np.ndarray
-    timeline: Timeline
+    census: Census
 
     @classmethod
-    def of(cls, marks: np.ndarray, volume: Volume, diameter: float | None, **settings: Any) -> Self:
-        """By default the diameter is that of the marks' spheres."""
+    def of(
+        cls,
+        marks: np.ndarray,
+        volume: Volume,
+        diameter: float | None,
+        measuring: MeasureOptions,
+        scheme: Scheme,
+        corrections: Sequence[Correction] = (),
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> Self:
+        """Each is measured as a sphere. By default the diameter is that of the marks' spheres."""
         if diameter is None and not np.isfinite(marks["radius"]).any():
             raise RootsegError(
                 f"{volume.source}: its points have no radius. Enter the nuclei's diameter, or give --diameter."
             )
         started = time.perf_counter()
         diameter = 2 * float(np.nanmedian(marks["radius"])) if diameter is None else diameter
-        timeline = find_events(marks["place"], volume, diameter, **settings)
-        return cls(volume, Run("none", "", "cpu", None, time.perf_counter() - started), 0, marks, timeline)
+        timeline = find_events(marks["place"], volume, diameter, progress=portion(progress, 0, 0.5), **settings)
+        radii = np.nan_to_num(marks["radius"], nan=diameter / 2)
+        empty = Candidates.none(volume.shape, len(volume.channels_at(0)))
+        frames = [
+            with_spheres(empty, marks["place"][rows, 1:], radii[rows], volume, t)
+            for t, rows in enumerate(timeline.rows_by_time)
+        ]
+        own = tuple(each for each in corrections if each.kind not in OF_SHAPES)
+        census = Census.of(timeline, frames, measuring, portion(progress, 0.5, 1)).under(scheme, own)
+        run = Run("none", "", "cpu", None, time.perf_counter() - started)
+        return cls(volume, run, 0, marks, census, corrections=own)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.census.timeline
+
+    def take_census(self, _progress: Progress) -> Census:
+        return self.census

@@ -15,8 +15,8 @@ from napari_rootseg.io.reading import ReadOptions, read_stack
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.detect.options import DetectOptions
-from napari_rootseg.nuclei.events.edits import EventEdits
 from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.measure.options import MeasureOptions, SchemeOptions
 from napari_rootseg.nuclei.simulation.options import StackOptions
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.options import Flag, option
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from napari_rootseg.training.plan import TrainingPlan
 
 
-class NucleiSettings(LinkOptions, DetectOptions, NetworkOptions, frozen=True):
+class NucleiSettings(SchemeOptions, MeasureOptions, LinkOptions, DetectOptions, NetworkOptions, frozen=True):
     diameter: float | None = option(
         None, "Nucleus diameter", "Of a typical nucleus, in the stack's unit. By default it is estimated."
     )
@@ -69,10 +69,15 @@ class NucleiTuning(FineTuning):
 
 class NucleiTask(Task[NucleiSettings]):
     name = "nuclei"
-    description = "Find the centres and outlines of nuclei at each time point, and link them into events."
+    description = (
+        "Find the centres and outlines of nuclei at each time point, and measure them, and link them into events."
+    )
     unit = "um"
     settings = NucleiSettings
-    tables = MappingProxyType({"nuclei.csv": "points.csv", "events.csv": "events.csv", "time_points.csv": "counts.csv"})
+    tables = MappingProxyType(
+        {"nuclei.csv": "points.csv", "time_points.csv": "counts.csv"}
+        | {name: name for name in ("events.csv", "profile.csv", "zones.csv", "tracks.csv")}
+    )
     truths = MappingProxyType({".points.csv": "points.csv"})
     simulation = StackFiles
     fine_tuning = NucleiTuning()
@@ -85,7 +90,8 @@ class NucleiTask(Task[NucleiSettings]):
         outline = settings.outline
         if outline is None and settings.tissue_only is not False:
             outline = latest_companion(stack, EDITED_OUTLINE)
-        edits = EventEdits.load(stack)
+        edits = settings.edits_for(stack)
+        scheme = settings.scheme_for(stack)
         examples = []
         if settings.method.learns:
             named = [self.with_unit(others.stack(path)) for path in settings.learn_from or ()]
@@ -107,11 +113,12 @@ class NucleiTask(Task[NucleiSettings]):
             )
             if outline:
                 found = found.with_outline(tissue).made_with("outline", outline)
-            return found.linked(edits=edits, **settings.part(LinkOptions).model_dump())
+            found = found.linked(edits=edits, **dict(settings.part(LinkOptions)))
+            return found.measured(scheme, **dict(settings.part(MeasureOptions)))
 
         def depends_on() -> object:
             taught = [(content_of(each), marks.marks.tobytes(), marks.regions) for each, marks in examples]
-            return model_content(load_model(self.name, settings.model)), file_content(outline), edits, taught
+            return model_content(load_model(self.name, settings.model)), file_content(outline), edits, scheme, taught
 
         return Prepared(run, depends_on)
 

@@ -12,6 +12,11 @@ COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#d55e00")
 Draw = Callable[[Any], None]
 
 
+def plain(text: str) -> str:
+    """Keep matplotlib from taking a user's text for a formula."""
+    return text.replace("$", r"\$")
+
+
 def save_plot(path: Path, draw: Draw) -> None:
     """The ending of `path` chooses the format."""
     from matplotlib.figure import Figure

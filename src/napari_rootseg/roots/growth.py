@@ -186,7 +186,7 @@ def _in_order(
         raise RootsegError("Growth needs two or more scans of the pot, or one scan with a time axis.")
     named = [re.search(r"(?<![a-z])(?:dap|das|day)[ _-]?([0-9]+)", frame.name.casefold()) for frame in frames]
     if days is None and len(scans) == 1 and scans[0].interval:
-        days = [t * scans[0].interval / _MINUTES_PER_DAY for t in range(len(frames))]
+        days = (scans[0].minutes / _MINUTES_PER_DAY).tolist()
     elif days is None and len(scans) == len(frames) and all(named):
         days = [float(found[1]) for found in named if found]
     if days is None:

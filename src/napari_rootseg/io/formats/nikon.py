@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.formats.scene import MISSING, Scene
-from napari_rootseg.io.layout import Layout, calibration, minutes
+from napari_rootseg.io.layout import Layout, calibration
 from napari_rootseg.io.lazy import from_parts
 
 
@@ -25,11 +25,8 @@ def scenes(path: Path) -> list[Scene]:
         # An axis that is not calibrated has the size 1.
         is_calibrated = all(all(channel.volume.axesCalibrated) for channel in channels)
         spacing, unit = calibration([is_calibrated * size for size in file.voxel_size()[::-1]], ["um"] * 3)
-        interval = None
-        if sizes.get("T", 1) > 1:
-            last = next(number for number, at in enumerate(frames) if at["T"] == sizes["T"] - 1)
-            start, end = (_milliseconds(file, number) for number in (0, last))
-            interval = minutes((end - start) / (sizes["T"] - 1), "ms")
+        firsts = {at.get("T", 0): number for number, at in reversed(list(enumerate(frames)))}
+        stamps = [_milliseconds(file, firsts[t]) / 60_000 for t in sorted(firsts)] if len(firsts) > 1 else []
         names = tuple(channel.channel.name for channel in channels)
         layout = Layout(
             "".join(sizes),
@@ -38,9 +35,8 @@ def scenes(path: Path) -> list[Scene]:
             spacing,
             unit,
             rgb="S" in sizes,
-            interval=interval,
             channel_names=names,
-        )
+        ).stamped(stamps)
         return [Scene("", layout, partial(_open, path, position, layout)) for position in range(file.sizes.get("P", 1))]
 
 

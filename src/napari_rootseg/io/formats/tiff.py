@@ -106,18 +106,16 @@ def _with_ome(layout: Layout, image: Element) -> Layout:
         [float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "ZYX"],
         [pixels.get(f"PhysicalSize{axis}Unit", "um") for axis in "ZYX"],
     )
-    starts = [
-        minutes(plane.get("DeltaT"), plane.get("DeltaTUnit", "s")) or 0
-        for plane in pixels.iterfind("{*}Plane[@TheZ='0'][@TheC='0']")
-    ]
+    firsts = sorted(pixels.iterfind("{*}Plane[@TheZ='0'][@TheC='0']"), key=lambda plane: int(plane.get("TheT", 0)))
+    starts = [minutes(plane.get("DeltaT"), plane.get("DeltaTUnit", "s")) or 0 for plane in firsts]
     interval = minutes(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     return replace(
         layout,
         spacing=spacing,
         unit=unit,
-        interval=interval or (minutes(np.ptp(starts) / (len(starts) - 1), "min") if len(starts) > 1 else None),
+        interval=interval,
         channel_names=tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")),
-    )
+    ).stamped(starts)
 
 
 def _with_lsm(layout: Layout, stated: dict[str, Any]) -> Layout:
@@ -130,7 +128,7 @@ def _with_lsm(layout: Layout, stated: dict[str, Any]) -> Layout:
         unit=unit,
         interval=minutes(stated.get("TimeIntervall"), "s"),
         channel_names=tuple((stated.get("ChannelColors") or {}).get("ColorNames", ())),
-    )
+    ).stamped([seconds / 60 for seconds in stated.get("TimeStamps", ())])
 
 
 def _with_imagej(layout: Layout, tiff: tifffile.TiffFile) -> Layout:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_rootseg.io.corrections import Correction
-from napari_rootseg.nuclei.corrections import ADD, REMOVE, correction_at
+from napari_rootseg.nuclei.corrections.kinds import ADD, REMOVE, correction_at
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.nuclei.scores import match_points
@@ -18,7 +18,10 @@ def after_edit(
 
     A mark has at most one correction, at its own place, so that undoing the edit undoes that too.
     """
-    by_place = {each.points[0]: each for each in corrections}
+    # Other kinds keep their turn, under a key that is no place.
+    by_place: dict[object, Correction] = {
+        each.points[0] if each.kind in (ADD, REMOVE) else index: each for index, each in enumerate(corrections)
+    }
     is_moved = len(before) == len(after) and (before["place"] != after["place"]).any()
     if len(before) == len(after) and not is_moved and (before["artefact"] == after["artefact"]).all():
         added = (mark for mark in after if (own := by_place.get(_place(mark))) and own.kind == ADD)

@@ -1,8 +1,8 @@
 """Every nucleus that some threshold would keep in one time point, so that moving the threshold is only a look-up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 import imagecodecs
@@ -14,6 +14,7 @@ from napari_rootseg.io.volume import Shape, as_shape
 
 _MERGE_DISTANCE = 0.5  # Diameters. A rejected centre this near a kept one is a part of the same nucleus.
 _MOST_HOSTS = 6
+_OPEN_SLABS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,14 @@ class Slab:
         return cls(box, bytes(imagecodecs.zstd_encode(stored, level=1)), numbers)
 
     def unpacked(self) -> np.ndarray:
-        stored = np.frombuffer(imagecodecs.zstd_decode(self.packed), label_type(len(self.numbers)))
+        stored = np.frombuffer(_decoded(self.packed), label_type(len(self.numbers)))
         return stored.reshape(box_shape(self.box))
+
+
+@lru_cache(_OPEN_SLABS)
+def _decoded(packed: bytes) -> bytes:
+    """Corrections and side views read the same few slabs again and again."""
+    return bytes(imagecodecs.zstd_decode(packed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,7 @@ class Candidates:
     seen_tissue : boolean array, optional
         Like `outline`, but it leaves nothing out. It gives the root's axis, and a warning.
     is_added : boolean array, optional
-        Which a user has added. They come last.
+        Which a user has added.
     """
 
     shape: Shape
@@ -119,6 +126,23 @@ class Candidates:
     def centres(self, threshold: float) -> np.ndarray:
         return self.means(threshold)[:, :3]
 
+    def all_centres(self) -> np.ndarray:
+        return self.moments[:, 1:4] / np.maximum(self.moments[:, :1], 1)
+
+    def added(self) -> np.ndarray:
+        return np.zeros(len(self.scores), bool) if self.is_added is None else self.is_added
+
+    def remembered[Value](self, name: str, key: object, make: Callable[[], Value]) -> Value:
+        """Return what `make` gave last time under this `name`, if the `key` is the same."""
+        known = self._memory.get(name)
+        if known is None or known[0] != key:
+            known = self._memory[name] = key, make()
+        return known[1]
+
+    @cached_property
+    def _memory(self) -> dict[str, tuple[object, Any]]:
+        return {}
+
     def labels(self, threshold: float) -> LazyArray:
         return labels_of(self.slabs, self._final_labels(threshold), self.shape)
 
@@ -131,6 +155,14 @@ class Candidates:
     def without(self, rows: np.ndarray) -> Self:
         """Their voxels become background."""
         return self._taken(np.delete(np.arange(len(self.scores)), rows))
+
+    def merged(self, rows: np.ndarray) -> Self:
+        """The first of the `rows` takes the voxels of the others."""
+        numbers = np.arange(len(self.scores) + 1)
+        numbers[rows + 1] = rows[0] + 1
+        moments = self.moments.copy()
+        moments[rows[0]] = moments[rows].sum(0)
+        return replace(self, moments=moments, slabs=_renumbered(self.slabs, numbers)).without(rows[1:])
 
     def _taken(self, rows: np.ndarray) -> Self:
         numbers = np.zeros(len(self.scores) + 1, int)
@@ -150,14 +182,19 @@ class Candidates:
         return KDTree(self.coords).query(self.coords, k=_MOST_HOSTS, distance_upper_bound=_MERGE_DISTANCE)[1]
 
     def _merged_moments(self, threshold: float) -> np.ndarray:
-        owners = self._final_labels(threshold)[1:]
-        count = self.count(threshold) + 1
-        return np.column_stack([np.bincount(owners, column, count)[1:] for column in self.moments.T])
+        def merge() -> np.ndarray:
+            owners = self._final_labels(threshold)[1:]
+            count = self.count(threshold) + 1
+            return np.column_stack([np.bincount(owners, column, count)[1:] for column in self.moments.T])
+
+        return self.remembered("moments", threshold, merge)
 
     def _final_labels(self, threshold: float) -> np.ndarray:
         """Return the label that each candidate's voxels end up with, after a 0 for the background."""
         kept = self.kept(threshold)
         own = kept.cumsum() * kept
+        if kept.all():
+            return np.arange(len(kept) + 1, dtype=label_type(len(kept)))
         offered = np.r_[own, 0][self._hosts]
         taken = np.where(kept, own, offered[np.arange(len(kept)), (offered > 0).argmax(1)])
         return np.r_[0, taken].astype(label_type(len(self.scores)))
@@ -167,6 +204,8 @@ def labels_of(slabs: Sequence[Slab], final: np.ndarray, shape: Shape) -> LazyArr
     """`final` has the label for each of the slabs' numbers. Where slabs overlap, the later one shows."""
     starts = np.reshape([box_start(slab.box) for slab in slabs], (-1, 3)).astype(int)
     stops = starts + np.reshape([box_shape(slab.box) for slab in slabs], (-1, 3)).astype(int)
+    numbers = {id(slab.numbers): slab.numbers for slab in slabs}
+    table_of = cache(lambda key: final[numbers[key]])
 
     def read(box: Box) -> np.ndarray:
         labels = np.zeros(box_shape(box), final.dtype)
@@ -175,7 +214,7 @@ def labels_of(slabs: Sequence[Slab], final: np.ndarray, shape: Shape) -> LazyArr
         for index in np.flatnonzero((lows < highs).all(1)).tolist():
             slab = slabs[index]
             shared = tuple(map(slice, lows[index], highs[index]))
-            labels[within(shared, box)] = final[slab.numbers].take(slab.unpacked()[within(shared, slab.box)])
+            labels[within(shared, box)] = table_of(id(slab.numbers)).take(slab.unpacked()[within(shared, slab.box)])
         return labels
 
     return LazyArray(shape, final.dtype, read)

@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 from scipy import ndimage
+from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from skimage.graph import MCP_Geometric, route_through_array
 
-from napari_rootseg.polylines import arc_lengths, points_at
+from napari_rootseg.polylines import arc_lengths, points_at, unit
 
 NO_ROOT = "This stack shows no root"
 NO_TIP = "The root's tip is not in this stack"
@@ -16,6 +18,9 @@ NO_TIP = "The root's tip is not in this stack"
 _SAMPLES = 400
 _LEAST_LENGTH, _LEAST_FREE_LENGTH = 1.1, 2.5  # In widths, for a root that leaves the stack, and one that doesn't.
 _WIDEST_EXIT = 2.2
+_LEAST_WIDTH = 3  # Diameters.
+_LEAST_OVERLAP = 0.85
+_LEAST_OF_TISSUE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +32,27 @@ class Axis:
     def moved(self, shift: np.ndarray) -> Self:
         return type(self)(self.points + shift)
 
+    @classmethod
+    def through(cls, points: np.ndarray) -> Self:
+        """A smooth curve through a few points."""
+        arc = arc_lengths(points)
+        return cls(CubicSpline(arc, points, bc_type="natural")(np.linspace(0, arc[-1], _SAMPLES)))
+
+    def directions(self, coords: np.ndarray) -> np.ndarray:
+        """Return unit vectors up the root, where it passes nearest."""
+        return self._nearest(coords)[2]
+
     def distances(self, coords: np.ndarray) -> np.ndarray:
         """Return rows of the distance from the tip, and from the axis, which goes straight on at its ends."""
+        along, offsets, tangents = self._nearest(coords)
+        beyond = (offsets * tangents).sum(1)
+        return np.column_stack([along + beyond, np.linalg.norm(offsets - beyond[:, None] * tangents, axis=1)])
+
+    def _nearest(self, coords: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         along = np.linspace(0, arc_lengths(self.points)[-1], _SAMPLES)
         line = points_at(self.points, along)
         nearest = KDTree(line).query(coords)[1]
-        tangents = np.gradient(line, along, axis=0)[nearest]
-        offsets = coords - line[nearest]
-        tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
-        beyond = (offsets * tangents).sum(1)
-        return np.column_stack([along[nearest] + beyond, np.linalg.norm(offsets - beyond[:, None] * tangents, axis=1)])
+        return along[nearest], coords - line[nearest], unit(np.gradient(line, along, axis=0)[nearest])
 
 
 def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> Axis | str:
@@ -62,6 +78,8 @@ def find_axis(tissue: np.ndarray | None, voxel: np.ndarray, diameter: float) -> 
     line = _smoothed((path + 0.5) * voxel[1:], depth[*path.T], shadow, voxel[1:])
     if line is None or arc_lengths(line)[-1] < 2 * depth.max() * (_LEAST_LENGTH if count else _LEAST_FREE_LENGTH):
         return NO_ROOT
+    if 2 * depth.max() < _LEAST_WIDTH * diameter or _tube_overlap(shadow, depth, line, voxel[1:]) < _LEAST_OVERLAP:
+        return NO_ROOT
     return Axis(np.column_stack([_heights(tissue, line, voxel), line]))
 
 
@@ -72,7 +90,17 @@ def _shadow(tissue: np.ndarray, pixel: np.ndarray, diameter: float) -> np.ndarra
     if not count or min(pieces.shape) < 3:
         return None
     shadow = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
-    return None if shadow.all() else shadow
+    return None if shadow.all() or shadow.sum() < _LEAST_OF_TISSUE * np.count_nonzero(pieces) else shadow
+
+
+def _tube_overlap(shadow: np.ndarray, depth: np.ndarray, line: np.ndarray, pixel: np.ndarray) -> float:
+    """Return the match with a tube around `line` that never narrows from the tip on. A colony has waists and bays."""
+    radii = np.maximum.accumulate(ndimage.map_coordinates(depth, (line / pixel - 0.5).T, order=1, mode="nearest"))
+    centres = (np.indices(shadow.shape).reshape(2, -1).T + 0.5) * pixel
+    discs = slice(None, None, 1 + len(line) // 60)
+    is_tube = (cdist(centres, line[discs]) < radii[discs]).any(1)
+    is_beside = KDTree(line).query(centres)[1] < len(line) - 1
+    return float((is_tube & shadow.ravel() & is_beside).sum() / ((is_tube | shadow.ravel()) & is_beside).sum())
 
 
 def _exits(shadow: np.ndarray, voxel: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:

@@ -10,8 +10,9 @@ from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.io.companions import latest_companion, write_companion
 from napari_rootseg.io.files import write_text
 from napari_rootseg.io.stack import Stack
+from napari_rootseg.io.typed import points_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SUFFIX = ".events.json"
 
 Point = tuple[float, float, float, float]
@@ -32,6 +33,7 @@ class EventEdits(BaseModel, frozen=True, extra="forbid"):
     format_version: int = FORMAT_VERSION
     links: tuple[tuple[Point] | tuple[Point, Point], ...] = ()
     axis: tuple[Point, ...] = ()
+    quiescent_centre: Point | None = None
 
     @classmethod
     def load(cls, stack: Stack) -> Self:
@@ -48,5 +50,22 @@ class EventEdits(BaseModel, frozen=True, extra="forbid"):
             raise RootsegError("An axis needs the tip and another place, farther up the root.")
         return self.model_validate(self.model_dump() | {"axis": coords})
 
+    def with_quiescent_centre(self, point: Sequence[float] | None) -> Self:
+        return self.model_validate(self.model_dump() | {"quiescent_centre": point})
+
+    def with_typed(self, axis: str | None, quiescent_centre: str | None) -> Self:
+        """Take places as they are typed on the command line, at the first time point."""
+        edits = self
+        if axis:
+            with explained(f"--axis {axis}", "is not an axis", "Write it like 10,60,20:10,64,300.", ValueError):
+                edits = edits.with_axis([(0, *point) for point in points_in(axis)])
+        if quiescent_centre:
+            flag = f"--quiescent-centre {quiescent_centre}"
+            with explained(flag, "is not a place", "Write it like 10,60,90.", ValueError):
+                (point,) = points_in(quiescent_centre)
+                edits = edits.with_quiescent_centre((0, *point))
+        return edits
+
     def save(self, stack: Stack) -> None:
-        write_companion(stack, _SUFFIX, lambda path: write_text(path, self.model_dump_json(indent=1)))
+        text = self.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json(indent=1)
+        write_companion(stack, _SUFFIX, lambda path: write_text(path, text))

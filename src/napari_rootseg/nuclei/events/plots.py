@@ -21,8 +21,8 @@ def timeline_plots(timeline: Timeline) -> dict[str, Draw]:
 
 def _draw_counts(axes: Any, timeline: Timeline) -> None:
     rows = timeline.time_rows()
-    step = timeline.stack.interval or 1
-    times = np.arange(len(rows)) * step
+    times = timeline.stack.minutes if timeline.stack.interval else np.arange(len(rows))
+    step = np.diff(times).min()
     axes.plot(times, [row["count"] for row in rows], "o-", markersize=3, color=COLOURS[0], label="markers")
     axes.bar(times[1:], [row["new_events"] for row in rows[1:]], 0.6 * step, color=COLOURS[1], label="new events")
     axes.set(xlabel="Time, min" if timeline.stack.interval else "Time point", ylabel="Number")

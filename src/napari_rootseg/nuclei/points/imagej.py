@@ -1,5 +1,6 @@
 """ImageJ's ROI files and Cell Counter's XML. Both number a stack's planes from 1: channels fastest, then z, then t."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,9 @@ import roifile
 from defusedxml import ElementTree
 
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.files import replacing
+from napari_rootseg.io.files import replacing, safe_name
 from napari_rootseg.io.layout import Layout
+from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.points.raw import RawPoints
 
 ROI_SUFFIXES = (".roi", ".zip")
@@ -37,9 +39,7 @@ def write_rois(path: Path, coords: np.ndarray, layout: Layout) -> None:
     z = coords[:, 1].round().clip(0, layout.size("Z") - 1).astype(int)
     planes = (t * layout.size("Z") + z) * _channels(layout) + 1
     if path.suffix.lower() == ".roi":
-        roi = _point_roi(coords, path.stem)
-        roi.counters, roi.counter_positions = np.zeros(len(coords), np.uint8), planes.astype(np.uint32)
-        rois = [roi]
+        rois = [_multi_point(coords, planes, path.stem)]
     else:
         rois = [_point_roi(point[None], f"nucleus-{number:06}") for number, point in enumerate(coords, 1)]
         for roi, frame, depth, plane in zip(rois, t.tolist(), z.tolist(), planes.tolist(), strict=True):
@@ -49,6 +49,24 @@ def write_rois(path: Path, coords: np.ndarray, layout: Layout) -> None:
                 roi.position = plane
     with replacing(path, path.suffix) as draft:
         roifile.roiwrite(draft, rois[0] if path.suffix.lower() == ".roi" else rois, mode="w")
+
+
+def write_class_rois(path: Path, coords: np.ndarray, classes: Mapping[str, np.ndarray], volume: Volume) -> None:
+    """Write a multi-point ROI of all nuclei, and one for each class that has any, for ImageJ's ROI manager."""
+    depth = volume.shape[0]
+    channels = len(volume.channels_at(0))
+    planes = (coords[:, 0] * depth + coords[:, 1].round().clip(0, depth - 1)) * channels + 1
+    groups = [("all nuclei", np.ones(len(coords), bool)), *classes.items()]
+    rois = [_multi_point(coords[own], planes[own], name) for name, own in groups if own.any()]
+    with replacing(path, path.suffix) as draft:
+        roifile.roiwrite(draft, rois, name=[f"{at}-{safe_name(roi.name)}" for at, roi in enumerate(rois)], mode="w")
+
+
+def _multi_point(coords: np.ndarray, planes: np.ndarray, name: str) -> roifile.ImagejRoi:
+    roi = _point_roi(coords, name)
+    roi.counters = np.zeros(len(coords), np.uint8)
+    roi.counter_positions = planes.astype(np.uint32)
+    return roi
 
 
 def _point_roi(coords: np.ndarray, name: str) -> roifile.ImagejRoi:

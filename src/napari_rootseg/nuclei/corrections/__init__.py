@@ -1,0 +1,1 @@
+"""What a user corrects in the nuclei that were found."""

@@ -1,0 +1,1 @@
+"""Nuclei that last, followed through their divisions."""

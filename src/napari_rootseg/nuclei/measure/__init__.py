@@ -1,0 +1,1 @@
+"""What is measured of each nucleus, its classes, and profiles along the root."""
