@@ -31,7 +31,7 @@ def random_root(rng: np.random.Generator, staining: Staining, **options: float) 
 
 
 def gates(rng: np.random.Generator, repeats: int) -> Iterator[str]:
-    yield "| True fraction | Error of the gate's fraction, points: mean | worst | Two populations seen | Tip, nuclei: worst |"
+    yield "| True fraction | Error, points: mean | worst | Two populations seen | Worst tip, in nuclei |"
     for fraction in FRACTIONS:
         errors, seen, tips = [], [], []
         for _ in range(repeats):
@@ -42,7 +42,8 @@ def gates(rng: np.random.Generator, repeats: int) -> Iterator[str]:
             seen.append(populations.are_two)
             axes = census.timeline.axes
             tips.append(np.linalg.norm(axes[0].points[0] - truth.tip) / 2 / truth.semi_axes.mean() if axes else np.inf)
-        yield f"| {fraction:.0%} | {np.mean(errors):.1f} | {max(errors):.1f} | {sum(seen)} of {repeats} | {max(tips):.2f} |"
+        gate = f"{np.mean(errors):.1f} | {max(errors):.1f} | {sum(seen)} of {repeats}"
+        yield f"| {fraction:.0%} | {gate} | {max(tips):.2f} |"
 
 
 def measures(rng: np.random.Generator, repeats: int) -> Iterator[str]:

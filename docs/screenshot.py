@@ -45,9 +45,9 @@ def nuclei(viewer: napari.Viewer, dock: Dock, file: Path) -> None:
     dock.pages["Find"].buttons["nuclei"].click()
     settle(dock)
     dock.show_tab("Measure")
-    dock.pages["Measure"].events.measure_button.click()
+    dock.pages["Measure"].nuclei.measure_button.click()
     settle(dock)
-    dock.workspace.go_to(dock.pages["Measure"].events.timeline.points[-1])
+    dock.workspace.go_to(dock.pages["Measure"].nuclei.events.timeline.points[-1])
     save(viewer, dock, "nuclei.png")
 
 

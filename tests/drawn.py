@@ -38,17 +38,47 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
-def click(dock, point, view=0):
+def click(dock, point, view=0, keys=None):
     """Click at the two coordinates of the world that a view shows."""
+    drag(dock, [point], view, keys)
+
+
+def drag(dock, points, view=0, keys=None):
     from napari.qt import QtViewer
-    from qtpy.QtCore import QPoint, Qt
-    from qtpy.QtTest import QTest
 
     viewer = dock.workspace.views.viewers[view]
     canvas = next(each for each in dock.window().findChildren(QtViewer) if each.viewer is viewer).canvas.native
     camera = viewer.scene.camera
-    down, right = (np.subtract(point, camera.center[1:]) * camera.zoom).round().astype(int).tolist()
-    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() + QPoint(right, down))
+    middle = canvas.rect().center()
+    pixels = (np.subtract(points, camera.center[1:]) * camera.zoom)[:, ::-1] + (middle.x(), middle.y())
+    drag_pixels(canvas, pixels, keys)
+
+
+def drag_pixels(widget, pixels, keys=None):
+    from qtpy.QtCore import QEvent, QPointF, Qt
+    from qtpy.QtGui import QMouseEvent
+    from qtpy.QtTest import QTest
+    from qtpy.QtWidgets import QApplication
+
+    left, keys = Qt.MouseButton.LeftButton, keys or Qt.KeyboardModifier.NoModifier
+    first, *others = (QPointF(*map(round, pixel)) for pixel in pixels)
+    QTest.mousePress(widget, left, keys, first.toPoint())
+    for at in others:
+        QTest.qWait(20)  # napari drops moves that come faster.
+        event = QMouseEvent(QEvent.Type.MouseMove, at, widget.mapToGlobal(at), Qt.MouseButton.NoButton, left, keys)
+        QApplication.sendEvent(widget, event)
+    QTest.mouseRelease(widget, left, keys, [first, *others][-1].toPoint())
+
+
+def write_channels(path, stack):
+    """Write a stack and its channel 1 as ImageJ does."""
+    import tifffile
+
+    data = np.stack([stack.data, stack.other_channels[1]], -3)
+    metadata = {"axes": "TZCYX"[-data.ndim :], "spacing": stack.spacing[0], "unit": "um", "finterval": 600}
+    path.parent.mkdir(exist_ok=True)
+    tifffile.imwrite(path, data, imagej=True, resolution=(1 / stack.spacing[2],) * 2, metadata=metadata)
+    return path
 
 
 def rgba_of(canvas):
@@ -57,3 +87,19 @@ def rgba_of(canvas):
     bits = image.constBits()  # PyQt's has no size.
     data = bytes(bits) if isinstance(bits, memoryview) else bits.asstring(image.sizeInBytes())
     return np.frombuffer(data, np.uint8).reshape(image.height(), -1, 4)
+
+
+def labelled(labels, channels, spacing, diameter):
+    """A detection that has exactly these ([t,] z, y, x) labels."""
+    from napari_rootseg.engine.result import Run
+    from napari_rootseg.nuclei.detect.candidates import Candidates
+    from napari_rootseg.nuclei.detect.splitting import part_of
+    from napari_rootseg.nuclei.result import NucleiDetection
+
+    stack = Volume(channels[0], spacing, "um", channel=0, other_channels=dict(enumerate(channels[1:], 1)))
+    frames = []
+    for t, frame in enumerate(labels if stack.has_time else [labels]):
+        scores = np.ones(frame.max())
+        part = part_of(frame, scores, np.divide(spacing, diameter), list(stack.channels_at(t).values()))
+        frames.append(Candidates(stack.shape, scores, part.coords, part.moments, part.slabs))
+    return NucleiDetection(stack, Run("none", "", "cpu", None, 0), 0.5, diameter, False, tuple(frames))

@@ -234,6 +234,14 @@ def test_every_root_of_a_plant_is_deleted_alone_at_any_threshold(plant, tmp_path
         analysis.undo()
 
 
+def test_a_reopened_result_is_saved_with_its_pot(plant, tmp_path):
+    write_tiff(tmp_path / "pot.tif", plant.scan)
+    analysis = open_analysis(tmp_path / "pot.tif")
+    analysis.run("roots")
+    pot = tifffile.imread((folder := analysis.save(tmp_path / "out")) / "pot.tif")
+    np.testing.assert_array_equal(tifffile.imread(open_analysis(folder).save(tmp_path / "out") / "pot.tif"), pot)
+
+
 def test_growth_has_the_corrections(roots_found, tmp_path):
     shutil.copy(tmp_path / "pot.tif", tmp_path / "later.tif")
     roots_found.delete_root(mm((12, 24, 40)))

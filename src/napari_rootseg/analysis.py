@@ -9,7 +9,10 @@ from psygnal import Signal
 
 from napari_rootseg.engine.result import Result
 from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.companions import latest_companion
+from napari_rootseg.io.corrections import SUFFIX as CORRECTIONS_SUFFIX
 from napari_rootseg.io.corrections import Correction, read_corrections, write_corrections
+from napari_rootseg.io.files import keep_earlier
 from napari_rootseg.io.reading import ReadOptions
 from napari_rootseg.io.stack import Stack
 from napari_rootseg.io.volume import Volume
@@ -120,6 +123,16 @@ class Analysis:
             self._undoing.append(before)
             self._redoing.clear()
             self.changed.emit()
+
+    def start_again(self) -> None:
+        """Drop all corrections. Their file is kept, as `STEM.corrections.earlier.json`."""
+        if self.corrections:
+            if path := latest_companion(self.stack, CORRECTIONS_SUFFIX):
+                keep_earlier(path)
+            self._store(())
+            self.changed.emit()
+        self._undoing.clear()
+        self._redoing.clear()
 
     def undo(self) -> None:
         """Take back the last correction, even one of an earlier day."""

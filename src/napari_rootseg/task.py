@@ -113,6 +113,10 @@ class Task[Settings: CheckedOptions](ABC):
     def report(self, result: Any, suffix: str) -> Report:
         """`suffix` is that of masks and labels."""
 
+    def shared_settings(self, stack: Stack) -> dict[str, Any]:
+        """Return the settings that carry what was set on `stack` over to the rest of its experiment."""
+        return {}
+
     def sentence(self, result: Any) -> str:
         """The part of the report's sentence that is quick to say."""
         return self.report(result, ".tif").sentence

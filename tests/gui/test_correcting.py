@@ -1,4 +1,4 @@
-"""What is done in the Annotate tab reaches the result."""
+"""What is done to marks reaches the result."""
 
 import numpy as np
 import pytest
@@ -80,3 +80,14 @@ def test_imported_marks_are_a_reference_until_they_are_adopted(found, qtbot):
     editor.set_complete(True)
     found.pages["Correct"].nuclei.adopt_marks()
     assert count(found) == 3
+
+
+def test_undoing_a_correction_brings_its_mark_back(found):
+    found.pages["Correct"].nuclei.take_detections()
+    editor = found.workspace.annotator.editor
+    editor.select([0])
+    editor.delete()
+    panel = found.pages["Find"].result_panel
+    for button, expected in ((panel.undo_button, 4), (panel.redo_button, 3)):
+        button.click()
+        assert count(found) == editor.table.counts.total() == expected

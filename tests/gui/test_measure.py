@@ -36,8 +36,11 @@ def found(dock, finish, press, tmp_path):
 
 
 def test_events_are_split_and_joined_and_the_command_line_agrees(dock, viewer, press, found, qtbot, tmp_path):
-    events = dock.pages["Measure"].events
-    press(events.measure_button)
+    dock.show_tab("Measure")
+    panel = dock.pages["Measure"].nuclei
+    events = panel.events
+    press(panel.measure_button)
+    panel.show_page("Events")
     assert "2 events, 1.33 new ones an hour" in events.summary.text()
     assert "shows no root" in events.summary.text()
     assert "Select one event" in events.split_button.toolTip()
@@ -51,12 +54,13 @@ def test_events_are_split_and_joined_and_the_command_line_agrees(dock, viewer, p
     events.table.selectRow(2)
     press(events.join_button)
     assert viewer.layers["a: events"].data[:, 0].tolist() == [1, 1, 2, 2]
-    events.set_axis([(0, 8, 20, 0), (0, 8, 20, 9)])
-    assert "a: axis" in viewer.layers
+    panel.root.axis.set_points([(0, 8, 20, 0), (0, 8, 20, 9)])
+    qtbot.waitUntil(lambda: "root's axis" in viewer.layers)
     rows = read_rows(run_batch("nuclei", [found], tmp_path / "out", diameter=8).results[0].folder / "events.csv")
     assert [(row["start_min"], round(float(row["from_tip_um"]))) for row in rows] == [("0.0", 10), ("30.0", 10)]
+    dock.show_tab("Find")
     dock.pages["Find"].result_panel.threshold.slider.setValue(95)
-    qtbot.waitUntil(lambda: events.timeline is None)
+    qtbot.waitUntil(lambda: panel.measuring.census is None)
     assert "a: events" not in viewer.layers
 
 

@@ -1,6 +1,7 @@
 """What the dock shows and edits, and what it leaves behind."""
 
 import gc
+import shutil
 import weakref
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def test_a_closed_dock_leaves_no_widget_and_no_connection(make_napari_viewer, qt
     dock.pages["Correct"].tree.tool_box.setCurrentText("Cut")
     find(dock, finish, tmp_path / "a.tif", balls(CENTRES), "nuclei")
     dock.pages["Correct"].nuclei.take_button.click()
-    for button in (dock.pages["Measure"].events.measure_button, dock.pages["Teach"].compare.compare_button):
+    for button in (dock.pages["Measure"].nuclei.measure_button, dock.pages["Teach"].compare.compare_button):
         button.click()
         finish(dock)
     assert our_listeners(viewer)
@@ -87,8 +88,7 @@ def test_a_closed_dock_leaves_no_widget_and_no_connection(make_napari_viewer, qt
     assert our_listeners(viewer) == []
 
     dock = viewer.window.add_plugin_dock_widget("napari-rootseg")[1]
-    dock.pages["Find"].buttons["nuclei"].click()
-    finish(dock)
+    qtbot.waitUntil(lambda: dock.status.text() == "a: 2 nuclei")
     assert [layer.name for layer in viewer.layers if layer.name.startswith("a: ")] == ["a: nuclei", "a: centres"]
 
 
@@ -200,6 +200,24 @@ def test_scribbles_come_back_with_their_scan(viewer, dock, finish, qtbot, tmp_pa
     qtbot.waitUntil(lambda: "scribbles" in viewer.layers)
     assert painted[12, 24, 14] == 2
     np.testing.assert_array_equal(viewer.layers["scribbles"].data, painted)
+
+
+def test_time_lapses_with_marks_and_a_scan_are_chosen_in_turn(window, finish, qtbot, tmp_path):
+    viewer, dock = window
+    samples = Path(__file__).parents[2] / "sample_data"
+    shutil.copy(samples / "nuclei_0.points.csv", tmp_path / "b.points.csv")
+    for name in "ab":
+        dock.workspace.opener.open(Path(shutil.copy(samples / "nuclei_0.tif", tmp_path / f"{name}.tif")))
+        finish(dock)
+    dock.pages["Find"].buttons["nuclei"].click()
+    finish(dock)
+    qtbot.keyClick(dock.workspace.image_panel.layer_box, Qt.Key.Key_Up)
+    qtbot.wait(200)
+    assert [layer.name for layer in viewer.layers if layer.visible] == ["a"]
+    dock.workspace.opener.open(samples / "roots_6.tif")
+    finish(dock)
+    qtbot.wait(200)
+    assert (viewer.screenshot(flash=False)[..., :3].max(2) > 10).mean() > 0.3
 
 
 def test_a_raw_scan_with_a_remembered_voxel_size_opens_on_a_slice_of_it(make_napari_viewer, qtbot, tmp_path):

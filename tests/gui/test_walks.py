@@ -74,8 +74,9 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     qtbot.waitUntil(lambda: compare.card.scores["tp"] == 3)
     press("Teach", compare.compare_button)
 
-    events = dock.pages["Measure"].events
+    events = dock.pages["Measure"].nuclei
     press("Measure", events.measure_button)
+    events.show_page("Events")
     assert len(viewer.layers["root: events"].data) == len(found.points)
     press("Measure", events.save_button)
     assert [int(row["count"]) for row in read_rows(tmp_path / "out/root/counts.csv")] == found.counts

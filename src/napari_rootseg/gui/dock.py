@@ -29,8 +29,8 @@ from napari_rootseg.reporting.report import counted
 _TABS = {
     "Open": (OpenTab, "Choose the image, and check its axes and its voxel size."),
     "Find": (FindTab, "Find roots or nuclei, and save the result."),
-    "Correct": (CorrectTab, "Correct the root tree, or mark nuclei."),
-    "Measure": (MeasureTab, "Events and counts of nuclei, or the growth of roots."),
+    "Correct": (CorrectTab, "Correct the root tree or the nuclei, or mark nuclei by hand."),
+    "Measure": (MeasureTab, "Measures, classes, zones and lineages of nuclei, or the growth of roots."),
     "Teach": (TeachTab, "Fine-tune the model on your data, and score it against a truth."),
 }
 _MODE_STYLE = "background: #e69f00; color: black; padding: 3px"
@@ -65,6 +65,7 @@ class Dock(QWidget):
         is_removed = event.type() == QEvent.Type.ParentChange and not self.parent()
         if is_removed or event.type() in (QEvent.Type.Close, QEvent.Type.DeferredDelete):
             self.pages["Teach"].stop()
+            self.pages["Measure"].nuclei.stop()
             self.workspace.close()
         if is_removed:
             self.deleteLater()

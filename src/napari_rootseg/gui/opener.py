@@ -63,7 +63,9 @@ class Opener(QObject):
 
     def _show_result(self, result: Result) -> None:
         if self._results.show(self._panel.layer, result):
-            self._work.say("This is the saved result. You can go on with it in the Correct tab.")
+            is_same = self._results.result().corrections == result.corrections
+            since = "" if is_same else ", with the image's corrections as they are now"
+            self._work.say(f"This is the saved result{since}. You can go on with it in the Correct tab.")
 
     def _on_inserted(self, event: Any) -> None:
         if event.value.source.path:

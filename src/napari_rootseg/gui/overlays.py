@@ -20,6 +20,9 @@ from napari_rootseg.roots.result import RootSegmentation
 
 _LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
 
+_QUICK_VOXELS = 1 << 22
+_CONTOUR_COLOUR = "#00e5c8"
+
 _results: WeakSet[Layer] = WeakSet()
 _images: weakref.WeakKeyDictionary[Layer, weakref.ref[Image]] = weakref.WeakKeyDictionary()
 
@@ -58,6 +61,14 @@ class Followers:
         _images[layer] = weakref.ref(self.image)
         return add_result(self._viewer, layer)
 
+    def add_quietly(self, data: Any, look: dict[str, Any], kind: str) -> Layer:
+        """The user's layer stays selected."""
+        selected = list(self._viewer.layers.selection)
+        layer = self.add(data, look, kind)
+        self._viewer.layers.selection.clear()
+        self._viewer.layers.selection.update(selected)
+        return layer
+
     def shows(self, layer: Layer | None) -> bool:
         return layer is not None and layer in self._viewer.layers
 
@@ -94,10 +105,26 @@ class Overlay(Followers):
 
     def show(self, result: Result) -> None:
         """Show another result of the same kind."""
+        earlier = self.result
         self.result = result
+        if isinstance(result, NucleiDetection) and result.has_labels_of(earlier):
+            return
         for layer, (data, _, _) in zip(self._layers, _layer_data(result), strict=True):
             if self.shows(layer):
                 layer.data = data
+
+    @property
+    def labels(self) -> Labels | None:
+        return next((layer for layer in self._layers if isinstance(layer, Labels) and self.shows(layer)), None)
+
+    def show_contours(self, shown: bool) -> None:
+        """They are of one colour, as the labels are numbered anew with each correction."""
+        if labels := self.labels:
+            if shown:
+                self._filled = labels.colormap, labels.opacity
+            contours = DirectLabelColormap(color_dict={None: _CONTOUR_COLOUR, 0: "transparent"}), 0.8
+            labels.colormap, labels.opacity = contours if shown else self._filled
+            labels.contour = int(shown)
 
     def show_outline(self) -> Labels:
         if self.outline is None or not self.shows(self.outline):
@@ -151,9 +178,12 @@ def _layer_data(result: Result) -> list[LayerData]:
     if not isinstance(result, NucleiDetection):
         return []
     size = max(2, (result.diameter or 0) / result.source.spacing[2] / 5)
+    # A correction must show at once, and only the slices in view are needed for that.
+    is_quick = not result.corrections or result.lazy_labels.size <= _QUICK_VOXELS
+    labels = _loaded(result.lazy_labels) if is_quick else result.lazy_labels
     centres = {"size": size, "face_color": "white", "border_color": "black", "border_width": 0.15}
     return [
-        (_loaded(result.lazy_labels), {"name": "nuclei", "opacity": 0.5}, "labels"),
+        (labels, {"name": "nuclei", "opacity": 0.5}, "labels"),
         (result.points[:, 0 if result.source.has_time else 1 :], {"name": "centres", **centres}, "points"),
     ]
 

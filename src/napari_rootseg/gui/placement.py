@@ -11,6 +11,8 @@ from napari_rootseg.io.volume import Triple, Unit
 
 LayerData = tuple[Any, dict[str, Any], str]
 
+_FILLED = 0.95
+
 PLACEMENT_PROPERTIES = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
 
@@ -76,5 +78,13 @@ def centre_view(viewer: ViewerModel, image: Layer | None = None) -> None:
         return
     viewer.dims.set_current_step(depth, viewer.dims.nsteps[depth] // 2)
     if image is not None and image.ndim >= 3:
-        viewer.fit_to_view(layers=[image])
+        # napari's own fit fails for a layer with fewer axes than another.
+        low, high = np.c_[np.zeros((2, viewer.dims.ndim)), image.extent.world][:, -viewer.dims.ndim :][
+            :, list(viewer.dims.displayed)
+        ]
+        viewer.scene.camera.center = tuple((low + high) / 2)
+        if (high > low).all():
+            viewer.scene.camera.zoom = (
+                _FILLED * (np.array(viewer.canvas.size) / (high - low + np.abs(image.scale[-1]))[-2:]).min()
+            )
         viewer.dims.set_point(depth, image.data_to_world(np.array(image.level_shapes[0][: image.ndim]) // 2)[-3])

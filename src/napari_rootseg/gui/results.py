@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import replace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
@@ -29,6 +30,8 @@ from napari_rootseg.task import RunContext, Task
 
 _REDRAW_MILLISECONDS = 60
 _SETTLE_MILLISECONDS = 700
+
+_left: WeakKeyDictionary[Image, Result] = WeakKeyDictionary()
 
 
 class OutlineWords(NamedTuple):
@@ -84,6 +87,8 @@ class Results(QObject):
         self.is_dragging = False
         self._previews: deque[Result] = deque(maxlen=1)
         self._preview: Overlay | None = None
+        self._contoured: Overlay | None = None
+        QTimer(self, singleShot=True, interval=0, timeout=self._take_over).start()
         # Dragging sends more values than a large mask can be redrawn for.
         self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS, timeout=self._apply_edits)
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS, timeout=self._on_settled)
@@ -150,8 +155,26 @@ class Results(QObject):
         self._shown.overlay.select(layer)
 
     def close(self) -> None:
-        """Save an edit of the outline that is still waiting, and let go of the analyses."""
+        """Save an edit of the outline that is still waiting, and leave the results for the next dock."""
         self._switch_to(None)
+        _left.update({image: found.analysis.result for image, found in self._found.items()})
+
+    def show_contours(self, shown: bool) -> None:
+        if shown and self._shown:
+            self._contoured = self._shown.overlay
+        if self._contoured:
+            self._contoured.show_contours(shown)
+        if not shown:
+            self._contoured = None
+
+    def show_labels(self, shown: bool) -> None:
+        if self._shown and (labels := self._shown.overlay.labels):
+            labels.visible = shown
+
+    def _take_over(self) -> None:
+        for image in [layer for layer in self._viewer.layers if layer in _left]:
+            with reporting(self._work.failed):
+                self.show(image, _left.pop(image))
 
     def _show_outline(self) -> Labels:
         assert self._shown is not None

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
 from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.annotations.annotator import Annotator
+from napari_rootseg.gui.correcting.corrector import Corrector
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.mode import EditingMode
 from napari_rootseg.gui.opener import Opener
@@ -28,6 +29,7 @@ from napari_rootseg.gui.widgets.fields import reporting
 from napari_rootseg.gui.work import Work
 from napari_rootseg.nuclei.events.edits import EventEdits
 from napari_rootseg.nuclei.events.options import LinkOptions
+from napari_rootseg.nuclei.measure.options import MeasureOptions
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.progress import Progress
 from napari_rootseg.roots.result import RootSegmentation
@@ -52,6 +54,8 @@ class Workspace(QObject):
         self.results = Results(self.image_panel, viewer, self.work, self.mode)
         self.opener = Opener(self.image_panel, viewer, self.work, self.results)
         self.annotator = Annotator(self.image_panel, self.views, self.mode, parent)
+        self.corrector = Corrector(self.image_panel, self.results, self.annotator, self.mode, parent)
+        self.hear(self.corrector)
         self.trees = TreeController(self.image_panel, self.views, self.work.start, self.results, parent)
         self.trees.options = lambda: self.settings.values(TraceOptions)
         self._visibility = ChosenImageOnly(self.image_panel, self.views, self)
@@ -81,6 +85,7 @@ class Workspace(QObject):
         if isinstance(result, NucleiDetection):
             edits = EventEdits.load(images.stack_of(self.image_panel.image))
             result = result.linked(edits=edits, **self.settings.values(LinkOptions))
+            result = result.measured(self.corrector.scheme, **self.settings.values(MeasureOptions))
         elif isinstance(result, RootSegmentation) and result.tracing is None:
             options = self.settings.values(TraceOptions)
             return lambda progress: result.traced(progress, **options)
@@ -106,6 +111,7 @@ class Workspace(QObject):
     def close(self) -> None:
         self.work.worker.cancel()
         self.mode.leave()
+        self.corrector.selection.remove_rings()
         self.results.close()
         self.annotator.close()
         self.trees.close()

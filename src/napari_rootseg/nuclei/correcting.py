@@ -15,7 +15,9 @@ type Points = Sequence[Sequence[float]] | np.ndarray
 
 
 def adding(result: NucleiDetection, point: Sequence[float]) -> list[Correction]:
-    return [*result.corrections, _correction(result, kinds.OUTLINE, result.checked_point(point))]
+    addition = _correction(result, kinds.OUTLINE, result.checked_point(point))
+    is_repeated = addition in result.corrections and result.row_at(point) is not None
+    return list(result.corrections) if is_repeated else [*result.corrections, addition]
 
 
 def removing(result: NucleiDetection, points: Points) -> list[Correction]:
@@ -65,7 +67,7 @@ def merging(result: NucleiDetection, points: Points) -> list[Correction]:
 
 def classing(corrections: Sequence[Correction], verdicts: Sequence[Correction]) -> list[Correction]:
     """A new verdict on a class takes the place of an earlier one on the same point."""
-    replaced = {(each.name, each.points) for each in verdicts}
+    replaced = {(each.name, each.points) for each in verdicts if each.name}
     return [*(each for each in corrections if (each.name, each.points) not in replaced), *verdicts]
 
 

@@ -12,6 +12,7 @@ from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.io.writing import write_volume
 from napari_rootseg.nuclei.events.plots import timeline_plots
 from napari_rootseg.nuclei.events.timeline import EVENT_COLUMNS, Timeline
+from napari_rootseg.nuclei.lineages.lineage import Lineage
 from napari_rootseg.nuclei.lineages.trackmate import trackmate_xml
 from napari_rootseg.nuclei.measure import tallies
 from napari_rootseg.nuclei.measure.census import Census
@@ -27,6 +28,7 @@ from napari_rootseg.reporting.report import (
     Report,
     Writers,
     corrections_sentence,
+    counted,
     plot_writers,
     text_writer,
 )
@@ -116,6 +118,17 @@ def classes_sentence(census: Census) -> str:
     return " ".join([*sentences, *warnings(census.flags)])
 
 
+def lineage_sentence(lineage: Lineage) -> str:
+    divisions = int((lineage.child_counts > 1).sum())
+    said = f"{counted(len(lineage.spans), 'track')}, with {counted(divisions, 'division')}"
+    cycles = [row["cycle_min"] for row in lineage.track_rows() if row["cycle_min"]]
+    return (
+        f"{said}. The median of {counted(len(cycles), 'whole cycle')} is {np.median(cycles):.4g} min."
+        if cycles
+        else f"{said}."
+    )
+
+
 def _linked(
     census: Census, marks: np.ndarray, columns: Mapping[str, np.ndarray], detection: NucleiDetection | None
 ) -> Report:
@@ -152,7 +165,11 @@ def _linked(
         **census.options.model_dump(),
         "scheme": census.scheme.model_dump(),
     }
-    said = " ".join(filter(None, [classes_sentence(census), events_sentence(timeline)]))
+    said = " ".join(
+        filter(
+            None, [classes_sentence(census), events_sentence(timeline), lineage_sentence(lineage) if lineage else ""]
+        )
+    )
     return Report(
         "events", said, figures, settings, writers | plot_writers(timeline_plots(timeline) | census_plots(census))
     )

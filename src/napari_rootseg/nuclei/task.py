@@ -17,6 +17,7 @@ from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.measure.options import MeasureOptions, SchemeOptions
+from napari_rootseg.nuclei.measure.scheme import Scheme
 from napari_rootseg.nuclei.simulation.options import StackOptions
 from napari_rootseg.nuclei.tuning.options import NucleiOptions
 from napari_rootseg.options import Flag, option
@@ -126,6 +127,9 @@ class NucleiTask(Task[NucleiSettings]):
         from napari_rootseg.nuclei.report import report
 
         return report(result, suffix)
+
+    def shared_settings(self, stack: Stack) -> dict[str, Any]:
+        return {"classes": Scheme.path_beside(stack)}
 
     def sentence(self, result: Any) -> str:
         from napari_rootseg.nuclei.report import sentence

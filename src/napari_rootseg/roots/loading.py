@@ -25,7 +25,9 @@ def load_segmentation(folder: Path, record: Record, scan: Volume) -> RootSegment
     tracing = tree if (folder / "roots.rsml").exists() else None
     pot = Pot.everything(scan)
     if (folder / POT_FILE).exists():
-        pot = replace(pot.edited(read_stack(folder / POT_FILE).data), is_edited=record.settings.get("pot") == "given")
+        axis = tree.frame.axis if tree and tree.frame else 0
+        is_edited = record.settings.get("pot") == "given"
+        pot = replace(pot.edited(read_stack(folder / POT_FILE).data), axis=axis, is_edited=is_edited)
     findings = tuple(Finding.of(scan, replace(each, values=100 * each.values), None, pot) for each in maps)
     traced_with = (*TraceOptions.model_fields, "exclude", "corrected")
     settings = {name: value for name, value in record.settings.items() if name in traced_with}

@@ -26,6 +26,9 @@ class Annotator(QObject):
     """Saved annotations open with their image. `changed` is sent when they are opened, closed or drawn anew."""
 
     changed = Signal()
+    edited = Signal(object, object)
+    """With some marks as they were, and as they are."""
+    classed = Signal(int, bool)
     failed = Signal(str)
 
     def __init__(self, image_panel: ImagePanel, views: LinkedViews, mode: EditingMode, parent: QWidget) -> None:
@@ -63,7 +66,9 @@ class Annotator(QObject):
 
     def set_editing(self, editing: bool) -> None:
         if editing and not self._controls:
-            self._controls = Controls(self.open(), main_window(self.parent()))
+            editor = self.open()
+            self._mode.leave()
+            self._controls = Controls(editor, main_window(self.parent()))
             self._mode.enter(self, "Marking nuclei: a click adds or selects one.", self._stop, self._deselect)
         elif self._controls and not editing:
             self._controls.close()
@@ -97,6 +102,8 @@ class Annotator(QObject):
         self.editor = editor = AnnotationEditor(Editor(Store(load(stack, version), stack.layout)), image, self.views)
         self._looked_up = stack.data, stack.layout
         editor.failed.connect(self.failed)
+        editor.classed.connect(self.classed)
+        editor.document.watcher = self.edited.emit
         self._watch(editor, True)
         self._match_views()
         return editor
@@ -150,8 +157,6 @@ class Annotator(QObject):
             drawing.remove()
         if self.editor:
             self.drawings += [Drawing(self.editor, viewer) for viewer in viewers[len(self.drawings) :]]
-        if self._controls:
-            self._controls.attach(viewers)
         self.views.redraw_soon()
         self.changed.emit()
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import Signal
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui import images
 from napari_rootseg.gui.views.linked import LinkedViews
-from napari_rootseg.gui.views.spheres import Cut, axes_of, point_of, world_of
+from napari_rootseg.gui.views.navigation import Navigator
+from napari_rootseg.gui.views.spheres import Cut, axes_of
 from napari_rootseg.nuclei.annotations.editor import Editor
 from napari_rootseg.nuclei.annotations.table import Change
-from napari_rootseg.nuclei.marks import Region, is_outside
+from napari_rootseg.nuclei.marks import Region
 from napari_rootseg.nuclei.spheres import bright_centre
 
 NO_ROWS = np.empty(0, int)
@@ -43,38 +44,27 @@ def action(method: Callable[..., None]) -> Callable[..., None]:
     return act
 
 
-class AnnotationEditor(QObject):
+class AnnotationEditor(Navigator):
     """Places are (t, z, y, x) in the image's voxels. `revision` grows with every change to what is drawn."""
 
     failed = Signal(str)
 
     def __init__(self, document: Editor, image: Image, views: LinkedViews) -> None:
-        super().__init__()
+        super().__init__(image, views)
         self.document = document
         self.table = document.table
-        self.image = image
-        self.views = views
         self.tool = Tool.NUCLEUS
         self.snaps = False
         self.shows_ghosts = False
         self.revision = 0
         self.drag = np.zeros(3)
         self.band: Region | None = None
-        self.last_viewer: ViewerModel = views.main
         self._selected = NO_ROWS
         self._open_box: tuple[Region, int] | None = None
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
         return self.document.store.layout.tzyx
-
-    @property
-    def crosshair(self) -> np.ndarray:
-        return self.point_of(self.views.point)
-
-    @property
-    def t(self) -> int:
-        return int(self.crosshair[0])
 
     @property
     def selected(self) -> np.ndarray:
@@ -86,15 +76,6 @@ class AnnotationEditor(QObject):
     def is_complete(self) -> bool:
         return Region(self.t) in self.table.regions
 
-    def point_of(self, world: Any, viewer: ViewerModel | None = None) -> np.ndarray:
-        return point_of(self.image, world, viewer)
-
-    def world_of(self, point: np.ndarray) -> np.ndarray:
-        return world_of(self.image, point)
-
-    def is_on_image(self, point: np.ndarray) -> bool:
-        return not is_outside(point[None], np.subtract(self.shape, 0.5))[0]
-
     def seen_in(self, box: Region, viewer: ViewerModel) -> np.ndarray:
         """Return the rows in `box` that the slice of `viewer` shows."""
         rows = self.table.rows_at(box.t)
@@ -103,16 +84,6 @@ class AnnotationEditor(QObject):
         return rows[
             box.contains(coords) & cut.sees(coords[:, cut.normal], self.document.radii(rows), self.document.spacing)
         ]
-
-    def go_to(self, point: np.ndarray, staying: ViewerModel | None = None) -> None:
-        """Put the crosshair on `point`, and pan every view to it but `staying`, which keeps its slice too."""
-        point = np.r_[point[0], point[1:].round()]
-        if staying is not None and (axes := axes_of(staying)):
-            point[axes[0]] = self.point_of(staying.dims.point, staying)[axes[0]]
-        self.views.move_to(self.world_of(point))
-        for viewer in self.views.viewers:
-            if viewer is not staying:
-                self.views.bring_into_view(viewer)
 
     @action
     def select(self, rows: Any) -> None:
@@ -218,14 +189,6 @@ class AnnotationEditor(QObject):
         if len(rows := self.table.rows_at(self.t)):
             index = int(np.searchsorted(rows, self.selected[0])) + step if len(self.selected) else min(step, 0)
             self.show_row(rows[index % len(rows)])
-
-    def go_to_time(self, t: int) -> None:
-        self.views.move_to(self.world_of(np.r_[np.clip(t, 0, self.shape[0] - 1), self.crosshair[1:]]))
-
-    def step_slice(self, step: int) -> None:
-        point = self.crosshair
-        point[axes_of(self.last_viewer)[:1]] += step
-        self.views.move_to(self.world_of(point))
 
     def _show_change(self, regions_before: tuple[Region, ...], change: Change | None) -> None:
         """Go to where an edit was undone, which may be at another time point."""

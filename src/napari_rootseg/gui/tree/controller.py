@@ -131,8 +131,9 @@ class TreeController(QObject):
 
     def adopt_reference(self) -> bool:
         """Make it the scan's own tree, which stands in for the model's in every result. Returns whether it now is."""
-        if self.reference is None or not self._may_replace():
+        if self.reference is None or not self._may_replace(bool(self.analysis.corrections)):
             return False
+        self.analysis.start_again()
         self._set_own(self.reference)
         self._set_reference(None)
         return True
@@ -167,10 +168,10 @@ class TreeController(QObject):
 
         self._start("Tracing…", lambda progress: result.traced(progress, **settings), adopt)
 
-    def _may_replace(self) -> bool:
-        if self._own_tracing is None:
+    def _may_replace(self, is_corrected: bool = False) -> bool:
+        if self._own_tracing is None and not is_corrected:
             return True
-        question = "Replace your own tree of this scan? Its file is kept, with 'earlier' in its name."
+        question = "Replace the tree that you made or corrected? Its file is kept, with 'earlier' in its name."
         return bool(QMessageBox.question(self.parent(), "Replace the tree", question) == QMessageBox.StandardButton.Yes)
 
     def _set_own(self, tracing: Tracing | None) -> None:

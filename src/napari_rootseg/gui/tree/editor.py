@@ -6,6 +6,7 @@ from enum import Enum
 import numpy as np
 from napari.layers import Image
 
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.roots import corrections
@@ -83,7 +84,7 @@ class TreeEditor:
         elif tool is Tool.ADD and first is not None and point is not None:
             self._make(corrections.addition(tracing.points[first], point, scan))
         elif node is None or node >= len(tracing.points):
-            return
+            raise RootsegError("There is no root under the pointer. Click on a line of the tree.")
         elif tool is Tool.DELETE:
             self._make(corrections.deletion(tracing, node, scan))
         elif tool in (Tool.CUT, Tool.SHOOT):

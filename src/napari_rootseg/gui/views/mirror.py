@@ -12,6 +12,7 @@ _FOLLOWED = (
     *PLACEMENT_PROPERTIES,
     *("data", "visible", "opacity", "blending", "colormap", "contrast_limits", "gamma", "interpolation2d", "contour"),
     *("size", "face_color", "border_color", "edge_color", "edge_width", "selected_label", "show_selected_label"),
+    "projection_mode",
 )
 
 

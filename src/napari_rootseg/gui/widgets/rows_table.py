@@ -1,5 +1,6 @@
 """A table that only shows rows. It costs the same however many there are."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,12 +16,7 @@ class RowsTable(QTableView):
     def __init__(self, height: int, tip: str) -> None:
         super().__init__(toolTip=tip)
         self._model = _Model(self)
-        self.setModel(self._model)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(20)
-        self.horizontalHeader().setResizeContentsPrecision(_MEASURED_ROWS)
-        self.setFixedHeight(height)
+        set_up(self, self._model, height)
 
     @property
     def rows(self) -> Sequence[Row]:
@@ -52,18 +48,31 @@ class _Model(QAbstractTableModel):
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role != Qt.ItemDataRole.DisplayRole:
             return None
-        value = self.rows[index.row()].get(self.names[index.column()])
-        if isinstance(value, bool):
-            return "yes" if value else ""
-        return (
-            ""
-            if value is None
-            else f"{value:.{3 if abs(value) < 10 else 1}f}"
-            if isinstance(value, float)
-            else str(value)
-        )
+        return cell_text(self.rows[index.row()].get(self.names[index.column()]))
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return self.names[section].replace("_um", ", µm").replace("_", " ")
+            return heading(self.names[section])
         return None
+
+
+def set_up(table: QTableView, model: QAbstractTableModel, height: int) -> None:
+    table.setModel(model)
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(20)
+    table.horizontalHeader().setResizeContentsPrecision(_MEASURED_ROWS)
+    table.horizontalHeader().setHighlightSections(False)  # That looks at every selected row.
+    table.setFixedHeight(height)
+
+
+def heading(name: str) -> str:
+    return name.replace("_um3", ", µm³").replace("_um", ", µm").replace("_", " ")
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.{3 if abs(value) < 10 else 1}f}"
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    return "" if value is None else str(value)

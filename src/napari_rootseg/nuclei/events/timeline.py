@@ -139,11 +139,10 @@ class Timeline:
             return None
         return 60 * int((self.times[self.spans[:, 0]] > 0).sum()) / float(self.stack.minutes[-1])
 
-    def rows_at(self, points: Sequence[Sequence[float]]) -> np.ndarray:
-        """Return for each (t, z, y, x) the row of the point that lies there, or -1."""
-        reach = _SAME_POINT * self.diameter
+    def rows_at(self, points: Sequence[Sequence[float]], reach: float = _SAME_POINT) -> np.ndarray:
+        """Return for each (t, z, y, x) the row of the nearest point within `reach` diameters, or -1."""
         distances, rows = self._tree.query(np.reshape(points, (-1, 4)) * self._apart)
-        return np.where(distances <= reach, rows, -1)
+        return np.where(distances <= reach * self.diameter, rows, -1)
 
     def joined(self, first: int, second: int) -> Self:
         """Return this with two events, given by their numbers, as one."""

@@ -33,6 +33,8 @@ class Census:
 
     Attributes
     ----------
+    frames
+        The labels of each time point, in the order of its rows.
     measures
         What was read from the image.
     tracked
@@ -40,6 +42,7 @@ class Census:
     """
 
     timeline: Timeline
+    frames: Sequence[Candidates]
     measures: Columns
     options: MeasureOptions
     scheme: Scheme = field(default_factory=Scheme)
@@ -54,7 +57,6 @@ class Census:
         options: MeasureOptions,
         progress: Progress = silent,
     ) -> Self:
-        """`frames` hold the timeline's points at each time, in their order."""
         volume = timeline.stack
         parts = []
         for t, frame in enumerate(frames):
@@ -63,7 +65,7 @@ class Census:
         rows = np.argsort(np.argsort(timeline.times, kind="stable"))
         measures = {name: np.concatenate([part[name] for part in parts])[rows] for name in parts[0]}
         tracked = track(timeline) if options.lineages and volume.frame_count > 1 else None
-        return cls(timeline, measures, options, tracked=tracked)
+        return cls(timeline, frames, measures, options, tracked=tracked)
 
     def under(self, scheme: Scheme, corrections: tuple[Correction, ...]) -> Self:
         """Nothing is read from the image again."""

@@ -4,10 +4,10 @@ Each population is normal, or log-normal, at the surface. All is fitted at once,
 fitted first is misled by where the bright nuclei lie.
 """
 
-from typing import NamedTuple
 import itertools
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -75,7 +75,9 @@ class _Model:
         if self.is_log:
             # As in cytometry, the scale is logarithmic only well above the noise, so that dim values may be negative.
             knee = noise * np.exp(-fading * depth)
-            return weights - np.log(np.hypot(own, knee) * widths) - ((np.arcsinh(own / knee) - centres) / widths) ** 2 / 2
+            return (
+                weights - np.log(np.hypot(own, knee) * widths) - ((np.arcsinh(own / knee) - centres) / widths) ** 2 / 2
+            )
         left = np.exp(-fading * depth)
         spreads = np.hypot(widths * left, noise)
         return weights - np.log(spreads) - ((own - centres * left) / spreads) ** 2 / 2
@@ -140,7 +142,7 @@ class _Fit(NamedTuple):
 
 
 def _best(data: np.ndarray, count: int) -> _Fit:
-    """Overlapping populations can be told apart in many ways, so the plainest stands unless another is clearly better."""
+    """Many models fit overlapping populations, so the plainest stands unless another is clearly better."""
     fits = [_Fit(_Model(False, count), np.zeros(8), math.inf, math.inf)]
     for is_log, fraction in itertools.product((False, True), _STARTS if count == 2 else (0,)):
         parameters = _start(data, is_log, fraction)

@@ -91,9 +91,13 @@ class Scheme(_Frozen, frozen=True):
     def _in_order(cls, zones: dict[str, float]) -> dict[str, float]:
         return dict(sorted(zones.items(), key=lambda zone: zone[1]))
 
+    @staticmethod
+    def path_beside(stack: Stack) -> Path | None:
+        return latest_companion(_experiment(stack), _SUFFIX)
+
     @classmethod
     def beside(cls, stack: Stack) -> Self | None:
-        path = latest_companion(_experiment(stack), _SUFFIX)
+        path = cls.path_beside(stack)
         return cls.read(path) if path else None
 
     @classmethod

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
@@ -13,6 +12,7 @@ from napari_rootseg.gui.annotations.controls import BINDINGS, MOUSE_HELP
 from napari_rootseg.gui.annotations.drawing import ARTEFACT, CLICKED, COLOURS, COMPLETE_COLOUR, DETECTED
 from napari_rootseg.gui.annotations.editor import AnnotationEditor, Tool
 from napari_rootseg.gui.results import Results
+from napari_rootseg.gui.shortcuts import key_sheet
 from napari_rootseg.gui.tabs.correct.importing import ImportDialog
 from napari_rootseg.gui.tabs.correct.mark_tables import CountsStrip, MarksTable
 from napari_rootseg.gui.widgets.fields import (
@@ -27,7 +27,7 @@ from napari_rootseg.gui.widgets.fields import (
 )
 from napari_rootseg.io.volume import SYMBOLS
 from napari_rootseg.nuclei.annotations.locations import POINTS
-from napari_rootseg.nuclei.annotations.verdicts import adopted, after_edit
+from napari_rootseg.nuclei.annotations.verdicts import adopted
 from napari_rootseg.nuclei.marks import is_outside
 from napari_rootseg.nuclei.points.export import export_points
 from napari_rootseg.nuclei.result import NucleiDetection
@@ -56,9 +56,11 @@ class AnnotatePanel(QWidget):
         self._shown: Any = None
         self._outside_count = 0
         self.edit_button = QPushButton(
-            "Start annotating", checkable=True, toolTip="Clicks in the views then mark nuclei."
+            "Start annotating", checkable=True, toolTip="Mark nuclei as spheres, with or without a model."
         )
-        self.take_button = QPushButton("Take detections", toolTip="Add the nuclei that were found, to correct them.")
+        self.take_button = QPushButton(
+            "Take detections", toolTip="Make a mark of each nucleus that was found, for fine-tuning."
+        )
         self.adopt_button = QPushButton(
             "Correct the result by these marks",
             toolTip="For marks that were imported, or made before the nuclei were found.",
@@ -130,9 +132,7 @@ class AnnotatePanel(QWidget):
 
     def _lay_out(self) -> None:
         self._body = QWidget()
-        rows = (*MOUSE_HELP.items(), *((binding.label, binding.meaning) for binding in BINDINGS))
-        cells = "".join(f"<tr><td><b>{key}</b>&nbsp;</td><td>{meaning}</td></tr>" for key, meaning in rows)
-        keys = folded("Mouse and keys", QLabel(f"<table>{cells}</table>", wordWrap=True))
+        keys = folded("Mouse and keys", QLabel(key_sheet(MOUSE_HELP, BINDINGS), wordWrap=True))
         form = QFormLayout(self._body)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Mark", self.tool_box)
@@ -180,10 +180,6 @@ class AnnotatePanel(QWidget):
     def _editor(self) -> AnnotationEditor:
         assert self._annotator.editor is not None
         return self._annotator.editor
-
-    def _correct_result(self, before: np.ndarray, after: np.ndarray) -> None:
-        if self._results.analysis and isinstance(result := self._result(), NucleiDetection):
-            self._results.analysis.correct(lambda earlier: after_edit(earlier, before, after, result))
 
     def _switch(self, editing: bool) -> None:
         with reporting(self.failed):
@@ -241,7 +237,6 @@ class AnnotatePanel(QWidget):
 
     def _show_new(self, editor: AnnotationEditor) -> None:
         store = editor.document.store
-        editor.document.watcher = self._correct_result
         result = self._result()
         if isinstance(result, NucleiDetection) and result.diameter and not editor.document.has_radii:
             editor.document.radius = result.diameter / 2

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.experiment.batch import Batch, BatchOutcome
+from napari_rootseg.gui import images
 from napari_rootseg.gui.remembered import remembering, with_answers
 from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row
 from napari_rootseg.gui.workspace import Workspace
@@ -58,7 +59,9 @@ class BatchBox(QWidget):
             form = self.form.asdict()
             if not (form["stacks"] and form["results"]):
                 raise RootsegError("Choose the folder of the stacks, and one for the results.")
-            given = {}
+            given: dict[str, Any] = {}
+            if (image := workspace.image_panel.layer) is not None:
+                given |= task.shared_settings(images.stack_of(image))
             if (result := workspace.results.result()) and workspace.task is task:
                 given["threshold"] = result.threshold
             settings = workspace.settings.for_task(task, **given)

@@ -9,7 +9,6 @@ from qtpy.QtWidgets import (
     QPushButton,
 )
 
-from napari_rootseg.analysis import Analysis
 from napari_rootseg.gui.results import outline_words
 from napari_rootseg.gui.threshold import ThresholdSlider
 from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row, set_available
@@ -38,8 +37,8 @@ class ResultPanel(QGroupBox):
         form.addRow(row(self.undo_button, self.redo_button))
         form.addRow(row(self.outline_button, self.save_button))
 
-        self.undo_button.clicked.connect(lambda: self._step(Analysis.undo))
-        self.redo_button.clicked.connect(lambda: self._step(Analysis.redo))
+        self.undo_button.clicked.connect(lambda: self._step(workspace.corrector.undo))
+        self.redo_button.clicked.connect(lambda: self._step(workspace.corrector.redo))
         self.outline_button.clicked.connect(self._results.edit_outline)
         self.save_button.clicked.connect(lambda: workspace.ask_for_results_folder(self.save))
         self._results.changed.connect(self._show)
@@ -49,10 +48,9 @@ class ResultPanel(QGroupBox):
         with reporting(self._workspace.work.failed):
             self._workspace.work.save(self._workspace.whole_result(), directory)
 
-    def _step(self, step: Callable[[Analysis], None]) -> None:
+    def _step(self, step: Callable[[], None]) -> None:
         with reporting(self._workspace.work.failed):
-            if self._results.analysis:
-                step(self._results.analysis)
+            step()
 
     def _show(self) -> None:
         analysis = self._results.analysis
@@ -60,6 +58,7 @@ class ResultPanel(QGroupBox):
         if analysis is None or analysis.task is None:
             return
         result = analysis.result
+        can_redo = self._workspace.corrector.can_redo
         self.summary.set_alarming(bool(result.flags))
         self.summary.setText(analysis.task.sentence(result))
         self.tree_summary.setText(tree_sentence(result.tree) if isinstance(result, RootSegmentation) else "")
@@ -69,6 +68,6 @@ class ResultPanel(QGroupBox):
             self.outline_button.setText(words.button)
             self.outline_button.setToolTip(words.tip)
         set_available(self.undo_button, bool(result.corrections), "Nothing has been corrected.")
-        set_available(self.redo_button, analysis.can_redo, "Nothing has been undone.")
+        set_available(self.redo_button, can_redo, "Nothing has been undone.")
         for button in (self.undo_button, self.redo_button):
-            button.setVisible(bool(result.corrections) or analysis.can_redo)
+            button.setVisible(bool(result.corrections) or can_redo)

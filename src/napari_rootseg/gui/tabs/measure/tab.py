@@ -5,8 +5,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_rootseg.gui.tabs.measure.events import EventsBox
 from napari_rootseg.gui.tabs.measure.growth import GrowthBox
+from napari_rootseg.gui.tabs.measure.nuclei.panel import NucleiPanel
 from napari_rootseg.gui.workspace import Workspace
 from napari_rootseg.nuclei.task import NUCLEI
 from napari_rootseg.roots.task import ROOTS
@@ -16,16 +16,16 @@ class MeasureTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.events = EventsBox(workspace)
+        self.nuclei = NucleiPanel(workspace)
         self.growth = GrowthBox(workspace)
-        workspace.hear(self.events, self.growth)
+        workspace.hear(self.growth)
         layout = QVBoxLayout(self)
-        layout.addWidget(self.events)
+        layout.addWidget(self.nuclei)
         layout.addWidget(self.growth)
         layout.addStretch()
         workspace.results.changed.connect(self._show_task)
         self._show_task()
 
     def _show_task(self) -> None:
-        self.events.setVisible(self._workspace.task in (NUCLEI, None))
+        self.nuclei.setVisible(self._workspace.task in (NUCLEI, None))
         self.growth.setVisible(self._workspace.task in (ROOTS, None))

@@ -1,0 +1,1 @@
+"""Selecting nuclei in the views, and correcting the result there."""

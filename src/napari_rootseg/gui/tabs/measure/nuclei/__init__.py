@@ -1,0 +1,1 @@
+"""The measures, classes, zones, events and lineages of nuclei."""
