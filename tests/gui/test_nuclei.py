@@ -53,6 +53,7 @@ def find(dock, finish, press):
 
 
 def drag_on(plot, *points):
+    QTest.qWait(100)
     canvas = plot.layout().itemAt(0).widget()
     canvas.draw()
     pixels = canvas.figure.axes[0].transData.transform(points) / canvas.device_pixel_ratio

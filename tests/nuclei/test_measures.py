@@ -25,9 +25,9 @@ def two_cells():
     """A ball that the border cuts, and a turned ellipsoid in a cell, 20 µm apart."""
     z, y, x = np.indices((30, 70, 120)) * np.reshape(SPACING, (3, 1, 1, 1))
     along, across = (x - 22 + y - 14) / 2**0.5, (x - 22 - y + 14) / 2**0.5
-    labels = 1 * ((along / 6) ** 2 + (across / 4) ** 2 + ((z - 15) / 3) ** 2 <= 1)
-    labels[(x - 2) ** 2 + (y - 14) ** 2 + (z - 15) ** 2 <= 9] = 2
-    marker = np.where(labels == 1, 1000, np.where((x - 22) ** 2 + (y - 14) ** 2 + (z - 15) ** 2 < 144, 400, 100))
+    labels = 1 * ((along / 6) ** 2 + (across / 4) ** 2 + ((z - 15.3) / 3) ** 2 <= 1)
+    labels[(x - 2) ** 2 + (y - 14) ** 2 + (z - 15.3) ** 2 <= 9] = 2
+    marker = np.where(labels == 1, 1000, np.where((x - 22) ** 2 + (y - 14) ** 2 + (z - 15.3) ** 2 < 144, 400, 100))
     noise = np.random.default_rng(0).normal(0, 10, (2, *labels.shape))
     return labelled(labels, [100 + 500 * (labels > 0) + noise[0], marker + noise[1]], SPACING, 8)
 
@@ -36,7 +36,7 @@ def test_an_ellipsoid_has_its_own_size_shape_and_brightness():
     columns = two_cells().census.columns
     volume = 4 / 3 * np.pi * 6 * 4 * 3
     expected = {
-        **{"volume_um3": volume, "long_axis_um": 12, "middle_axis_um": 8, "short_axis_um": 6, "depth_um": 15},
+        **{"volume_um3": volume, "long_axis_um": 12, "middle_axis_um": 8, "short_axis_um": 6, "depth_um": 15.3},
         **{"mean_0": 500, "median_0": 500, "sum_0": 500 * volume / 0.16, "background_0": 100},
         **{"mean_intensity_1": 1000, "mean_1": 600, "shell_1": 400, "ratio_1": 3, "nearest_neighbour_um": 20},
         "sphericity": 0.93,  # By numerical integration of its surface.

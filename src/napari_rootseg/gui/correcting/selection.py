@@ -65,9 +65,10 @@ class Selection(QObject):
         for rings in self._rings:
             if self._drawn.get(rings) != (cut := Cut.of(rings.viewer, image)):
                 self._drawn[rings] = cut
-                self._draw_rings(rings, cut, np.abs(self._image.scale[-3:]))
+                self._draw_rings(rings, cut)
 
-    def _draw_rings(self, rings: Spheres, cut: Cut, spacing: np.ndarray) -> None:
+    def _draw_rings(self, rings: Spheres, cut: Cut) -> None:
+        spacing = np.abs(self._image.scale[-3:])
         radii = _RING_SIZE * self._radii
         seen = (self.points[:, 0] == cut.t) & cut.sees(self.points[:, cut.normal], radii, spacing)
         count = int(seen.sum())

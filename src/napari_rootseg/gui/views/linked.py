@@ -10,6 +10,7 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from napari_rootseg.gui.views import gestures
+from napari_rootseg.gui.views.contexts import ContextGuard
 from napari_rootseg.gui.views.mirror import Mirror
 from napari_rootseg.gui.views.panes import ORDERS, Panes
 from napari_rootseg.gui.views.slice_layer import SliceLayer, Vectors
@@ -27,6 +28,7 @@ class LinkedViews(QObject):
     def __init__(self, main: napari.Viewer, parent: QObject) -> None:
         super().__init__(parent)
         self.main = main
+        ContextGuard(main, self)
         self.point = np.array(main.dims.point)
         self.panes: Panes | None = None
         self.left_click_moves = True

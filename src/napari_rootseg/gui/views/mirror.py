@@ -17,7 +17,7 @@ _FOLLOWED = (
 
 
 class Mirror:
-    """Keeps a copy in `target` of each layer of `source`, below the sketches of `target`. The data is shared."""
+    """Keeps a copy in `target` of each layer of `source`, below the slice layers of `target`. The data is shared."""
 
     def __init__(self, source: ViewerModel, target: ViewerModel) -> None:
         self._source = source

@@ -7,6 +7,8 @@ from napari.qt import QtViewer
 from qtpy.QtCore import QCoreApplication, QSize, Qt, Signal
 from qtpy.QtWidgets import QHBoxLayout, QSplitter, QWidget
 
+from napari_rootseg.gui.views.contexts import ContextGuard
+
 # The axis that each pane steps through, then its vertical and its horizontal one, counted from the last.
 ORDERS = {"XZ": (-2, -3, -1), "YZ": (-1, -3, -2)}
 
@@ -22,6 +24,7 @@ class Panes(QWidget):
         self.widgets = {name: QtViewer(viewer) for name, viewer in self.viewers.items()}
         splitter = QSplitter()
         for name, widget in self.widgets.items():
+            ContextGuard(self.viewers[name], self)
             label = self.viewers[name].canvas.overlays.text
             label.text, label.visible = name, True
             # The main view has the sliders, and the crosshair sets these views' slices.

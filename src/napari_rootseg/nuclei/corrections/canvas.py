@@ -47,7 +47,7 @@ class Canvas:
         return self.count
 
     def paint(self, box: Box, before: np.ndarray, after: np.ndarray) -> None:
-        present = np.union1d(np.append(before, 0), after)
+        present = np.union1d(np.union1d(before, after), [0])
         for sign, labels in ((-1, before), (1, after)):
             own = np.searchsorted(present, labels)
             self._moments[present[1:] - 1] += sign * moments_of(own, box, len(present) - 1, self._channels)

@@ -39,7 +39,7 @@ def draw_gate(axes: Any, census: Census, name: str, columns: list[str]) -> None:
     if len(columns) == 1 and is_known.any():
         low, high = np.percentile(values[0][is_known], [0.1, 99.9])
         groups = [values[0][is_known & (is_member == wanted)].clip(low, high) for wanted in (False, True)]
-        axes.hist(groups, _BINS, (low, high), stacked=True, histtype="stepfilled", color=[_GREY, COLOURS[0]])
+        axes.hist(groups, _BINS, range=(low, high), stacked=True, histtype="stepfilled", color=[_GREY, COLOURS[0]])
     elif is_known.any():
         rows = _some(np.flatnonzero(is_known))
         axes.scatter(*(each[rows] for each in values), 5, np.where(is_member[rows], COLOURS[0], _GREY), linewidths=0)

@@ -63,7 +63,9 @@ class LineagesPage(Page):
         is_other_time = len(points) == 1 and self._earlier is not None and self._earlier[0] != points[0, 0]
         for button in (self.from_button, self.cut_button):
             set_available(button, len(points) == 1, "Click a nucleus first.")
-        set_available(self.to_button, is_other_time, "Press Link from, then click a nucleus at another time point.")
+        set_available(
+            self.to_button, bool(is_other_time), "Press Link from, then click a nucleus at another time point."
+        )
         census = self.measuring.census
         set_available(self.undo_button, bool(census and census.corrections), "Nothing has been corrected.")
 
