@@ -47,6 +47,7 @@ def nuclei(viewer: napari.Viewer, dock: Dock, file: Path) -> None:
     dock.show_tab("Measure")
     dock.pages["Measure"].nuclei.measure_button.click()
     settle(dock)
+    dock.pages["Measure"].nuclei.show_page("Events")
     dock.workspace.go_to(dock.pages["Measure"].nuclei.events.timeline.points[-1])
     save(viewer, dock, "nuclei.png")
 

@@ -9,7 +9,9 @@ import pytest
 import safetensors.numpy
 
 from napari_rootseg import (
+    Scheme,
     detect_nuclei,
+    find_events,
     load_result,
     open_analysis,
     read_rsml,
@@ -24,6 +26,8 @@ from napari_rootseg.engine.building import new_network
 from napari_rootseg.engine.model import load_model
 from napari_rootseg.fine_tuning.api import run_to_end
 from napari_rootseg.fine_tuning.folder import JobFolder, Status
+from napari_rootseg.io.reading import read_stack
+from napari_rootseg.nuclei.events.edits import EventEdits
 from napari_rootseg.progress import silent
 
 VERSION_1 = Path(__file__).parent / "released" / "version_1"
@@ -109,3 +113,15 @@ def test_corrections_of_version_1_reach_the_result(tmp_path):
     cells, rod = (open_analysis(shutil.copy(VERSION_1 / name, tmp_path)) for name in ("cells.tif", "rod.tif"))
     assert cells.run("nuclei", model=VERSION_1 / "nuclei_model").counts == [8 - 2 + 1]
     assert root_traits(rod.run("roots").tracing)["root_count"] == 2
+
+
+def test_event_edits_of_version_1_give_their_axis():
+    edits = EventEdits.load(read_stack(VERSION_1 / "cells.tif"))
+    timeline = find_events([(0, 4, 10, 30)], stack := read_volume(VERSION_1 / "cells.tif"), 7, edits=edits)
+    assert timeline.distances[0] == pytest.approx((20 * stack.spacing[2], 0), abs=1e-6)
+
+
+def test_classes_of_version_1_keep_their_gates_and_zones():
+    scheme = Scheme.read(VERSION_1.with_name("corrections_1") / "experiment.classes.json")
+    assert scheme.classes["EdU+"][0].passes({"signal_1": np.array([299, 301])}).tolist() == [False, True]
+    assert (scheme.zones, scheme.signals[1].bleed) == ({"meristem": 0, "elongation": 250}, 0.1)

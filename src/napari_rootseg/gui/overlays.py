@@ -101,6 +101,7 @@ class Overlay(Followers):
         self._layers = [self.add(*each, upscale) for each in _layer_data(result)]
         self.outline: Labels | None = None
         self._applied = np.empty(0)
+        self._is_contoured = False
         self._plan: PotPlan | None = None
 
     def show(self, result: Result) -> None:
@@ -109,16 +110,22 @@ class Overlay(Followers):
         self.result = result
         if isinstance(result, NucleiDetection) and result.has_labels_of(earlier):
             return
-        for layer, (data, _, _) in zip(self._layers, _layer_data(result), strict=True):
-            if self.shows(layer):
-                layer.data = data
+        self._fill()
 
     @property
     def labels(self) -> Labels | None:
         return next((layer for layer in self._layers if isinstance(layer, Labels) and self.shows(layer)), None)
 
     def show_contours(self, shown: bool) -> None:
-        """They are of one colour, as the labels are numbered anew with each correction."""
+        """They are of one colour, as the labels are numbered anew with each correction.
+
+        The centres are hidden meanwhile: napari takes longer to replace thousands of points than all else does.
+        """
+        self._is_contoured = shown
+        if not shown:
+            self._fill()
+        for layer in self._layers[1:]:
+            layer.visible = not shown
         if labels := self.labels:
             if shown:
                 self._filled = labels.colormap, labels.opacity
@@ -149,6 +156,11 @@ class Overlay(Followers):
             self._plan.repeat_edit(self.outline.data, self._applied)
         self._applied = np.array(self.outline.data)
         return self._plan.pot(self._applied) if self._plan else self._applied
+
+    def _fill(self) -> None:
+        for layer, (data, _, _) in zip(self._layers, _layer_data(self.result), strict=True):
+            if self.shows(layer) and (isinstance(layer, Labels) or not self._is_contoured):
+                layer.data = data
 
     @property
     def _is_3d(self) -> bool:

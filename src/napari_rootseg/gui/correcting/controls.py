@@ -15,7 +15,7 @@ from napari_rootseg.gui.views.slice_layer import Vectors
 from napari_rootseg.gui.views.spheres import axes_of
 
 MOUSE_HELP = {
-    "Click": "Select a nucleus, or add a missed one",
+    "Click": "Select, or add a missed one",
     "Shift+click": "Select one more, or one less",
     "Shift+drag": "Select in a box",
     "Ctrl+drag": "Select with a lasso",
@@ -23,7 +23,7 @@ MOUSE_HELP = {
 }
 
 BINDINGS = (
-    Binding("Space", "As a click, at the pointer or crosshair", {"Space": lambda on: on.editor.click(*on.pointed())}),
+    Binding("Space", "Click at the pointer", {"Space": lambda on: on.editor.click(*on.pointed())}),
     Binding("Delete", "Delete", dict.fromkeys(("Del", "Backspace"), lambda on: on.editor.delete())),
     Binding("V", "Split in two", {"V": lambda on: on.editor.split()}),
     Binding("M", "Merge", {"M": lambda on: on.editor.merge()}),

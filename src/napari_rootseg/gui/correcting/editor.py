@@ -108,7 +108,8 @@ class ResultEditor(Navigator):
     def show_slab(self, shown: bool) -> None:
         if self.slab:
             self.slab.close()
-        self.slab = Slab(self.views, self.image, _SLAB_RADII * self.result.radius) if shown else None
+        thickness = _SLAB_RADII * self.result.radius
+        self.slab = Slab(self.views, self.image, thickness, lambda: self.result.points) if shown else None
         self.slab_toggled.emit(shown)
 
     def _on_selected(self, correct: Callable[..., None]) -> None:
@@ -121,6 +122,7 @@ class ResultEditor(Navigator):
         with reporting(self.failed):
             act()
             self.selection.clear()
+            self.views.redraw_soon()
 
     def _row_at(self, point: np.ndarray) -> int | None:
         return self.result.row_at(point, _NEAR_CENTRE * self.result.radius)

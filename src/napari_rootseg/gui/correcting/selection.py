@@ -25,6 +25,7 @@ class Selection(QObject):
         self.points = np.empty((0, 4))
         self._radii = np.empty(0)
         self._image: Any = None
+        self._extent: Any = None
         self._rings: list[Spheres] = []
         self._drawn: dict[Spheres, Cut] = {}
         views.changed.connect(self._draw)
@@ -56,7 +57,10 @@ class Selection(QObject):
 
     def _draw(self) -> None:
         viewers = self._views.viewers
-        if (image := self._image_panel.layer) is not self._image or len(self._rings) not in (0, len(viewers)):
+        image = self._image_panel.layer
+        extent = image and image.extent.world.tolist()
+        if (image, extent) != (self._image, self._extent) or len(self._rings) not in (0, len(viewers)):
+            self._extent = extent
             while self._rings:
                 self._rings.pop().remove()
             self._image = image
@@ -73,6 +77,5 @@ class Selection(QObject):
         seen = (self.points[:, 0] == cut.t) & cut.sees(self.points[:, cut.normal], radii, spacing)
         count = int(seen.sum())
         looks = np.ones((count, 4)), np.full(count, _RING_PIXELS), np.full(count, "cross")
-        rings.follow(self._image)
         rings.stay_on_top()
         rings.draw(cut, self.points[seen], radii[seen], spacing, *looks)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES
 from napari_rootseg.gui.views.slice_layer import SliceLayer
@@ -43,6 +43,8 @@ class Mirror:
         for index, layer in enumerate(layers):
             if layer not in self._copies:
                 self._copies[layer] = Layer.create(*layer.as_layer_data_tuple())
+                if isinstance(layer, Labels):
+                    self._copies[layer].contour = layer.contour
                 self._target.layers.insert(index, self._copies[layer])
                 layer.events.connect(self._follow)
             elif (at := self._target.layers.index(self._copies[layer])) != index:

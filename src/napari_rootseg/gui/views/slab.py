@@ -1,17 +1,27 @@
 """A thick slab in place of a slice, in which a missed nucleus stands out as one without a dot."""
 
+from collections.abc import Callable
+
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
 from napari_rootseg.gui.images import layers_of
 from napari_rootseg.gui.views.linked import LinkedViews
+from napari_rootseg.gui.views.spheres import Cut, Spheres
 
 
 class Slab:
-    """Each view shows the brightest voxel within half the `thickness` of its slice, in the image's unit."""
+    """Each view shows the brightest voxel within half the `thickness` of its slice, in the image's unit.
 
-    def __init__(self, views: LinkedViews, image: Image, thickness: float) -> None:
+    `centres` gives the (t, z, y, x) voxels that get a dot.
+    """
+
+    def __init__(self, views: LinkedViews, image: Image, thickness: float, centres: Callable[[], np.ndarray]) -> None:
+        self._image = image
+        self._centres = centres
+        self._dots: list[Spheres] = []
+        views.changed.connect(self._draw)
         self.thickness = thickness
         self._views = views
         self._modes = {layer: layer.projection_mode for layer in layers_of(views.main, image)}
@@ -22,6 +32,8 @@ class Slab:
 
     def close(self) -> None:
         self._views.side_views_toggled.disconnect(self._thicken)
+        self._views.changed.disconnect(self._draw)
+        self._remove_dots()
         panes = self._views.panes
         for viewer in (self._views.main, *(panes.viewers.values() if panes else ())):
             _set_thickness(viewer, 0)
@@ -29,8 +41,23 @@ class Slab:
             layer.projection_mode = mode
 
     def _thicken(self, *_: object) -> None:
+        self._remove_dots()
         for viewer in self._views.viewers:
             _set_thickness(viewer, self.thickness)
+            self._dots.append(Spheres("found", self._image, viewer))
+        self._views.redraw_soon()
+
+    def _remove_dots(self) -> None:
+        while self._dots:
+            self._dots.pop().remove()
+
+    def _draw(self) -> None:
+        centres = self._centres()
+        for dots in self._dots:
+            cut = Cut.of(dots.viewer, self._image)
+            depths = (centres[:, cut.normal] - cut.plane) * self._image.scale[cut.normal - 4 if cut.normal else -1]
+            # One whose centre lies just outside still shows in the slab.
+            dots.draw_dots(cut, centres[(centres[:, 0] == cut.t) & (np.abs(depths) < 0.75 * self.thickness)])
 
 
 def _set_thickness(viewer: ViewerModel, thickness: float) -> None:

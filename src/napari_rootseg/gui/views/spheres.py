@@ -12,6 +12,7 @@ from napari_rootseg.gui.views.slice_layer import Points, SliceLayer
 from napari_rootseg.nuclei.spheres import sections
 
 _CROSS_PIXELS = 8
+_DOT_PIXELS = 6
 
 
 def axes_of(viewer: ViewerModel) -> list[int]:
@@ -113,6 +114,11 @@ class Spheres:
             face_color=colours[shown] * is_cross[:, None],
             border_color=colours[shown],
         )
+
+    def draw_dots(self, cut: Cut, coords: np.ndarray) -> None:
+        on_plane = np.where(np.arange(4) == cut.normal, cut.plane, coords)
+        size = _DOT_PIXELS / (cut.zoom or 1) / abs(self.layer.scale[-1])
+        self._draw(on_plane, cut.t, size=size, face_color="white", border_color="black", border_width=size / 5)
 
     def _draw(self, coords: np.ndarray, t: int, **looks: Any) -> None:
         if len(coords) or len(self.layer.data):

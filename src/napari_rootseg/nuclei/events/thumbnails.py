@@ -13,6 +13,7 @@ from napari_rootseg.random_fields import offsets_near
 
 _CELL, _MOST_VOXELS = 0.4, 2_000_000
 _LEAST_VOLUME = 8
+_CYTOPLASM_REACH = 4  # Voxels.
 _SURE_PEAK, _CLEAR_TISSUE = 7, 3  # In standard deviations.
 
 
@@ -56,7 +57,8 @@ class Thumbnails:
         is_large = (pieces > 0) & (sizes >= min(_LEAST_VOLUME / self._voxel.prod(), sizes[1:].max()))[pieces]
         whole_cells = closed(is_large, (1, *(2 * np.ceil(1 / self._voxel[1:]) + 1).astype(int)))
         # The glow reaches about a voxel beyond the outer wall.
-        return ndimage.binary_erosion(whole_cells, IN_PLANE, border_value=1)
+        tissue = ndimage.binary_erosion(whole_cells, IN_PLANE, border_value=1)
+        return _with_cytoplasm(tissue, self._image(t))
 
     def _background(self, t: int) -> np.ndarray:
         image = self._image(t)
@@ -65,3 +67,15 @@ class Thumbnails:
         for centre in (own + 0.5) * self._shape / self._stack.shape - 0.5:
             details[offsets_near(centre, 1.2 / self._voxel, self._shape)[0]] = 0
         return details * window(("tukey", 0.25), self._shape[1])[:, None] * window(("tukey", 0.25), self._shape[2])
+
+
+def _with_cytoplasm(tissue: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Where bright nuclei outline the tissue, it goes on as far as the faint glow between them does."""
+    near = ndimage.binary_dilation(tissue, IN_PLANE, _CYTOPLASM_REACH)
+    if near.all() or not tissue.any():
+        return tissue
+    low, outside = np.percentile(image[~near], [16, 50])
+    between = np.percentile(image[tissue], 10)
+    if between - outside <= _CLEAR_TISSUE * (outside - low):
+        return tissue
+    return ndimage.binary_propagation(tissue, IN_PLANE, near & (image > between - (between - outside) / 4))

@@ -60,6 +60,7 @@ def draw_fading(axes: Any, census: Census, channel: int) -> None:
         axes.scatter(depths, signals, 5, COLOURS[0], linewidths=0, label="corrected")
         line = np.linspace(0, depths.max())
         axes.plot(line, np.nanmean(signals) * np.exp(-fading * line), color=COLOURS[1])
+        axes.margins(y=0.25)
         axes.legend(frameon=False, ncols=2, loc="upper right", borderaxespad=0, handletextpad=0)
     axes.set(xlabel=f"Depth, {SYMBOLS[census.volume.unit]}", ylabel=f"Mean in channel {channel}")
 
@@ -91,6 +92,8 @@ def draw_profile(axes: Any, census: Census, measure: str) -> None:
         axes.text(
             start, 0.98, f" {plain(name)}", va="top", fontsize=7, clip_on=True, transform=axes.get_xaxis_transform()
         )
+    if "velocity" not in measure:
+        axes.set_ylim(0, 1.25 * axes.get_ylim()[1])
     origin = "quiescent centre" if census.scheme.from_quiescent_centre else "tip"
     label = "Share of nuclei, %" if measure == "fraction" else measure
     axes.set(xlabel=f"Distance from the {origin}, {SYMBOLS[unit]}", ylabel=label)

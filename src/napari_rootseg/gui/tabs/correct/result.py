@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QCheckBox, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from napari_rootseg.gui.correcting.controls import BINDINGS, MOUSE_HELP
 from napari_rootseg.gui.correcting.editor import ResultEditor
@@ -32,11 +32,10 @@ class CorrectingPanel(QWidget):
         tools.setContentsMargins(0, 0, 0, 0)
         tools.addLayout(row(self.delete_button, self.split_button, self.merge_button))
         tools.addLayout(row(self.slab_box, self.undo_button, self.redo_button))
-        tools.addWidget(QLabel(key_sheet(MOUSE_HELP, BINDINGS), wordWrap=True))
+        tools.addWidget(QLabel(key_sheet(MOUSE_HELP, BINDINGS)))
         layout = QVBoxLayout(self)
         layout.addWidget(self.edit_button)
         layout.addWidget(self._tools)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
         self.edit_button.clicked.connect(self._switch)
         self.delete_button.clicked.connect(lambda: self._do(ResultEditor.delete))
