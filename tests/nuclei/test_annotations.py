@@ -224,7 +224,7 @@ def test_a_table_from_elsewhere_is_kept_before_it_is_rewritten(stack, tmp_path):
     (tmp_path / "cells.points.csv").write_text(theirs := "x;y;z;t;note\n1;2;3;0;dividing\n")
     for point in (B, C):
         edit(stack, point).store.close()
-    assert [path.read_text() for path in tmp_path.glob("*original*")] == [theirs]
+    assert [path.read_text() for path in tmp_path.glob("*earlier*")] == [theirs]
     assert saved_places(stack) == [[0, 3, 2, 1], B.tolist(), C.tolist()]
 
 

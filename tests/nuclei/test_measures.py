@@ -160,7 +160,7 @@ def test_one_gate_serves_a_folder_and_is_recorded(root, tmp_path):
     rows = read_rows(tmp_path / "out/tables/zones.csv")
     true = [each.is_positive.mean() for each in (root, other)]
     assert [float(row["fraction_=EdU+"]) for row in rows] == pytest.approx(true, abs=0.04)
-    record = json.loads((tmp_path / "out/a/run.json").read_text())
+    record = json.loads((tmp_path / "out/a/run.json").read_bytes())
     assert "G2 is not counted" in record["figures"]["flags"]
     assert load_result(tmp_path / "out/a").census.classes["=EdU+"].sum() == record["figures"]["count_=EdU+"]
     every, positive = roifile.roiread(tmp_path / "out/a/classes.zip")

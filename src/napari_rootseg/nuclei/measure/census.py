@@ -211,4 +211,4 @@ def _measured(nuclei: Candidates, volume: Volume, t: int, diameter: float, shell
             **measure_frame(nuclei, volume, t, diameter, shell),
         }
 
-    return nuclei.remembered("measures", (diameter, shell), measure)
+    return nuclei.remembered("measures", (volume, diameter, shell), measure)
