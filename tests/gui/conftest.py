@@ -1,7 +1,20 @@
+import gc
+
 import pytest
 from napari.components import ViewerModel
 
 from napari_rootseg.gui.dock import Dock
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_collections():
+    """napari collects the garbage for each layer that it removes, and would go through all that is imported."""
+    import matplotlib.figure  # noqa: F401
+    import napari.qt  # noqa: F401
+    import torch  # noqa: F401
+
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
