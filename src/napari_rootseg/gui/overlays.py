@@ -11,16 +11,10 @@ from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import QTimer
 
 from napari_rootseg.engine.result import Result
-from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, LayerData, forbid_editing, place, placement_on
+from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, forbid_editing, place, placement_on
 from napari_rootseg.gui.pot_plan import PotPlan
-from napari_rootseg.io.lazy import LazyArray, mapped
-from napari_rootseg.io.volume import Volume
-from napari_rootseg.nuclei.result import NucleiDetection
-from napari_rootseg.roots.result import RootSegmentation
+from napari_rootseg.gui.presenters import presenter_of
 
-_LOADED_VOXELS = 1 << 27  # Only a loaded layer can be duplicated and then painted on.
-
-_QUICK_VOXELS = 1 << 22
 _CONTOUR_COLOUR = "#00e5c8"
 
 _results: WeakSet[Layer] = WeakSet()
@@ -97,8 +91,8 @@ class Overlay(Followers):
     def __init__(self, viewer: ViewerModel, image: Image, result: Result) -> None:
         super().__init__(viewer, image)
         self.result = result
-        upscale = 2 if isinstance(result, RootSegmentation) else 1
-        self._layers = [self.add(*each, upscale) for each in _layer_data(result)]
+        self.presenter = presenter_of(result)
+        self._layers = [self.add(*each, self.presenter.upscale) for each in self.presenter.layers(result)]
         self.outline: Labels | None = None
         self._applied = np.empty(0)
         self._is_contoured = False
@@ -108,9 +102,8 @@ class Overlay(Followers):
         """Show another result of the same kind."""
         earlier = self.result
         self.result = result
-        if isinstance(result, NucleiDetection) and result.has_labels_of(earlier):
-            return
-        self._fill()
+        if not self.presenter.looks_the_same(result, earlier):
+            self._fill()
 
     @property
     def labels(self) -> Labels | None:
@@ -135,11 +128,13 @@ class Overlay(Followers):
 
     def show_outline(self) -> Labels:
         if self.outline is None or not self.shows(self.outline):
-            self._plan = PotPlan(self.result) if isinstance(self.result, RootSegmentation) else None
-            self._applied = self._plan.data if self._plan else outline_of(self.result).data.astype(np.uint8)
-            name, colour, opacity = ("pot", "#009e73", 0.5) if self._plan else ("tissue", "#56b4e9", 0.2)
-            colours = DirectLabelColormap(color_dict={None: colour, 0: "transparent"})
-            look = {"name": name, "colormap": colours, "opacity": opacity, "visible": not (self._plan and self._is_3d)}
+            outline = self.presenter.outline
+            assert outline is not None
+            self._plan = outline.plan(self.result)
+            self._applied = self._plan.data if self._plan else outline.of(self.result).data.astype(np.uint8)
+            colours = DirectLabelColormap(color_dict={None: outline.colour, 0: "transparent"})
+            look = {"name": outline.name, "colormap": colours, "opacity": outline.opacity}
+            look["visible"] = not (self._plan and self._is_3d)
             upscale = np.divide(self._applied.shape[-3:], self.result.source.shape)
             self.outline = self.add(self._applied.copy(), look, "labels", upscale)
             self.outline.n_edit_dimensions, self.outline.brush_size = 2 if self._plan else 3, 5
@@ -158,7 +153,7 @@ class Overlay(Followers):
         return self._plan.pot(self._applied) if self._plan else self._applied
 
     def _fill(self) -> None:
-        for layer, (data, _, _) in zip(self._layers, _layer_data(self.result), strict=True):
+        for layer, (data, _, _) in zip(self._layers, self.presenter.layers(self.result), strict=True):
             if self.shows(layer) and (isinstance(layer, Labels) or not self._is_contoured):
                 layer.data = data
 
@@ -170,35 +165,3 @@ class Overlay(Followers):
         """In 3D it would hide the roots inside it."""
         if self.outline is not None and self.shows(self.outline):
             self.outline.visible = not self._is_3d
-
-
-def outline_of(result: Result) -> Volume:
-    """Where things count: in the pot, or in the tissue."""
-    assert isinstance(result, RootSegmentation | NucleiDetection)
-    return result.pot if isinstance(result, RootSegmentation) else result.outline
-
-
-def _layer_data(result: Result) -> list[LayerData]:
-    if isinstance(result, RootSegmentation):
-        probability = {"colormap": "inferno", "contrast_limits": (0, 100), "blending": "additive", "visible": False}
-        orange = DirectLabelColormap(color_dict={1: "orange", None: "transparent"})
-        mask = mapped(result.lazy(result.threshold_percent), lambda values: values.view(np.uint8), np.uint8)
-        return [
-            (result.lazy(), {"name": "root probability (%)", "rgb": False, **probability}, "image"),
-            (_loaded(mask), {"name": "roots", "colormap": orange, "opacity": 0.6}, "labels"),
-        ]
-    if not isinstance(result, NucleiDetection):
-        return []
-    size = max(2, (result.diameter or 0) / result.source.spacing[2] / 5)
-    # A correction must show at once, and only the slices in view are needed for that.
-    is_quick = not result.corrections or result.lazy_labels.size <= _QUICK_VOXELS
-    labels = _loaded(result.lazy_labels) if is_quick else result.lazy_labels
-    centres = {"size": size, "face_color": "white", "border_color": "black", "border_width": 0.15}
-    return [
-        (labels, {"name": "nuclei", "opacity": 0.5}, "labels"),
-        (result.points[:, 0 if result.source.has_time else 1 :], {"name": "centres", **centres}, "points"),
-    ]
-
-
-def _loaded(data: LazyArray) -> Any:
-    return np.asarray(data) if data.ndim == 3 and data.size <= _LOADED_VOXELS else data

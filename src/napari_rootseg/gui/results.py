@@ -15,48 +15,20 @@ from napari_rootseg.engine.result import Result
 from napari_rootseg.gui import images
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.mode import EditingMode
-from napari_rootseg.gui.overlays import Overlay, image_under, outline_of
+from napari_rootseg.gui.overlays import Overlay, image_under
 from napari_rootseg.gui.placement import allow_editing, forbid_editing
+from napari_rootseg.gui.presenters import presenter_of
 from napari_rootseg.gui.widgets.fields import reporting
 from napari_rootseg.gui.work import Work
 from napari_rootseg.io.companions import write_companion
 from napari_rootseg.io.writing import write_tiff
-from napari_rootseg.nuclei.detect.outline import EDITED_OUTLINE
-from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.options import CheckedOptions
-from napari_rootseg.roots.pot import EDITED_POT
-from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.task import RunContext, Task
 
 _REDRAW_MILLISECONDS = 60
 _SETTLE_MILLISECONDS = 700
 
 _left: WeakKeyDictionary[Image, Result] = WeakKeyDictionary()
-
-
-class OutlineWords(NamedTuple):
-    button: str
-    tip: str
-    advice: str
-    suffix: str
-
-
-_POT = OutlineWords(
-    "Edit the pot",
-    "Only roots inside the pot count.",
-    "Paint to add to the pot, and erase to leave something out. A stroke goes along the whole pot.",
-    EDITED_POT,
-)
-_TISSUE = OutlineWords(
-    "Edit the tissue",
-    "Only nuclei inside the tissue's outline count.",
-    "Paint to add tissue, and erase to leave nuclei out.",
-    EDITED_OUTLINE,
-)
-
-
-def outline_words(result: Result) -> OutlineWords | None:
-    return {RootSegmentation: _POT, NucleiDetection: _TISSUE}.get(type(result))
 
 
 class _Found(NamedTuple):
@@ -127,9 +99,8 @@ class Results(QObject):
         self._forget(image)
         self._found[image] = _Found(analysis, Overlay(self._viewer, image, analysis.result))
         self._follow_image()
-        has_debris = isinstance(result, NucleiDetection) and len(result.debris) > 0
-        has_pot = isinstance(result, RootSegmentation) and result.findings[-1].pot.is_shown
-        if self._shown and self._shown.analysis is analysis and (has_debris or has_pot):
+        outline = presenter_of(result).outline
+        if self._shown and self._shown.analysis is analysis and outline and outline.is_shown_at_once(result):
             self._show_outline()
         self.updated.emit()
         return image in self._found
@@ -140,15 +111,15 @@ class Results(QObject):
 
     def edit_outline(self) -> None:
         assert self._shown is not None
-        words = outline_words(self._shown.analysis.result)
-        assert words is not None
+        outline = self._shown.overlay.presenter.outline
+        assert outline is not None
         layer = self._show_outline()
 
         def end() -> None:
             layer.mode = "pan_zoom"
             forbid_editing(layer)
 
-        self._mode.enter(layer, words.advice, end)
+        self._mode.enter(layer, outline.advice, end)
         allow_editing(layer)
         layer.visible = True
         layer.mode = "paint"
@@ -241,14 +212,13 @@ class Results(QObject):
             if (outline := overlay.edited_outline()) is not None:
                 self._apply_outline(analysis, outline)
 
-    def _apply_outline(self, analysis: Analysis, outline: np.ndarray) -> None:
-        result = analysis.result
-        words = outline_words(result)
-        assert words is not None
-        analysis.adopt(result.cut_to(outline) if isinstance(result, RootSegmentation) else result.with_outline(outline))
+    def _apply_outline(self, analysis: Analysis, mask: np.ndarray) -> None:
+        outline = presenter_of(analysis.result).outline
+        assert outline is not None
+        analysis.adopt(outline.apply(analysis.result, mask))
         self._settle.start()
-        edited = outline_of(analysis.result)
-        write_companion(analysis.stack, words.suffix, lambda path: write_tiff(path, edited, 1))
+        edited = outline.of(analysis.result)
+        write_companion(analysis.stack, outline.suffix, lambda path: write_tiff(path, edited, 1))
 
     def _show_result(self) -> None:
         assert self._shown is not None

@@ -19,6 +19,7 @@ from napari_rootseg.gui.correcting.corrector import Corrector
 from napari_rootseg.gui.image_panel import ImagePanel
 from napari_rootseg.gui.mode import EditingMode
 from napari_rootseg.gui.opener import Opener
+from napari_rootseg.gui.presenters import presenter_of
 from napari_rootseg.gui.remembered import last_folder, recall, remember
 from napari_rootseg.gui.results import Results
 from napari_rootseg.gui.settings import ChosenSettings
@@ -27,12 +28,7 @@ from napari_rootseg.gui.views.linked import LinkedViews
 from napari_rootseg.gui.visibility import ChosenImageOnly
 from napari_rootseg.gui.widgets.fields import reporting
 from napari_rootseg.gui.work import Work
-from napari_rootseg.nuclei.events.edits import EventEdits
-from napari_rootseg.nuclei.events.options import LinkOptions
-from napari_rootseg.nuclei.measure.options import MeasureOptions
-from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.progress import Progress
-from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.roots.tracer.options import TraceOptions
 from napari_rootseg.task import Task
 from napari_rootseg.tasks import TASKS
@@ -82,14 +78,7 @@ class Workspace(QObject):
     def whole_result(self) -> Callable[[Progress], Result]:
         """Return the work that gives the result as it is to be saved, with its tree or its events."""
         result = self.results.result()
-        if isinstance(result, NucleiDetection):
-            edits = EventEdits.load(images.stack_of(self.image_panel.image))
-            result = result.linked(edits=edits, **self.settings.values(LinkOptions))
-            result = result.measured(self.corrector.scheme, **self.settings.values(MeasureOptions))
-        elif isinstance(result, RootSegmentation) and result.tracing is None:
-            options = self.settings.values(TraceOptions)
-            return lambda progress: result.traced(progress, **options)
-        return lambda _: result
+        return presenter_of(result).finishing(result, self.settings, images.stack_of(self.image_panel.image))
 
     def ask_for_results_folder(self, then: Callable[[Path], None]) -> None:
         start = recall("results", last_folder())

@@ -90,9 +90,6 @@ class NucleiDetection(Result):
             raise RootsegError(f"{self.source.source}: {point} is no t, z, y, x in its {shape} voxels, counted from 0.")
         return coords
 
-    def has_labels_of(self, other: Result) -> bool:
-        return isinstance(other, NucleiDetection) and (self.frames, self.threshold) == (other.frames, other.threshold)
-
     def settled_at(self, t: int) -> Candidates:
         """Return the nuclei that count at a time point, and no others."""
         if (frame := self.frames[t]) is self.candidates[t]:

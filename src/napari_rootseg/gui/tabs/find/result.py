@@ -9,12 +9,10 @@ from qtpy.QtWidgets import (
     QPushButton,
 )
 
-from napari_rootseg.gui.results import outline_words
+from napari_rootseg.gui.presenters import presenter_of
 from napari_rootseg.gui.threshold import ThresholdSlider
 from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row, set_available
 from napari_rootseg.gui.workspace import Workspace
-from napari_rootseg.roots.report import tree_sentence
-from napari_rootseg.roots.result import RootSegmentation
 
 
 class ResultPanel(QGroupBox):
@@ -61,12 +59,13 @@ class ResultPanel(QGroupBox):
         can_redo = self._workspace.corrector.can_redo
         self.summary.set_alarming(bool(result.flags))
         self.summary.setText(analysis.task.sentence(result))
-        self.tree_summary.setText(tree_sentence(result.tree) if isinstance(result, RootSegmentation) else "")
+        presenter = presenter_of(result)
+        self.tree_summary.setText(presenter.details(result))
         self.tree_summary.setVisible(bool(self.tree_summary.text()))
-        self.outline_button.setVisible((words := outline_words(result)) is not None)
-        if words:
-            self.outline_button.setText(words.button)
-            self.outline_button.setToolTip(words.tip)
+        self.outline_button.setVisible(presenter.outline is not None)
+        if outline := presenter.outline:
+            self.outline_button.setText(f"Edit the {outline.name}")
+            self.outline_button.setToolTip(outline.tip)
         set_available(self.undo_button, bool(result.corrections), "Nothing has been corrected.")
         set_available(self.redo_button, can_redo, "Nothing has been undone.")
         for button in (self.undo_button, self.redo_button):
