@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drawn import balls, read_rows
 
-from napari_rootseg import run_batch
+from napari_rootseg import Scheme, run_batch
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.marks import new_marks
 
@@ -91,3 +91,20 @@ def test_undoing_a_correction_brings_its_mark_back(found):
     for button, expected in ((panel.undo_button, 4), (panel.redo_button, 3)):
         button.click()
         assert count(found) == editor.table.counts.total() == expected
+
+
+def test_a_class_is_undone_before_its_mark_and_moves_with_it(found):
+    corrector = found.workspace.corrector
+    corrector.set_scheme(Scheme().with_class("G2"))
+    editor = found.workspace.annotator.open()
+    editor.mark(EMPTY)
+
+    def classed():
+        return [each.points for each in corrector.analysis.corrections if each.name]
+
+    editor.classed.emit(1, True)
+    editor.undo()
+    assert (classed(), editor.table.counts.total()) == ([], 1)
+    editor.classed.emit(1, True)
+    editor.move(np.array([0, 0, 20]))
+    assert classed() == [((0, 8, 31, 60),)]

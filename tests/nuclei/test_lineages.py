@@ -70,3 +70,11 @@ def test_a_growing_root_is_tracked():
     assert (parents == truth.parents).mean() > 0.98
     ours, true = (set(np.flatnonzero(np.bincount(each + 1)[1:] > 1)) for each in (parents, truth.parents))
     assert 2 * len(ours & true) / (len(ours) + len(true)) > 0.9
+
+
+def test_a_tip_that_is_seen_a_voxel_off_once_gives_no_velocity():
+    _, y, x = np.indices((10, 60, 150))
+    outlines = [np.hypot(y - 30, np.minimum(x - end, 0)) < 15 for end in (28, 25, 25, 25, 25)]
+    stack = Volume(np.zeros((5, 10, 60, 150), np.uint8), (1, 1, 1), "um")
+    timeline = find_events([(t, 5, 30, 80) for t in range(5)], stack, 7, outlines=outlines)
+    assert np.ptp(timeline.distances[:, 0]) < 0.5

@@ -92,6 +92,12 @@ def test_the_fading_and_the_bleed_through_are_those_that_were_made():
     assert (signal.fading, signal.bleed) == pytest.approx((-np.log(0.4) / 60, 0.15), rel=0.25)
 
 
+def test_a_flat_population_is_not_taken_for_two():
+    rng = np.random.default_rng(0)
+    depth = rng.uniform(0, 60, 300)
+    assert not find_populations(rng.uniform(850, 1150, 300) * 0.4 ** (depth / 60), None, depth).are_two
+
+
 def test_one_population_is_said_to_be_one_and_a_few_nuclei_are_refused():
     found = find_populations(*(data := stained(0, lambda own: own)))
     assert "no two clear populations" in found.sentence

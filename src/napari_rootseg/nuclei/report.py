@@ -150,7 +150,7 @@ def _linked(
         if rows:
             writers[name] = text_writer(partial(rows_csv, rows))
     for name, cell in tallies.class_cells(census, np.arange(len(marks))).items():
-        if not (stack.has_time and name.startswith(("fraction_low_", "fraction_high_"))):
+        if not (stack.has_time and name.startswith(("low_fraction_", "high_fraction_"))):
             figures[name] = cell
     if census.classes and len(marks):
         writers["classes.zip"] = partial(write_class_rois, coords=marks["place"], classes=census.classes, volume=stack)

@@ -59,6 +59,8 @@ class AnnotationEditor(Navigator):
         self.revision = 0
         self.drag = np.zeros(3)
         self.band: Region | None = None
+        self.other_undos: list[tuple[int, Callable[[], None]]] = []
+        """For each edit that was not of the marks: how many of theirs came before it, and what takes it back."""
         self._selected = NO_ROWS
         self._open_box: tuple[Region, int] | None = None
 
@@ -179,7 +181,10 @@ class AnnotationEditor(Navigator):
 
     @action
     def undo(self) -> None:
-        self._show_change(self.table.regions, self.document.undo())
+        if self.other_undos and self.other_undos[-1][0] == self.document.edit_count:
+            self.other_undos.pop()[1]()
+        else:
+            self._show_change(self.table.regions, self.document.undo())
 
     @action
     def redo(self) -> None:

@@ -18,7 +18,7 @@ from napari_rootseg.gui.mode import EditingMode
 from napari_rootseg.gui.results import Results
 from napari_rootseg.gui.widgets.fields import main_window, reporting
 from napari_rootseg.io.corrections import Correction
-from napari_rootseg.nuclei.annotations.verdicts import after_edit
+from napari_rootseg.nuclei.annotations.verdicts import after_edit, following_marks
 from napari_rootseg.nuclei.correcting import classing
 from napari_rootseg.nuclei.corrections.kinds import IN_CLASS, NOT_IN_CLASS, correction_at
 from napari_rootseg.nuclei.measure.scheme import Scheme
@@ -136,6 +136,8 @@ class Corrector(QObject):
 
     def _follow_marks(self, before: np.ndarray, after: np.ndarray) -> None:
         with reporting(self.failed):
+            if len(before) == len(after):
+                self.analysis.correct(lambda earlier: following_marks(earlier, before, after))
             if isinstance(result := self._results.result(), NucleiDetection):
                 self.analysis.correct(lambda earlier: after_edit(earlier, before, after, result))
                 self._after_marks = self.analysis.result.corrections
@@ -147,7 +149,15 @@ class Corrector(QObject):
 
     def _class_marks(self, number: int, is_member: bool) -> None:
         if editor := self._annotator.editor:
+            before = self.analysis.corrections
             self._set_class(editor.table.marks["place"][editor.selected], number, is_member)
+
+            def undo() -> None:
+                self.analysis.correct(lambda _: before)
+                self.classes_changed.emit()
+
+            if self.analysis.corrections != before:
+                editor.other_undos.append((editor.document.edit_count, undo))
 
     def _set_class(self, points: np.ndarray, number: int, is_member: bool) -> None:
         with reporting(self.failed):

@@ -38,6 +38,10 @@ class Editor:
         return bool(self._undoing)
 
     @property
+    def edit_count(self) -> int:
+        return len(self._undoing)
+
+    @property
     def can_redo(self) -> bool:
         return bool(self._redoing)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_rootseg.io.corrections import Correction
-from napari_rootseg.nuclei.corrections.kinds import ADD, REMOVE, correction_at
+from napari_rootseg.nuclei.corrections.kinds import ADD, OF_SHAPES, REMOVE, correction_at
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.nuclei.scores import match_points
@@ -39,6 +39,17 @@ def after_edit(
         elif not is_as_found:
             by_place[_place(mark)] = _verdict(ADD, mark, result)
     return list(by_place.values())
+
+
+def following_marks(corrections: Sequence[Correction], before: np.ndarray, after: np.ndarray) -> list[Correction]:
+    """Classes and links move with the marks that they were set on."""
+    moves = dict(zip(map(_place, before), map(_place, after), strict=True))
+    return [
+        each
+        if each.kind in OF_SHAPES
+        else each.model_copy(update={"points": tuple(moves.get(at, at) for at in each.points)})
+        for each in corrections
+    ]
 
 
 def adopted(annotations: Annotations, result: NucleiDetection) -> list[Correction]:

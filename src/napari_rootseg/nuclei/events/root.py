@@ -1,7 +1,7 @@
 """The root that a stack shows. It is taken from the image alone, so it is the same for all points on that image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +13,7 @@ from napari_rootseg.progress import Progress
 
 _CELL_MM = 0.007  # A root's tissue is seen at the size of a meristem's cell, or of so many pixels.
 _CELL_PIXELS = 4
+_STEADY_FRAMES = 7
 _TISSUE_SAMPLES = 10_000
 
 _known: WeakKeyDictionary[Volume, list["RootFrame"]] = WeakKeyDictionary()
@@ -64,6 +65,26 @@ def root_frames(volume: Volume, outlines: Sequence[np.ndarray | None], progress:
             )
         )
         progress((t + 1) / volume.frame_count)
+    frames = _steadied(frames, cell)
     if not outlines:
         _known[volume] = frames
     return frames
+
+
+def _steadied(frames: list[RootFrame], cell: float) -> list[RootFrame]:
+    """The tip is seen only to a coarse voxel, and its jumps would pass for velocities. A larger jump is a real one."""
+    axes = {t: frame.axis for t, frame in enumerate(frames) if isinstance(frame.axis, Axis)}
+    if len(axes) < 4:
+        return frames
+    times = np.array(list(axes))
+    drift = np.cumsum([np.zeros(3) if frame.step is None else frame.step for frame in frames], 0)
+    tips = np.array([axis.points[0] for axis in axes.values()]) - drift[times]
+    steadied = list(frames)
+    for t, tip in zip(times.tolist(), tips, strict=True):
+        near = np.argsort(np.abs(times - t), kind="stable")[:_STEADY_FRAMES]
+        first, second = near[np.array(np.triu_indices(len(near), 1))]
+        slope = np.median((tips[first] - tips[second]) / (times[first] - times[second])[:, None], axis=0)
+        shift = np.median(tips[near] + np.outer(t - times[near], slope), axis=0) - tip
+        if np.linalg.norm(shift) < 0.7 * cell:
+            steadied[t] = replace(frames[t], axis=axes[t].moved(shift))
+    return steadied

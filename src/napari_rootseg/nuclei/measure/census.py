@@ -121,7 +121,7 @@ class Census:
     def classes(self) -> dict[str, np.ndarray]:
         """Which nuclei are in each. One whose gate needs a column that this stack lacks is left out."""
         classes = {}
-        for name, gates in (dict.fromkeys(self.by_hand, ()) | self.scheme.classes).items():
+        for name, gates in (self.scheme.classes | dict.fromkeys(self.by_hand, ()) | self.scheme.classes).items():
             if not self._lacking(gates):
                 is_member = np.full(len(self.depths), bool(gates))
                 for gate in gates:

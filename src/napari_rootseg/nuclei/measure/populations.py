@@ -23,6 +23,7 @@ _STARTS = (0.03, 0.25, 0.6)
 _OUTLYING = 3
 _MOST_IN_TAIL = 0.2
 _CLEARLY = 10
+_FLAT = 12
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,12 @@ class Populations:
 
 @dataclass(frozen=True)
 class _Model:
-    """`count` populations, which have one width if they are tied."""
+    """`count` populations, which have one width if they are tied. A high `power` gives a flat top."""
 
     is_log: bool
     count: int
     is_tied: bool = True
+    power: int = 2
 
     @property
     def size(self) -> int:
@@ -80,7 +82,8 @@ class _Model:
             )
         left = np.exp(-fading * depth)
         spreads = np.hypot(widths * left, noise)
-        return weights - np.log(spreads) - ((own - centres * left) / spreads) ** 2 / 2
+        area = 2 ** (1 + 1 / self.power) * math.gamma(1 + 1 / self.power) / math.sqrt(2 * math.pi)
+        return weights - np.log(spreads * area) - ((own - centres * left) / spreads) ** self.power / 2
 
     def fit(self, data: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the deviance, and the parameters."""
@@ -151,6 +154,10 @@ def _best(data: np.ndarray, count: int) -> _Fit:
             deviance, parameters = model.fit(data, parameters)
             if count == 1 or model.separation(parameters) > _APART:
                 fits.append(_Fit(model, parameters, deviance, deviance + model.size * math.log(data.shape[1])))
+    if count == 1:  # Two normal populations side by side would fit one flat population too.
+        flat = _Model(False, 1, power=_FLAT)
+        deviance, parameters = flat.fit(data, fits[1].parameters + np.eye(8)[4] * 0.6)
+        fits.append(_Fit(flat, parameters, deviance, deviance + flat.size * math.log(data.shape[1])))
     doubt = _CLEARLY if count == 2 else 0
     return min(fits, key=lambda fit: fit.criterion + doubt * (fit.model.is_log + (not fit.model.is_tied)))
 

@@ -27,7 +27,7 @@ def class_cells(census: Census, rows: np.ndarray) -> Row:
     cells: Row = {}
     for name, is_member in census.classes.items():
         count = int(is_member[rows].sum())
-        names = (f"{kind}_{name}" for kind in ("fraction", "fraction_low", "fraction_high"))
+        names = (f"{kind}_{name}" for kind in ("fraction", "low_fraction", "high_fraction"))
         cells |= {f"count_{name}": count} | dict(zip(names, map(rounded, wilson(count, len(rows))), strict=True))
     return cells
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QMessageBox, QPushButton, QVBoxLayout, QWidget
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.tabs.measure.nuclei.measuring import Measuring
@@ -143,6 +143,9 @@ class ClassesPage(Page):
 
     def _remove_class(self) -> None:
         name = self._name
+        question = "Remove this class from all the stacks of this folder, with its gate and what you set by hand here?"
+        if QMessageBox.question(self, "Remove the class", question) != QMessageBox.StandardButton.Yes:
+            return
         with reporting(self.measuring.failed):
             self.workspace.corrector.analysis.correct(lambda earlier: (each for each in earlier if each.name != name))
         self.measuring.edit_scheme(

@@ -86,6 +86,7 @@ class LineagesPage(Page):
         with reporting(self.measuring.failed):
             in_order = points[points[:, 0].argsort()]
             self.workspace.corrector.add([correction_at(kind, in_order, 0, self.measuring.census.volume)])
+            self.workspace.work.say("")
 
     def _undo(self) -> None:
         with reporting(self.measuring.failed):

@@ -102,6 +102,7 @@ class Measuring(QObject):
             if self.census:
                 corrector = self.workspace.corrector
                 corrector.set_scheme(change(self.census.under(corrector.scheme, self.census.corrections)))
+                self.workspace.work.say("")
                 self._follow()
                 return True
         return False

@@ -31,6 +31,7 @@ class NucleiPanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self.measuring = measuring = Measuring(workspace, self)
+        self._analysis_identity = 0
         self._listening: list[Any] = []
         self.source_box = QComboBox(toolTip="The nuclei to measure.")
         self.source_box.addItems(SOURCES)
@@ -69,6 +70,7 @@ class NucleiPanel(QWidget):
         self.bar.currentChanged.connect(self._show)
         measuring.changed.connect(self._show)
         workspace.views.side_views_toggled.connect(self._listen)
+        workspace.results.changed.connect(self._prefer_new_result)
         self._show()
 
     def measure(self) -> None:
@@ -96,6 +98,12 @@ class NucleiPanel(QWidget):
     def hideEvent(self, _event: Any) -> None:
         self.measuring.is_watched = False
         self._listen()
+
+    def _prefer_new_result(self) -> None:
+        if (identity := id(self._workspace.results.analysis)) != self._analysis_identity:
+            self._analysis_identity = identity
+            if self._workspace.corrector.has_result:
+                self.source_box.setCurrentIndex(0)
 
     def _choose_source(self, index: int) -> None:
         self.measuring.uses_marks = index == 1
