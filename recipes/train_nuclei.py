@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--real-only", action="store_true", help="leave out virtual tissue, to make a test model")
     parser.add_argument("--teacher", action="store_true", help="train the large network that label_nuclei.py uses")
     parser.add_argument("--model-labelled", type=Path, help="the folder that label_nuclei.py has written")
-    options = parse_options(parser, steps=21_000, batch=4, rate=2.5e-3)
+    options = parse_options(parser, steps=45_000, batch=4, rate=2e-3)
     folder = options.data / "nuclei"
     training = [path for path in stacks_in(folder / "train", options) if path.stem not in HELD_OUT]
     taught = stacks_in(options.model_labelled, options) if options.model_labelled else []

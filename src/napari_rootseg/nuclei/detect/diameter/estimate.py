@@ -17,7 +17,7 @@ _PROBED_FRAMES = 3
 _ALIKE, _SETTLED = 0.3, 0.2  # Differences between logarithms of diameters.
 _MOST_REFINEMENTS = 2
 _SMALLER_KIND, _SMALLEST_SEEN = (0.27, 0.5), 0.6  # Shares of the diameter.
-_PLAIN, _FEWEST_OF_A_KIND, _LEAST_FRACTION = 0.7, 6, 0.2  # One nucleus is sighted at two or three scales.
+_PLAIN, _FEWEST_OF_A_KIND, _LEAST_FRACTION = 0.6, 6, 0.2  # One nucleus is sighted at two or three scales.
 
 
 def estimate_with(runner: Runner, volume: Volume, progress: Progress) -> float | None:
