@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import napari
+import numpy as np
 from qtpy.QtCore import QEventLoop, QTimer
 
 from napari_rootseg import simulate_nuclei
@@ -48,7 +49,7 @@ def nuclei(viewer: napari.Viewer, dock: Dock, file: Path) -> None:
     dock.pages["Measure"].nuclei.measure_button.click()
     settle(dock)
     dock.pages["Measure"].nuclei.show_page("Events")
-    dock.workspace.go_to(dock.pages["Measure"].nuclei.events.timeline.points[-1])
+    dock.workspace.go_to(np.array([7, 10, 75, 150]))
     save(viewer, dock, "nuclei.png")
 
 

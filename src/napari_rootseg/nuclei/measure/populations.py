@@ -21,7 +21,7 @@ _APART = 2  # Standard deviations. Two equal populations that lie closer have on
 _STRAYS = 1e-3  # This fraction may be anything, such as two merged nuclei.
 _STARTS = (0.03, 0.25, 0.6)
 _OUTLYING = 3
-_MOST_IN_TAIL = 0.2
+_MOST_IN_TAIL = 0.35
 _CLEARLY = 10
 _FLAT = 12
 
