@@ -11,7 +11,7 @@ from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import QTimer
 
 from napari_rootseg.engine.result import Result
-from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, forbid_editing, place, placement_on
+from napari_rootseg.gui.placement import PLACEMENT_PROPERTIES, forbid_editing, keeping_selection, place, placement_on
 from napari_rootseg.gui.pot_plan import PotPlan
 from napari_rootseg.gui.presenters import presenter_of
 
@@ -56,12 +56,8 @@ class Followers:
         return add_result(self._viewer, layer)
 
     def add_quietly(self, data: Any, look: dict[str, Any], kind: str) -> Layer:
-        """The user's layer stays selected."""
-        selected = list(self._viewer.layers.selection)
-        layer = self.add(data, look, kind)
-        self._viewer.layers.selection.clear()
-        self._viewer.layers.selection.update(selected)
-        return layer
+        with keeping_selection(self._viewer):
+            return self.add(data, look, kind)
 
     def shows(self, layer: Layer | None) -> bool:
         return layer is not None and layer in self._viewer.layers

@@ -1,5 +1,7 @@
 """Where a layer lies in the viewer."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -88,3 +90,12 @@ def centre_view(viewer: ViewerModel, image: Layer | None = None) -> None:
                 _FILLED * (np.array(viewer.canvas.size) / (high - low + np.abs(image.scale[-1]))[-2:]).min()
             )
         viewer.dims.set_point(depth, image.data_to_world(np.array(image.level_shapes[0][: image.ndim]) // 2)[-3])
+
+
+@contextmanager
+def keeping_selection(viewer: ViewerModel) -> Iterator[None]:
+    """The user's layer stays selected while others are added, so its contrast controls stay in view."""
+    selected = list(viewer.layers.selection)
+    yield
+    viewer.layers.selection.clear()
+    viewer.layers.selection.update(selected)

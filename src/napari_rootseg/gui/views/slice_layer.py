@@ -10,7 +10,7 @@ import napari.layers
 import numpy as np
 from napari.components import ViewerModel
 
-from napari_rootseg.gui.placement import LayerData, forbid_editing
+from napari_rootseg.gui.placement import LayerData, forbid_editing, keeping_selection
 
 _LINE_PIXELS = 1.2
 
@@ -36,12 +36,9 @@ class SliceLayer:
         self.refresh()
 
     def add_to(self: Any, viewer: ViewerModel) -> None:
-        """The user's layer stays selected, so its contrast controls stay in view."""
-        selected = list(viewer.layers.selection)
-        viewer.add_layer(self)
-        forbid_editing(self)
-        viewer.layers.selection.clear()
-        viewer.layers.selection.update(selected)
+        with keeping_selection(viewer):
+            viewer.add_layer(self)
+            forbid_editing(self)
 
     def remove_from(self, viewer: ViewerModel) -> None:
         if self in viewer.layers:

@@ -10,6 +10,7 @@ from typing import Any
 from magicgui.widgets import Container, create_widget
 from qtpy.QtCore import Qt, SignalInstance
 from qtpy.QtWidgets import (
+    QComboBox,
     QDockWidget,
     QFileDialog,
     QFrame,
@@ -75,6 +76,13 @@ class TextLabel(QLabel):
     def set_alarming(self, alarming: bool) -> None:
         if self.styleSheet() != (style := ("color: #e8615a" if alarming else "")):
             self.setStyleSheet(style)
+
+
+def narrow_box(tip: str) -> QComboBox:
+    """Its items never widen the dock."""
+    box = QComboBox(toolTip=tip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
 
 
 def legend_text(colours: dict[str, str]) -> str:

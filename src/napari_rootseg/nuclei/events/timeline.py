@@ -128,9 +128,7 @@ class Timeline:
     @cached_property
     def spans(self) -> np.ndarray:
         """For each event, the rows of its first and its last point."""
-        order = np.lexsort((self.times, self.events))
-        ends = np.cumsum(counts := np.bincount(self.events)[1:])
-        return np.column_stack([order[ends - counts], order[ends - 1]])
+        return spans_of(self.events, self.times)
 
     @property
     def events_per_hour(self) -> float | None:
@@ -235,6 +233,13 @@ class Timeline:
 
     def _edited(self, coords: tuple[Point, ...]) -> Self:
         return replace(self, edits=self.edits.model_copy(update={"links": (*self.edits.links, coords)}))
+
+
+def spans_of(groups: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return for each of the `groups`, which are numbered from 1, the rows of its first and its last time."""
+    order = np.lexsort((times, groups))
+    ends = np.cumsum(counts := np.bincount(groups)[1:])
+    return np.column_stack([order[ends - counts], order[ends - 1]])
 
 
 def find_events(

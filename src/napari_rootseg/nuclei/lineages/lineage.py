@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_rootseg.io.corrections import Correction
 from napari_rootseg.nuclei.corrections.kinds import LINK, UNLINK
-from napari_rootseg.nuclei.events.timeline import Timeline
+from napari_rootseg.nuclei.events.timeline import Timeline, spans_of
 from napari_rootseg.polylines import angle_between
 from napari_rootseg.scoring import Row, rows_of
 
@@ -51,9 +51,7 @@ class Lineage:
     @cached_property
     def spans(self) -> np.ndarray:
         """For each track, the rows of its first and its last point."""
-        order = np.lexsort((self.timeline.times, self.tracks))
-        ends = np.cumsum(counts := np.bincount(self.tracks)[1:])
-        return np.column_stack([order[ends - counts], order[ends - 1]])
+        return spans_of(self.tracks, self.timeline.times)
 
     @cached_property
     def mothers(self) -> np.ndarray:

@@ -21,6 +21,7 @@ from napari_rootseg.gui.widgets.fields import (
     ask_where_to_save,
     folded,
     legend_text,
+    narrow_box,
     reporting,
     row,
     set_available,
@@ -70,9 +71,8 @@ class AnnotatePanel(QWidget):
         self.undo_button = QPushButton("Undo", toolTip="Take back the last edit.")
         self.redo_button = QPushButton("Redo", toolTip="Make that edit again.")
         self.tool_box = QComboBox(toolTip="What a click marks.")
-        self.version_box = QComboBox(toolTip="These annotations exist in several versions.")
+        self.version_box = narrow_box("These annotations exist in several versions.")
         self.tool_box.addItems(tool.value for tool in Tool)
-        self.version_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.radius_field = LengthField("radius", "")
         self._radius_unit = QLabel()
         self.radius_field.setToolTip("Of new spheres, and of the selected ones.")

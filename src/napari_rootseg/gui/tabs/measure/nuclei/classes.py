@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit, QMessageBox, QPushButton, QVBox
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.tabs.measure.nuclei.measuring import Measuring
-from napari_rootseg.gui.tabs.measure.nuclei.page import Page, narrow_box, offer
-from napari_rootseg.gui.widgets.fields import TextLabel, folded, reporting, row
+from napari_rootseg.gui.tabs.measure.nuclei.page import Page, offer
+from napari_rootseg.gui.widgets.fields import TextLabel, folded, narrow_box, reporting, row
 from napari_rootseg.gui.widgets.plots import Drag, Plot
 from napari_rootseg.nuclei.measure.census import CLASS_PREFIX, Census, propose_gate
 from napari_rootseg.nuclei.measure.plots import draw_fading, draw_gate

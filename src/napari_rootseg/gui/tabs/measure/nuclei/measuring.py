@@ -107,14 +107,17 @@ class Measuring(QObject):
                 return True
         return False
 
-    def select(self, rows: np.ndarray) -> None:
-        """Go to the first."""
+    def highlight(self, rows: np.ndarray) -> None:
         assert self.census is not None
         marks = self.measured.marks[rows]
         radii = np.nan_to_num(marks["radius"], nan=self.census.timeline.diameter / 2)
         self.workspace.corrector.selection.set(marks["place"], radii)
+
+    def select(self, rows: np.ndarray) -> None:
+        """Also go to the first."""
+        self.highlight(rows)
         if len(rows):
-            self.workspace.go_to(marks["place"][0].round())
+            self.workspace.go_to(self.workspace.corrector.selection.points[0].round())
 
     @property
     def selected(self) -> np.ndarray:

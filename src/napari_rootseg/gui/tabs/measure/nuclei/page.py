@@ -38,12 +38,6 @@ class Page(QWidget):
                 self.fill(census)
 
 
-def narrow_box(tip: str) -> QComboBox:
-    box = QComboBox(toolTip=tip)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return box
-
-
 def offer(box: QComboBox, items: dict[str, Any], usual: Any = None) -> None:
     """Keep the choice if it is still there."""
     chosen = box.currentData()

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from qtpy.QtWidgets import QComboBox, QPushButton, QTabBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton, QTabBar, QVBoxLayout, QWidget
 
 from napari_rootseg.gui.tabs.measure.nuclei.classes import ClassesPage
 from napari_rootseg.gui.tabs.measure.nuclei.events import EventsPage
@@ -15,7 +14,7 @@ from napari_rootseg.gui.tabs.measure.nuclei.root import RootPage
 from napari_rootseg.gui.tabs.measure.nuclei.table import TablePage
 from napari_rootseg.gui.views import gestures
 from napari_rootseg.gui.views.spheres import point_of
-from napari_rootseg.gui.widgets.fields import TextLabel, folded, options_form, reporting, row
+from napari_rootseg.gui.widgets.fields import TextLabel, folded, narrow_box, options_form, reporting, row
 from napari_rootseg.gui.workspace import Workspace
 from napari_rootseg.nuclei.events.options import LinkOptions
 from napari_rootseg.nuclei.measure.options import MeasureOptions
@@ -33,9 +32,8 @@ class NucleiPanel(QWidget):
         self.measuring = measuring = Measuring(workspace, self)
         self._analysis_identity = 0
         self._listening: list[Any] = []
-        self.source_box = QComboBox(toolTip="The nuclei to measure.")
+        self.source_box = narrow_box("The nuclei to measure.")
         self.source_box.addItems(SOURCES)
-        self.source_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.measure_button = QPushButton("Measure", toolTip="Each nucleus, in every channel, and the root's axis.")
         self.save_button = QPushButton("Save…", toolTip="Tables, plots as PNG and SVG, and a picture to check.")
         self.summary = TextLabel()
@@ -135,6 +133,4 @@ class NucleiPanel(QWidget):
         is_ours = not workspace.mode.text and event.button == gestures.LEFT and gestures.is_free(viewer, event)
         if is_ours and not (yield from gestures.follow(viewer, event)) and (census := self.measuring.census):
             rows = census.timeline.rows_at(point_of(workspace.image_panel.image, event.position, viewer), 0.7)
-            marks = self.measuring.measured.marks[rows[rows >= 0]]
-            radii = np.nan_to_num(marks["radius"], nan=census.timeline.diameter / 2)
-            workspace.corrector.selection.set(marks["place"], radii)
+            self.measuring.highlight(rows[rows >= 0])

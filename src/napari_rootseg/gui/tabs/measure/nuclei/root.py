@@ -6,8 +6,8 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit, QPushButton, QVBoxLayout, QWidg
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.tabs.measure.nuclei.axis import AxisOverlay
 from napari_rootseg.gui.tabs.measure.nuclei.measuring import Measuring
-from napari_rootseg.gui.tabs.measure.nuclei.page import Page, narrow_box, offer
-from napari_rootseg.gui.widgets.fields import TextLabel, row, set_available
+from napari_rootseg.gui.tabs.measure.nuclei.page import Page, offer
+from napari_rootseg.gui.widgets.fields import TextLabel, narrow_box, row, set_available
 from napari_rootseg.gui.widgets.plots import Drag, Plot
 from napari_rootseg.gui.widgets.rows_table import RowsTable
 from napari_rootseg.nuclei.measure.census import Census

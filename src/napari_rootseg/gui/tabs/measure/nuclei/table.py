@@ -6,9 +6,9 @@ from qtpy.QtWidgets import QLabel
 
 from napari_rootseg.gui.tabs.measure.nuclei.layers import ColourLayer
 from napari_rootseg.gui.tabs.measure.nuclei.measuring import Measuring
-from napari_rootseg.gui.tabs.measure.nuclei.page import Page, narrow_box, offer
+from napari_rootseg.gui.tabs.measure.nuclei.page import Page, offer
 from napari_rootseg.gui.widgets.columns_table import ColumnsTable
-from napari_rootseg.gui.widgets.fields import TextLabel, row
+from napari_rootseg.gui.widgets.fields import TextLabel, narrow_box, row
 from napari_rootseg.nuclei.measure.census import Census
 
 

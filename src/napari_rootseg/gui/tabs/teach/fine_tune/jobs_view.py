@@ -4,11 +4,11 @@ import subprocess
 from typing import Any
 
 from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QComboBox, QGroupBox, QPushButton, QVBoxLayout
+from qtpy.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.fine_tuning.folder import JobFolder, Status, dock_jobs
-from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row, set_available
+from napari_rootseg.gui.widgets.fields import TextLabel, narrow_box, reporting, row, set_available
 from napari_rootseg.gui.widgets.plots import Plot
 from napari_rootseg.reporting.plots import COLOURS
 
@@ -27,10 +27,9 @@ class JobsView(QGroupBox):
         self._jobs: list[JobFolder] = []
         self.processes: dict[JobFolder, subprocess.Popen[bytes]] = {}
         self._plotted: Any = None
-        self.job_box = QComboBox(toolTip="All jobs, the latest first.")
+        self.job_box = narrow_box("All jobs, the latest first.")
         self.plot = Plot(130)
         self.status = TextLabel()
-        self.job_box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.stop_button, self.resume_button, self.apply_button = map(QPushButton, ("Stop", "Resume", "Apply"))
         self.stop_button.setToolTip("Save a checkpoint, and stop.")
         self.resume_button.setToolTip("Go on from the last checkpoint.")
