@@ -21,7 +21,7 @@ from napari_rootseg.random_fields import offsets_near
 MOST_CLICKS = 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """One time point, with the (z, y, x) centre of every nucleus. In the mask `unscored`, nothing is false."""
 

@@ -20,6 +20,7 @@ from .nuclei.simulation.time_lapse import simulate_nuclei as simulate_nuclei
 from .results.comparing import compare as compare
 from .results.loading import load_result as load_result
 from .results.saving import save_result as save_result
+from .review import Review as Review
 from .roots.growth import RootGrowth as RootGrowth
 from .roots.growth import measure_growth as measure_growth
 from .roots.result import RootSegmentation as RootSegmentation

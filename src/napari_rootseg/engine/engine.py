@@ -12,13 +12,14 @@ from torch import Tensor
 
 from napari_rootseg.engine.building import build_network
 from napari_rootseg.engine.devices import Device, is_out_of_memory, open_device
+from napari_rootseg.engine.interpolate import interpolate_at
 from napari_rootseg.engine.lines import LineUNet
 from napari_rootseg.engine.model import Model
 from napari_rootseg.engine.network import ConvBlock
 from napari_rootseg.engine.sparse import SparseOutput, lines_from, voxels_from
 from napari_rootseg.engine.tiling import Tile, cheapest_core, shrink, tiles_of
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.lazy import Box, box_shape, whole_box, within
+from napari_rootseg.io.lazy import Box, box_shape, box_start, holds, whole_box, within
 from napari_rootseg.io.volume import Shape, as_shape
 from napari_rootseg.progress import Progress, portion, silent
 
@@ -100,6 +101,31 @@ class Engine:
 
         found = SparseOutput.joined(self._each_tile(image, box or whole_box(shape), progress, find))
         return found.inside(np.multiply(shape, self.architecture.upscale))
+
+    @torch.inference_mode()
+    def describe(self, image: np.ndarray, points: np.ndarray, progress: Progress, box: Box) -> np.ndarray:
+        """Return the input and the features of every layer at the (n, 3) `points` of an `image`, which lie in `box`."""
+        cell = np.array(self.architecture.cell)
+        blocks = [module for module in self._network.modules() if isinstance(module, ConvBlock)]
+
+        def sample(tile: Tile, window: Tensor) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.flatnonzero(holds(tile.core, np.rint(points)))
+            coords = points[rows] - box_start(tile.window)
+            columns = [interpolate_at(image[:, *tile.window], coords)]
+
+            def keep(_block: object, _given: object, features: Tensor) -> None:
+                stride = 2 ** np.round(np.log2(np.divide(window.shape[2:], features.shape[2:]).max() / cell.max()))
+                values = features[0].float().cpu().numpy()
+                columns.append(interpolate_at(values, (coords - (cell - 1) / 2) / (stride * cell)))
+
+            with ExitStack() as hooks:
+                for block in blocks:
+                    hooks.enter_context(block.register_forward_hook(keep))
+                self._network.features(window)
+            return rows, np.hstack(columns)
+
+        rows, features = zip(*self._each_tile(image, box, progress, sample), strict=True)
+        return np.vstack(features)[np.argsort(np.concatenate(rows))]
 
     def _each_tile[Outcome](
         self, image: np.ndarray, box: Box, progress: Progress, work: Callable[[Tile, Tensor], Outcome]

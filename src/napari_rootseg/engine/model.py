@@ -16,7 +16,8 @@ from napari_rootseg.io.files import replacing, write_text
 from napari_rootseg.io.volume import Triple
 from napari_rootseg.models import bundled_folder
 
-FORMAT_VERSION = 2  # Version 1 had no `line_channels`.
+FORMAT_VERSION = 3  # Version 1 had no `line_channels`, and 2 no classifiers.
+_CLASSIFIER = "classifier/"
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
@@ -44,19 +45,31 @@ class Description(BaseModel, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """`classifiers` hold the arrays of what reviews have taught. Each shifts the scores that the last one left."""
+
     description: Description
     weights: dict[str, np.ndarray]
     name: str = "unsaved model"
+    classifiers: tuple[dict[str, np.ndarray], ...] = ()
 
     @property
     def sha256(self) -> str:
         """The hash of the weights file."""
-        return hashlib.sha256(safetensors.numpy.save(self.weights)).hexdigest()
+        return hashlib.sha256(self._packed()).hexdigest()
 
     def save(self, folder: Path) -> None:
         with replacing(folder / WEIGHTS_FILE) as draft:
-            draft.write_bytes(safetensors.numpy.save(self.weights))
-        write_text(folder / DESCRIPTION_FILE, self.description.model_dump_json(indent=2) + "\n")
+            draft.write_bytes(self._packed())
+        description = self.description.model_copy(update={"format_version": FORMAT_VERSION})
+        write_text(folder / DESCRIPTION_FILE, description.model_dump_json(indent=2) + "\n")
+
+    def _packed(self) -> bytes:
+        taught = {
+            f"{_CLASSIFIER}{number}/{name}": array
+            for number, arrays in enumerate(self.classifiers)
+            for name, array in arrays.items()
+        }
+        return safetensors.numpy.save(self.weights | taught)
 
 
 def load_model(job: str, source: Model | Path | str | None = None) -> Model:
@@ -83,7 +96,12 @@ def _read(folder: Path) -> Model:
         fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
             raise RootsegError(f"{folder}: a newer release saved this model. Update napari-rootseg to use it.")
-        return Model(Description(**fields), safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), str(folder))
+        weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+        classifiers: dict[int, dict[str, np.ndarray]] = {}
+        for key in [key for key in weights if key.startswith(_CLASSIFIER)]:
+            _, number, name = key.split("/")
+            classifiers.setdefault(int(number), {})[name] = weights.pop(key)
+        return Model(Description(**fields), weights, str(folder), tuple(classifiers[at] for at in sorted(classifiers)))
 
 
 def model_content(model: Model) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
-from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD, checked_threshold
+from napari_rootseg.engine.model import HIGHEST_THRESHOLD, LOWEST_THRESHOLD, Model, checked_threshold
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.corrections import Correction
 from napari_rootseg.io.fingerprints import file_content
@@ -17,7 +17,7 @@ from napari_rootseg.io.volume import Shape, Volume
 class Run:
     """How a result was made. `files` has the path and the hash of each further file that was read, by its role.
 
-    A result that was read from its folder has a `saved_threshold`.
+    A result that was read from its folder has a `saved_threshold`, and lacks the `model`.
     """
 
     model_name: str
@@ -27,6 +27,7 @@ class Run:
     seconds: float
     files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     saved_threshold: float | None = None
+    model: Model | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class Runner:
     def record(self) -> Run:
         """Describe the run so far."""
         seconds = time.perf_counter() - self._started
-        return Run(self.model.name, self.model.sha256, self._used_device, self._tile, seconds)
+        return Run(self.model.name, self.model.sha256, self._used_device, self._tile, seconds, model=self.model)
 
 
 def gathered[Outcome](

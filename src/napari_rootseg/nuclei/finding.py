@@ -9,10 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from napari_rootseg.engine.classifier import Classifier
 from napari_rootseg.engine.model import Model, checked_threshold, load_model
 from napari_rootseg.engine.runner import Preview, Runner, gathered, starting_at
-from napari_rootseg.engine.tiling import blocks_of
-from napari_rootseg.errors import RootsegError
+from napari_rootseg.errors import RootsegError, explained
 from napari_rootseg.io.volume import MILLIMETRES, SYMBOLS, Shape, Unit, Volume
 from napari_rootseg.memory import require_memory
 from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined
@@ -20,7 +20,7 @@ from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.inputs import is_local
 from napari_rootseg.nuclei.detect.options import DetectOptions, Method
 from napari_rootseg.nuclei.detect.upright import UNCHANGED, upright, upright_order
-from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
+from napari_rootseg.nuclei.grid import grid_shape
 from napari_rootseg.nuclei.marks import Annotations, new_marks
 from napari_rootseg.nuclei.quality import saturated_fraction
 from napari_rootseg.nuclei.result import NucleiDetection
@@ -30,7 +30,6 @@ Examples = Sequence[tuple[Volume, Annotations]]
 
 _FEWEST_PIXELS = 2.5
 _BLOCK_VOXELS = 16e6  # Of the network's grid.
-_MARGIN = 2  # Diameters. No voxel belongs to a peak that is farther away.
 _BYTES_PER_VOXEL, _BYTES_PER_GRID_VOXEL = 40, 40
 _USUAL_THRESHOLD = 0.5  # For the scores of every method but our own.
 
@@ -102,6 +101,9 @@ def detect_with(
         diameter = estimate_with(runner, source, portion(progress, 0, fraction))
         progress = portion(progress, fraction, 1)
         check_size(volume, diameter, is_ours)
+    is_taught = is_ours and bool(runner.model.classifiers)
+    classifying = portion(progress, 0.6, 1)
+    progress = portion(progress, 0, 0.6) if is_taught else progress
     channels = len(volume.channels_at(0))
     times = starting_at(first, volume.frame_count)
     owners: list[int] = []
@@ -137,8 +139,10 @@ def detect_with(
         )
 
     found = gathered(outcomes, len(owners), result, preview)
+    if is_taught:
+        found = _classified(runner, found, classifying)
     saturated = saturated_fraction(volume, int(np.argmax(found.counts)))
-    progress(1)
+    classifying(1)
     is_empty = is_estimated and not any(len(each.scores) for each in found.candidates)
     return replace(found, saturated=saturated, diameter=None if is_empty else diameter)
 
@@ -172,19 +176,25 @@ def _network_parts(
     runner: Runner, volume: Volume, times: list[int], diameter: float, options: DetectOptions, progress: Progress
 ) -> tuple[list[int], Iterator[tuple[int, BlockDetections]]]:
     """Return the time point of each block, and the blocks' parts as they are done."""
-    from napari_rootseg.nuclei.detect.network import find_in_block, survey
+    from napari_rootseg.nuclei.detect.network import find_in_block, surveyed_blocks
 
-    turned = upright(volume)
-    network = runner.model.description.network
-    grid = grid_shape(turned.shape, turned.spacing, diameter)
     most = _BLOCK_VOXELS if options.method is Method.UNET else math.inf
-    blocks = [block for t in times for block in blocks_of(t, grid, network, np.divide(_MARGIN, VOXEL_SIZE), most)]
-    fraction = 0.0
-    surveys = {}
-    if len(blocks) > len(times):
-        fraction = 0.05
-        work = functools.partial(survey, diameter=diameter)
-        surveys = dict(zip(times, runner.all(work, volume, times, portion(progress, 0, fraction)), strict=True))
+    items = surveyed_blocks(runner, volume, times, diameter, portion(progress, 0, 0.05), most)
     find = functools.partial(find_in_block, diameter=diameter, options=options)
-    items = [(each, surveys.get(each.t)) for each in blocks]
-    return [block.t for block in blocks], runner.map(find, volume, items, portion(progress, fraction, 1))
+    return [block.t for block, _ in items], runner.map(find, volume, items, portion(progress, 0.05, 1))
+
+
+def described(runner: Runner, found: NucleiDetection, progress: Progress) -> list[np.ndarray | None]:
+    """Return for each time point the features of its candidates, or None if it has none."""
+    from napari_rootseg.nuclei.detect.describing import features_of
+
+    return features_of(runner, found.source, found.candidates, 2 * found.radius, _BLOCK_VOXELS, progress)
+
+
+def _classified(runner: Runner, found: NucleiDetection, progress: Progress) -> NucleiDetection:
+    from napari_rootseg.nuclei.detect.describing import classified
+
+    with explained(runner.model.name, "its classifier doesn't fit it", "Copy it again.", ValueError, TypeError):
+        classifiers = list(map(Classifier.from_arrays, runner.model.classifiers))
+    frames = zip(found.candidates, described(runner, found, progress), strict=True)
+    return replace(found, candidates=tuple(classified(*frame, classifiers) for frame in frames), run=runner.record())

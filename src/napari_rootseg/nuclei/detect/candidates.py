@@ -8,6 +8,7 @@ from typing import Any, Self
 import imagecodecs
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import expit, logit
 
 from napari_rootseg.io.lazy import Box, LazyArray, box_shape, box_start, within
 from napari_rootseg.io.volume import Shape, as_shape
@@ -76,6 +77,13 @@ class Candidates:
         """Put candidates in any order into ours, and drop those that got no voxel."""
         order = np.argsort(-self.scores, kind="stable")
         return self._taken(order[self.moments[order, 0] > 0])
+
+    def shifted(self, shifts: np.ndarray) -> Self:
+        """Add to the log-odds of the scores. A second peak of one nucleus never gains, nor outlasts the first."""
+        if not len(shifts):
+            return self
+        shifts = np.where(self.is_second_peak, np.minimum(shifts[self.first_peaks], 0), shifts)
+        return replace(self, scores=expit(logit(self.scores) + shifts)).ranked()
 
     def turned(self, order: Sequence[int]) -> Self:
         """Return them with their axes in another `order`."""
@@ -175,6 +183,15 @@ class Candidates:
             slabs=_renumbered(self.slabs, numbers),
             is_added=None if self.is_added is None else self.is_added[rows],
         )
+
+    @property
+    def first_peaks(self) -> np.ndarray:
+        """For each, the best candidate that is so near as to be the same nucleus."""
+        return self._hosts.min(1, initial=len(self.scores))
+
+    @property
+    def is_second_peak(self) -> np.ndarray:
+        return self.first_peaks < np.arange(len(self.scores))
 
     @cached_property
     def _hosts(self) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Running the network on a block of a stack, or on a small image."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from napari_rootseg.engine.engine import Engine
-from napari_rootseg.engine.tiling import Block
+from napari_rootseg.engine.runner import Runner
+from napari_rootseg.engine.tiling import Block, blocks_of
 from napari_rootseg.io.lazy import whole_box, within
 from napari_rootseg.io.volume import Shape, Triple, Volume, as_shape
 from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined, judged
@@ -17,9 +19,11 @@ from napari_rootseg.nuclei.detect.noise import Noise
 from napari_rootseg.nuclei.detect.options import DetectOptions, Method
 from napari_rootseg.nuclei.detect.splitting import mean_in, part_of, split
 from napari_rootseg.nuclei.detect.upright import upright
-from napari_rootseg.nuclei.grid import grid_shape
+from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
 from napari_rootseg.nuclei.targets import INSIDE
 from napari_rootseg.progress import Progress, portion, silent
+
+_MARGIN = 2  # Diameters. No voxel belongs to a peak that is farther away.
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,24 @@ def survey(volume: Volume, engine: Engine, t: int, _progress: Progress, diameter
     return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
 
 
+def surveyed_blocks(
+    runner: Runner, volume: Volume, times: list[int], diameter: float, progress: Progress, most: float
+) -> list[tuple[Block, Survey | None]]:
+    turned = upright(volume)
+    network = runner.model.description.network
+    grid = grid_shape(turned.shape, turned.spacing, diameter)
+    blocks = [block for t in times for block in blocks_of(t, grid, network, np.divide(_MARGIN, VOXEL_SIZE), most)]
+    surveys = {}
+    if len(blocks) > len(times):
+        work = functools.partial(survey, diameter=diameter)
+        surveys = dict(zip(times, runner.all(work, volume, times, progress), strict=True))
+    return [(block, surveys.get(block.t)) for block in blocks]
+
+
+def block_image(frame: Any, grid: Shape, block: Block, known: Survey | None, engine: Engine) -> np.ndarray:
+    return known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
+
+
 def find_in_block(
     volume: Volume,
     engine: Engine,
@@ -50,7 +72,7 @@ def find_in_block(
     (block, known), grid = item, grid_shape(volume.shape, volume.spacing, diameter)
     frame = volume.view(block.t)
     voxel = np.divide(volume.spacing, diameter)
-    image = known.scaling.read(frame, grid, block.window) if known else to_grid(frame, grid, engine)
+    image = block_image(frame, grid, block, known, engine)
     maps = _maps(image, block, grid, volume.shape, engine, portion(progress, 0, 0.9))
     del image
     channels = list((volume.channels_at(block.t) | {volume.channel or 0: frame}).values())

@@ -1,0 +1,104 @@
+"""A simulated user, who errs once in twenty answers, reviews some stacks. The saved model is scored on others."""
+
+import argparse
+import functools
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from clicks import Sample, root_with_plastids
+from nuclei_sets import markers, markers_in, real, real_walls
+
+from napari_rootseg import Analysis, NucleiDetection, Review, detect_nuclei, open_analysis, simulate_nuclei
+from napari_rootseg.io.writing import write_tiff
+
+ANSWERS, SLIPS = 20, 0.05
+
+
+def kinds(data: Path, is_design: bool) -> dict[str, tuple[list[Sample], list[Sample]]]:
+    """Return for each kind the stacks to ask about, and those to score."""
+    first = 300 if is_design else 700
+    folder, walls = ("train", "lateral_root_walls") if is_design else ("test", "root_walls")
+    every = {
+        "Simulated markers among plastids": [root_with_plastids(seed) for seed in range(first, first + 8)],
+        "Simulated markers, with debris": markers(range(first, first + 6), (24, 150, 250), marked_fraction=0.12),
+        "Hybrid: markers in real walls": [markers_in(real_walls(data, walls), first + seed) for seed in range(4)],
+        "Real embryos": real(data, folder, "embryo"),
+        "Real organoids": real(data, folder, "organoid"),
+    }
+    return {name: (samples[1::2], samples[::2]) for name, samples in every.items()}
+
+
+@functools.cache
+def found(sample: Sample) -> NucleiDetection:
+    return detect_nuclei(sample.stack)
+
+
+def opened(sample: Sample, path: Path) -> Analysis:
+    write_tiff(path, sample.stack)
+    analysis = open_analysis(path)
+    analysis.adopt(found(sample))
+    return analysis
+
+
+def taught(samples: Sequence[Sample], seed: int, folder: Path) -> Path:
+    rng = np.random.default_rng(seed)
+    truths = {opened(sample, folder / f"{number}.tif"): sample for number, sample in enumerate(samples)}
+    review = Review(list(truths))
+    for _ in range(ANSWERS):
+        if (question := review.question()) is None:
+            break
+        sample = truths[question[0]]
+        gaps = np.linalg.norm((sample.centres - question[1][1:]) * sample.stack.spacing, axis=1)
+        review.answer(bool(gaps.min() < sample.diameter / 2) != (rng.random() < SLIPS))
+    return review.save(folder / "model")
+
+
+def errors_and_f1(samples: Sequence[Sample], results: Sequence[NucleiDetection]) -> tuple[int, float]:
+    right, false, missed = np.sum(
+        [each.counts(own.points[:, 1:]) for each, own in zip(samples, results, strict=True)], 0
+    )
+    return false + missed, 2 * right / (2 * right + false + missed)
+
+
+def seconds_to_next_question(folder: Path) -> str:
+    tile = simulate_nuclei(1, sample="crowded", shape=(32, 128, 128), frames=1).stack
+    write_tiff(folder / "large.tif", replace(tile, data=np.tile(tile.data, (1, 8, 8))))
+    analysis = open_analysis(folder / "large.tif")
+    count = len(analysis.run("nuclei", diameter=7).candidates[0].scores)
+    review = Review([analysis])
+    times = []
+    for number in range(30):
+        review.question()
+        started = time.perf_counter()
+        review.answer(number % 3 > 0)
+        review.question()
+        times.append(time.perf_counter() - started)
+    return (
+        f"With {count:,} candidates, the next question takes {np.median(times):.2f} s, and at most {max(times):.2f} s."
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds nuclei/")
+    parser.add_argument("--design", action="store_true", help="use the stacks on which the method was designed")
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    print("| Stacks | Errors before | After: mean | worst | F1 before | After: worst |")
+    for name, (asked, scored) in kinds(options.data, options.design).items():
+        errors, f1 = errors_and_f1(scored, list(map(found, scored)))
+        after = []
+        for seed in range(options.seeds):
+            with tempfile.TemporaryDirectory() as folder:
+                model = taught(asked, seed, Path(folder))
+                after.append(errors_and_f1(scored, [detect_nuclei(each.stack, model=model) for each in scored]))
+        left, scores = np.transpose(after)
+        print(
+            f"| {name} | {errors} | {left.mean():.1f} | {left.max():.0f} | {f1:.3f} | {scores.min():.3f} |", flush=True
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        print(seconds_to_next_question(Path(folder)))

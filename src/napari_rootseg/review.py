@@ -1,0 +1,234 @@
+"""Teaching by a few questions. Each answer is a correction, and a lesson for all other candidates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import logit
+
+from napari_rootseg.analysis import Analysis
+from napari_rootseg.engine.classifier import SHARPNESS, Classifier, chance, covariances, fitted, variances_left
+from napari_rootseg.engine.model import Model, load_model
+from napari_rootseg.engine.runner import Runner
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.io.volume import MILLIMETRES
+from napari_rootseg.nuclei.lessons import CandidatePool
+from napari_rootseg.nuclei.result import NucleiDetection
+from napari_rootseg.progress import Progress, nth, silent
+
+MOST_CANDIDATES = 300_000
+_MOST_LESSONS = 300
+_SHORTLIST, _WITNESSES = 200, 1500
+_STEADY_ANSWERS, _STEADY = 8, 0.01
+
+Question = tuple[Analysis, tuple[float, ...]]
+"""With (t, z, y, x) in voxels."""
+
+
+class Review:
+    """Ask about the nuclei of analyses that have been run with one model. Their corrections are lessons too.
+
+    Attributes
+    ----------
+    counts : list of int
+        The nuclei of all analyses together, at the start and after each answer.
+    """
+
+    def __init__(
+        self, analyses: Sequence[Analysis], *, device: str = "auto", progress: Progress = silent, start: bool = True
+    ) -> None:
+        """This runs the network once more. Without `start` it changes no analysis yet, so any thread may call it."""
+        self.analyses = list(dict.fromkeys(analyses))
+        self._parent = _model_of(self.analyses)
+        self._parent_hash = self._parent.sha256
+        results = [analysis.result for analysis in self.analyses]
+        if (count := sum(len(frame.scores) for each in results for frame in each.candidates)) > MOST_CANDIDATES:
+            raise RootsegError(
+                f"A review takes up to {MOST_CANDIDATES:,} candidates, not {count:,}. Open fewer stacks."
+            )
+        runner = Runner(self._parent, device)
+        self._pools = [
+            CandidatePool.of(each, runner, nth(progress, at, len(results))) for at, each in enumerate(results)
+        ]
+        features = np.vstack([pool.features for pool in self._pools if pool.features is not None] or [np.ones((1, 1))])
+        self._classifier = Classifier.untaught(features)
+        self._features = self._classifier.scaled(features[:count])
+        self._starts = np.cumsum([0, *(len(pool.points) for pool in self._pools)])
+        self._is_open = np.concatenate([pool.is_distinct for pool in self._pools])
+        self._given = [each.candidates for each in results]
+        self._columns: dict[int, np.ndarray] = {}
+        self._lessons: dict[int, bool] = {}
+        self._answered: list[list[Analysis]] = []
+        self._asked: int | None = None
+        self._state: object = None
+        self.counts: list[int] = []
+        if start:
+            self.refresh()
+
+    def question(self) -> Question | None:
+        """Return the candidate whose answer should teach the most, or None if all have been asked about."""
+        self.refresh()
+        if self._asked is None:
+            self._asked = next(iter(self._most_telling(1)), None)
+        return None if self._asked is None else self._place(self._asked)
+
+    def gallery(self, count: int) -> list[tuple[Question, bool]]:
+        """Return several unlike questions, each with whether that candidate counts now."""
+        self.refresh()
+        return [(self._place(row), bool(self._log_odds[row] >= 0)) for row in self._most_telling(count)]
+
+    def answer(self, is_nucleus: bool) -> None:
+        """Answer the last question. This is stored beside its image at once."""
+        if self._asked is None:
+            raise RootsegError("There is no question to answer. Call question() first.")
+        self.answer_all([(self._place(self._asked), is_nucleus)])
+
+    def answer_all(self, answers: Sequence[tuple[Question, bool]]) -> None:
+        changed = []
+        for analysis, pool in zip(self.analyses, self._pools, strict=True):
+            own = [pool.correction(point, is_real) for (owner, point), is_real in answers if owner is analysis]
+            if own:
+                analysis.correct(lambda earlier, own=own: (*earlier, *own))  # type: ignore[misc]
+                changed.append(analysis)
+        self._answered.append(changed)
+        self.refresh()
+        self.counts.append(self._count())
+
+    def skip(self) -> None:
+        """Leave the last question open. It is not asked again."""
+        if self._asked is not None:
+            self._is_open[self._asked] = False
+        self._asked = None
+
+    def undo(self) -> None:
+        """Take back the last answer, and what it taught."""
+        if self._answered:
+            for analysis in self._answered.pop():
+                analysis.undo()
+            self.counts.pop()
+            self.refresh()
+
+    @property
+    def lesson_count(self) -> int:
+        return len(self._lessons)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the last answers have hardly moved the count, so that further ones are unlikely to."""
+        last = self.counts[-_STEADY_ANSWERS - 1 :]
+        return len(last) > _STEADY_ANSWERS and np.ptp(last) <= max(1, _STEADY * last[-1])
+
+    def model(self) -> Model:
+        """Return the parent, with the size, the threshold and what has been learnt."""
+        results = [analysis.result for analysis in self.analyses]
+        unit = results[0].source.unit
+        diameter = np.median([2 * each.radius * MILLIMETRES[each.source.unit] for each in results]) / MILLIMETRES[unit]
+        parent = self._parent
+        facts = {"diameter": float(f"{diameter:.6g}"), "unit": unit, "answers": self.lesson_count}
+        description = {
+            "threshold": results[0].threshold,
+            "parent": f"{parent.name} (sha256 {self._parent_hash})",
+            "training_data": tuple(f"{each.source.name}: answers" for each in results),
+            "training_settings": facts,
+            "scores": {},
+        }
+        classifiers = (*parent.classifiers, self._classifier.arrays()) if self._lessons else parent.classifiers
+        name = f"{parent.name}, with an unsaved review"
+        return Model(parent.description.model_copy(update=description), parent.weights, name, classifiers)
+
+    def save(self, folder: Path | str) -> Path:
+        """Write a model folder, for `model=` and `--model`. It must be new."""
+        self.refresh()
+        if (folder := Path(folder)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise RootsegError(f"{folder}: exists. Choose another name.")
+        model = replace(self.model(), name=str(folder.absolute()))
+        model.save(folder)
+        self._give(model)
+        return folder
+
+    def refresh(self) -> None:
+        """Learn from any corrections that were made or undone meanwhile."""
+        for analysis, given in zip(self.analyses, self._given, strict=True):
+            if getattr(analysis.result, "candidates", None) is not given:
+                raise RootsegError(f"{analysis.stack.source}: it was run or outlined again. Start a new review.")
+        state = [(analysis.result.corrections, analysis.result.threshold) for analysis in self.analyses]
+        if state != self._state:
+            self._state = state
+            self._learn()
+        self.counts = self.counts or [self._count()]
+
+    def _learn(self) -> None:
+        priors = []
+        lessons: dict[int, bool] = {}
+        for analysis, pool, start in zip(self.analyses, self._pools, self._starts.tolist(), strict=False):
+            priors.append(SHARPNESS * (pool.log_odds - logit(analysis.result.threshold)))
+            lessons |= {start + row: is_real for row, is_real in pool.verdicts(analysis.result.corrections).items()}
+        had_any = bool(self._lessons)
+        self._lessons = lessons
+        self._asked = None
+        rows = _evenly(np.array(list(lessons), int), _MOST_LESSONS)
+        self._columns = {row: self._column(row) for row in rows.tolist()}
+        covariance = np.reshape(list(self._columns.values()), (len(rows), len(self._features))).T
+        prior = np.concatenate(priors)
+        weights, inverse = fitted(covariance[rows], prior[rows], np.array([lessons[row] for row in rows], bool))
+        self._classifier = replace(self._classifier, examples=self._features[rows], weights=weights.astype(np.float32))
+        shifts = covariance @ self._classifier.weights
+        self._log_odds = prior + shifts
+        self._variances = variances_left(covariance, inverse)
+        if lessons or had_any:
+            parts = np.split(shifts / SHARPNESS, self._starts[1:-1])
+            self._given = [pool.rescored(part) for pool, part in zip(self._pools, parts, strict=True)]
+            self._give(self.model())
+
+    def _give(self, model: Model) -> None:
+        content = model.sha256
+        for analysis, candidates in zip(self.analyses, self._given, strict=True):
+            run = replace(analysis.result.run, model_name=model.name, model_sha256=content, model=model)
+            analysis.adopt(replace(analysis.result, candidates=candidates, run=run))
+
+    def _column(self, row: int) -> np.ndarray:
+        known = self._columns.get(row)
+        return covariances(self._features, self._features[[row]])[:, 0] if known is None else known
+
+    def _most_telling(self, count: int) -> list[int]:
+        """Of the most doubtful, those that are like most other doubtful ones, and unlike each other."""
+        is_open = self._is_open.copy()
+        is_open[list(self._lessons)] = False
+        rows = np.flatnonzero(is_open)
+        doubts = chance(-np.abs(self._log_odds[rows]), self._variances[rows]) * np.sqrt(self._variances[rows])
+        best = np.argsort(-doubts, kind="stable")[:_SHORTLIST]
+        witnesses = _evenly(np.arange(len(rows)), _WITNESSES)
+        likeness = covariances(self._features[rows[best]], self._features[rows[witnesses]])
+        left = doubts[witnesses] + 1e-9
+        chosen: list[int] = []
+        for _ in range(min(count, len(best))):
+            gains = doubts[best] * np.sqrt(likeness**2 @ left)
+            gains[chosen] = -1
+            chosen.append(int(gains.argmax()))
+            left = left * (1 - likeness[chosen[-1]] / (likeness.max() or 1))
+        return rows[best[chosen]].tolist()
+
+    def _place(self, row: int) -> Question:
+        at = int(np.searchsorted(self._starts, row, "right")) - 1
+        t, *coords = self._pools[at].points[row - self._starts[at]].tolist()
+        return self.analyses[at], (int(t), *coords)
+
+    def _count(self) -> int:
+        return sum(sum(analysis.result.counts) for analysis in self.analyses)
+
+
+def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+
+
+def _model_of(analyses: Sequence[Analysis]) -> Model:
+    if not analyses or not all(isinstance(analysis.result, NucleiDetection) for analysis in analyses):
+        raise RootsegError("A review needs nuclei that have been found. Find them in each of its images first.")
+    run = analyses[0].result.run
+    if not run.model_sha256 or any(analysis.result.run.model_sha256 != run.model_sha256 for analysis in analyses):
+        raise RootsegError("A review needs nuclei that one network has found. Find them again, with the same model.")
+    model = run.model or load_model(NucleiDetection.task, None if run.model_name == "bundled" else run.model_name)
+    if model.sha256 != run.model_sha256:
+        raise RootsegError(f"{run.model_name}: this is no longer the model that found these nuclei. Find them again.")
+    return model
