@@ -72,6 +72,19 @@ def root_with_plastids(seed: int, shape: tuple[int, int, int] = (18, 110, 130), 
     return Sample(Volume(image, spacing, "um", name=f"root_{seed}"), centres, diameter)
 
 
+def clicked(rng: np.random.Generator, sample: Sample, coords: np.ndarray, is_artefact: np.ndarray | bool) -> np.ndarray:
+    """Return marks. A click lies on a slice, about a pixel off."""
+    coords = (coords + rng.normal(0, [0.2, 1, 1], coords.shape)).clip(0, np.subtract(sample.stack.shape, 1))
+    coords[:, 0] = coords[:, 0].round()
+    return new_marks(np.insert(coords, 0, 0, 1), sample.diameter / 2, artefact=is_artefact)
+
+
+def write_marked(sample: Sample, annotations: Annotations, path: Path) -> Path:
+    write_tiff(path, replace(sample.stack, path=None))
+    write_points(annotations, read_stack(path), Files(path.parent, path.stem))
+    return path
+
+
 def annotate(samples: list[Sample], fraction: float, model: Path | None, folder: Path) -> tuple[list[Path], int]:
     """Write the stacks with their annotations, and return them with the number of clicks.
 
@@ -87,16 +100,9 @@ def annotate(samples: list[Sample], fraction: float, model: Path | None, folder:
         left -= len(nuclei)
         false = rng.permutation(false)[: min(round(fraction * len(false)), len(nuclei) // 2) * (fraction < 1)]
         coords = np.vstack([rng.permutation(nuclei)[: round(fraction * len(nuclei))], false])
-        # A click lies on a slice, about a pixel off.
-        coords = (coords + rng.normal(0, [0.2, 1, 1], coords.shape)).clip(0, np.subtract(stack.shape, 1))
-        coords[:, 0] = coords[:, 0].round()
-        marks = new_marks(
-            np.insert(coords, 0, 0, 1), sample.diameter / 2, artefact=np.arange(len(coords)) >= len(coords) - len(false)
-        )
+        marks = clicked(rng, sample, coords, np.arange(len(coords)) >= len(coords) - len(false))
         box = Region(0, (-0.5, -0.5, -0.5), (stack.shape[0] - 0.5, stack.shape[1] - 0.5, float(end)))
-        write_tiff(path := folder / f"{stack.name}.tif", replace(stack, path=None))
-        write_points(Annotations(marks, (box,) * (fraction == 1)), read_stack(path), Files(folder, stack.name))
-        files.append(path)
+        files.append(write_marked(sample, Annotations(marks, (box,) * (fraction == 1)), folder / f"{stack.name}.tif"))
         clicks += len(marks)
         if left <= 0:
             break

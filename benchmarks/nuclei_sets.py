@@ -1,11 +1,13 @@
 """The stacks on which nuclei are scored."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from clicks import Sample
+from clicks import Sample, root_with_plastids
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from napari_rootseg import Volume, simulate_nuclei
 from napari_rootseg.io.reading import read_stack
@@ -52,6 +54,31 @@ def markers_in(walls: Volume, seed: int, count: int = 30) -> Sample:
     return Sample(replace(walls, data=image.astype(np.float32)), centres / walls.spacing, diameter, unscored)
 
 
+def markers_in_cells(seed: int, shape: tuple[int, int, int] = (22, 170, 220)) -> Sample:
+    """Voronoi cells, with a marker in one of eight. Their walls are brighter than most markers, and have swellings.
+
+    They are drawn without the training's simulator.
+    """
+    rng = np.random.default_rng(seed)
+    spacing = np.array([2, 0.6, 0.6])
+    diameter = 7.0
+    extent = shape * spacing
+    cells = _spaced(rng.uniform(0, extent, (3000, 3)), 1.7 * diameter)
+    coords = np.moveaxis(np.indices(shape), 0, -1) * spacing
+    gaps = np.moveaxis(KDTree(cells).query(coords, 4)[0], -1, 0)
+    patches = ndimage.gaussian_filter(rng.normal(size=shape), 4 / spacing)
+    wall, corner = (np.exp(-(((gaps[nth] - gaps[0]) / width) ** 2)) for nth, width in ((1, 1), (3, 2)))
+    is_inside = ((cells > diameter / 4) & (cells < extent - diameter / 2)).all(1)
+    centres = cells[is_inside][: len(cells) // 8]
+    swellings = _spaced(rng.permutation(coords[corner > 0.8])[:1000], 2 * diameter)[: len(centres)]
+    light = (wall + 2 * corner) * np.exp(0.4 * patches / patches.std())
+    light += _ellipsoids(rng, shape, spacing, swellings, 0.75 * diameter, (1, 2))
+    light += _ellipsoids(rng, shape, spacing, centres, diameter, (0.3, 1.2))
+    light = ndimage.gaussian_filter(light, np.array([1.4, 0.6, 0.6]) / spacing)
+    image = 100 + 10 * rng.poisson(12 * light + 1) + rng.normal(0, 8, shape)
+    return Sample(Volume(image.astype(np.uint16), tuple(spacing), "um"), centres / spacing, diameter)
+
+
 def packed(seed: int, shape: tuple[int, int, int] = (24, 72, 72)) -> Sample:
     """Nuclei 4 pixels wide and 3 slices thick, as close as they can lie, drawn without the training's simulator."""
     rng, spacing, diameter = np.random.default_rng(seed), np.array([4 / 3, 1, 1]), 4.0
@@ -63,6 +90,37 @@ def packed(seed: int, shape: tuple[int, int, int] = (24, 72, 72)) -> Sample:
     image = 100 + 10 * rng.poisson(30 * light + 3) + rng.normal(0, 8, shape)
     centres = (centres + spacing / finer / 2) / spacing - 0.5
     return Sample(Volume(image.astype(np.uint16), tuple(spacing), "um"), centres, diameter)
+
+
+def envelopes(seed: int, shape: tuple[int, int, int] = (20, 130, 150)) -> Sample:
+    """Nuclei of which only the envelope shines, in a patchy cytoplasm. Training has no such kind."""
+    rng = np.random.default_rng(seed)
+    spacing = np.array([1.5, 0.6, 0.6])
+    diameter = 8.0
+    centres = _spaced(rng.uniform(3, shape * spacing - 3, (150, 3)), 1.2 * diameter)
+    distances, nearest = KDTree(centres).query(np.moveaxis(np.indices(shape), 0, -1) * spacing)
+    heights = distances - diameter / 2 * rng.uniform(0.88, 1.12, len(centres))[nearest]
+    patches = ndimage.gaussian_filter(rng.normal(size=shape), 1.5 / spacing)
+    light = np.exp(-((heights / 0.6) ** 2)) + 0.35 * (heights > 0) * np.exp(0.3 * patches / patches.std())
+    image = 100 + 10 * rng.poisson(25 * ndimage.gaussian_filter(light, 0.7) + 1) + rng.normal(0, 8, shape)
+    return Sample(Volume(image.astype(np.uint16), tuple(spacing), "um"), centres / spacing, diameter)
+
+
+@functools.cache
+def teaching_sets(data: Path, is_design: bool) -> dict[str, tuple[list[Sample], list[Sample]]]:
+    """Return for each kind the stacks to teach on, and those to score."""
+    seeds = range(300, 308) if is_design else range(700, 708)
+    folder, walls = ("train", "lateral_root_walls") if is_design else ("test", "root_walls")
+    every = {
+        "plastids": list(map(root_with_plastids, seeds)),
+        "debris": markers(seeds[:6], (24, 150, 250), marked_fraction=0.12),
+        "walls": list(map(markers_in_cells, seeds)),
+        "hybrid": [markers_in(real_walls(data, walls), seed) for seed in seeds[:4]],
+        "envelopes": list(map(envelopes, seeds[:4])),
+        "embryos": real(data, folder, "embryo"),
+        "organoids": real(data, folder, "organoid"),
+    }
+    return {name: (samples[1::2], samples[::2]) for name, samples in every.items()}
 
 
 def _spaced(coords: np.ndarray, gap: float) -> np.ndarray:

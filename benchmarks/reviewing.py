@@ -9,27 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from clicks import Sample, root_with_plastids
-from nuclei_sets import markers, markers_in, real, real_walls
+from clicks import Sample
+from nuclei_sets import teaching_sets
 
 from napari_rootseg import Analysis, NucleiDetection, Review, detect_nuclei, open_analysis, simulate_nuclei
 from napari_rootseg.io.writing import write_tiff
 
 ANSWERS, SLIPS = 20, 0.05
-
-
-def kinds(data: Path, is_design: bool) -> dict[str, tuple[list[Sample], list[Sample]]]:
-    """Return for each kind the stacks to ask about, and those to score."""
-    first = 300 if is_design else 700
-    folder, walls = ("train", "lateral_root_walls") if is_design else ("test", "root_walls")
-    every = {
-        "Simulated markers among plastids": [root_with_plastids(seed) for seed in range(first, first + 8)],
-        "Simulated markers, with debris": markers(range(first, first + 6), (24, 150, 250), marked_fraction=0.12),
-        "Hybrid: markers in real walls": [markers_in(real_walls(data, walls), first + seed) for seed in range(4)],
-        "Real embryos": real(data, folder, "embryo"),
-        "Real organoids": real(data, folder, "organoid"),
-    }
-    return {name: (samples[1::2], samples[::2]) for name, samples in every.items()}
 
 
 @functools.cache
@@ -89,7 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     print("| Stacks | Errors before | After: mean | worst | F1 before | After: worst |")
-    for name, (asked, scored) in kinds(options.data, options.design).items():
+    for name, (asked, scored) in teaching_sets(options.data, options.design).items():
         errors, f1 = errors_and_f1(scored, list(map(found, scored)))
         after = []
         for seed in range(options.seeds):

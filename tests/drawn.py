@@ -1,6 +1,8 @@
 """Small images whose right answers follow from how they are drawn."""
 
 import csv
+import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -103,3 +105,15 @@ def labelled(labels, channels, spacing, diameter):
         part = part_of(frame, scores, np.divide(spacing, diameter), list(stack.channels_at(t).values()))
         frames.append(Candidates(stack.shape, scores, part.coords, part.moments, part.slabs))
     return NucleiDetection(stack, Run("none", "", "cpu", None, 0), 0.5, diameter, False, tuple(frames))
+
+
+@functools.cache
+def markers_and_debris(seed):
+    """Return a stack of dim balls and of as many smaller, brighter ones, with the centres of the first."""
+    rng = np.random.default_rng(seed)
+    centres = rng.permutation([(8, y, x) for y in range(14, 130, 25) for x in range(14, 150, 25)])
+    centres = centres + rng.integers(-2, 3, centres.shape)
+    shape = (16, 130, 155)
+    stack = balls(centres[:15], shape=shape)
+    debris = balls(centres[15:], 6, shape, noise=0).data - 200
+    return replace(stack, data=stack.data + 2 * debris), centres[:15]

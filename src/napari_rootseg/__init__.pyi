@@ -8,6 +8,7 @@ from .io.reading import read_volume as read_volume
 from .io.registration import aligned as aligned
 from .io.registration import find_motion as find_motion
 from .io.volume import Volume as Volume
+from .nuclei.audit import Audit as Audit
 from .nuclei.events.timeline import Timeline as Timeline
 from .nuclei.events.timeline import find_events as find_events
 from .nuclei.finding import detect_nuclei as detect_nuclei

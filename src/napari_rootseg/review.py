@@ -10,29 +10,28 @@ from scipy.special import logit
 from napari_rootseg.analysis import Analysis
 from napari_rootseg.engine.classifier import SHARPNESS, Classifier, chance, covariances, fitted, variances_left
 from napari_rootseg.engine.model import Model, load_model
+from napari_rootseg.engine.pool import Point, Pool, Sight
+from napari_rootseg.engine.result import Result
 from napari_rootseg.engine.runner import Runner
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.volume import MILLIMETRES
-from napari_rootseg.nuclei.lessons import CandidatePool
-from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.progress import Progress, nth, silent
+from napari_rootseg.tasks import task_named
 
 MOST_CANDIDATES = 300_000
 _MOST_LESSONS = 300
 _SHORTLIST, _WITNESSES = 200, 1500
 _STEADY_ANSWERS, _STEADY = 8, 0.01
 
-Question = tuple[Analysis, tuple[float, ...]]
-"""With (t, z, y, x) in voxels."""
+Question = tuple[Analysis, Point]
 
 
 class Review:
-    """Ask about the nuclei of analyses that have been run with one model. Their corrections are lessons too.
+    """Ask about the nuclei or branches of analyses that were run with one model. Their corrections are lessons too.
 
     Attributes
     ----------
     counts : list of int
-        The nuclei of all analyses together, at the start and after each answer.
+        The nuclei or the roots of all analyses together, at the start and after each answer.
     """
 
     def __init__(
@@ -42,21 +41,19 @@ class Review:
         self.analyses = list(dict.fromkeys(analyses))
         self._parent = _model_of(self.analyses)
         self._parent_hash = self._parent.sha256
-        results = [analysis.result for analysis in self.analyses]
-        if (count := sum(len(frame.scores) for each in results for frame in each.candidates)) > MOST_CANDIDATES:
-            raise RootsegError(
-                f"A review takes up to {MOST_CANDIDATES:,} candidates, not {count:,}. Open fewer stacks."
-            )
+        self.task = task_named(self._parent.description.job)
         runner = Runner(self._parent, device)
-        self._pools = [
-            CandidatePool.of(each, runner, nth(progress, at, len(results))) for at, each in enumerate(results)
-        ]
+        self._pools: list[Pool] = []
+        for at, analysis in enumerate(self.analyses):
+            self._pools.append(self.task.pool(analysis.result, runner, nth(progress, at, len(self.analyses))))
+            if (count := sum(len(pool.points) for pool in self._pools)) > MOST_CANDIDATES:
+                raise RootsegError(f"A review takes up to {MOST_CANDIDATES:,} candidates. Open fewer stacks.")
         features = np.vstack([pool.features for pool in self._pools if pool.features is not None] or [np.ones((1, 1))])
         self._classifier = Classifier.untaught(features)
         self._features = self._classifier.scaled(features[:count])
         self._starts = np.cumsum([0, *(len(pool.points) for pool in self._pools)])
         self._is_open = np.concatenate([pool.is_distinct for pool in self._pools])
-        self._given = [each.candidates for each in results]
+        self._rows: dict[Question, int] = {}
         self._columns: dict[int, np.ndarray] = {}
         self._lessons: dict[int, bool] = {}
         self._answered: list[list[Analysis]] = []
@@ -79,7 +76,7 @@ class Review:
         return [(self._place(row), bool(self._log_odds[row] >= 0)) for row in self._most_telling(count)]
 
     def answer(self, is_nucleus: bool) -> None:
-        """Answer the last question. This is stored beside its image at once."""
+        """Answer the last question, which may be about a root too. This is stored beside its image at once."""
         if self._asked is None:
             raise RootsegError("There is no question to answer. Call question() first.")
         self.answer_all([(self._place(self._asked), is_nucleus)])
@@ -87,13 +84,17 @@ class Review:
     def answer_all(self, answers: Sequence[tuple[Question, bool]]) -> None:
         changed = []
         for analysis, pool in zip(self.analyses, self._pools, strict=True):
-            own = [pool.correction(point, is_real) for (owner, point), is_real in answers if owner is analysis]
+            own = [pool.correction(self._rows[asked], is_real) for asked, is_real in answers if asked[0] is analysis]
             if own:
                 analysis.correct(lambda earlier, own=own: (*earlier, *own))  # type: ignore[misc]
                 changed.append(analysis)
         self._answered.append(changed)
         self.refresh()
         self.counts.append(self._count())
+
+    def sight(self, question: Question) -> Sight:
+        analysis = question[0]
+        return self._pools[self.analyses.index(analysis)].sight(analysis.result, self._rows[question])
 
     def skip(self) -> None:
         """Leave the last question open. It is not asked again."""
@@ -114,6 +115,11 @@ class Review:
         return len(self._lessons)
 
     @property
+    def has_learnt(self) -> bool:
+        """It takes a yes and a no. A few deletions alone would teach that nothing is right."""
+        return len(set(self._lessons.values())) > 1
+
+    @property
     def is_settled(self) -> bool:
         """Whether the last answers have hardly moved the count, so that further ones are unlikely to."""
         last = self.counts[-_STEADY_ANSWERS - 1 :]
@@ -122,10 +128,8 @@ class Review:
     def model(self) -> Model:
         """Return the parent, with the size, the threshold and what has been learnt."""
         results = [analysis.result for analysis in self.analyses]
-        unit = results[0].source.unit
-        diameter = np.median([2 * each.radius * MILLIMETRES[each.source.unit] for each in results]) / MILLIMETRES[unit]
         parent = self._parent
-        facts = {"diameter": float(f"{diameter:.6g}"), "unit": unit, "answers": self.lesson_count}
+        facts = self._pools[0].facts(results) | {"answers": self.lesson_count}
         description = {
             "threshold": results[0].threshold,
             "parent": f"{parent.name} (sha256 {self._parent_hash})",
@@ -133,7 +137,7 @@ class Review:
             "training_settings": facts,
             "scores": {},
         }
-        classifiers = (*parent.classifiers, self._classifier.arrays()) if self._lessons else parent.classifiers
+        classifiers = (*parent.classifiers, self._classifier.arrays()) if self.has_learnt else parent.classifiers
         name = f"{parent.name}, with an unsaved review"
         return Model(parent.description.model_copy(update=description), parent.weights, name, classifiers)
 
@@ -144,13 +148,13 @@ class Review:
             raise RootsegError(f"{folder}: exists. Choose another name.")
         model = replace(self.model(), name=str(folder.absolute()))
         model.save(folder)
-        self._give(model)
+        self._give(model, [analysis.result for analysis in self.analyses])
         return folder
 
     def refresh(self) -> None:
         """Learn from any corrections that were made or undone meanwhile."""
-        for analysis, given in zip(self.analyses, self._given, strict=True):
-            if getattr(analysis.result, "candidates", None) is not given:
+        for analysis, pool in zip(self.analyses, self._pools, strict=True):
+            if not pool.is_of(analysis.result):
                 raise RootsegError(f"{analysis.stack.source}: it was run or outlined again. Start a new review.")
         state = [(analysis.result.corrections, analysis.result.threshold) for analysis in self.analyses]
         if state != self._state:
@@ -164,7 +168,7 @@ class Review:
         for analysis, pool, start in zip(self.analyses, self._pools, self._starts.tolist(), strict=False):
             priors.append(SHARPNESS * (pool.log_odds - logit(analysis.result.threshold)))
             lessons |= {start + row: is_real for row, is_real in pool.verdicts(analysis.result.corrections).items()}
-        had_any = bool(self._lessons)
+        had_learnt = self.has_learnt
         self._lessons = lessons
         self._asked = None
         rows = _evenly(np.array(list(lessons), int), _MOST_LESSONS)
@@ -176,16 +180,16 @@ class Review:
         shifts = covariance @ self._classifier.weights
         self._log_odds = prior + shifts
         self._variances = variances_left(covariance, inverse)
-        if lessons or had_any:
-            parts = np.split(shifts / SHARPNESS, self._starts[1:-1])
-            self._given = [pool.rescored(part) for pool, part in zip(self._pools, parts, strict=True)]
-            self._give(self.model())
+        if self.has_learnt or had_learnt:
+            parts = np.split(self.has_learnt * shifts / SHARPNESS, self._starts[1:-1])
+            rescored = zip(self._pools, self.analyses, parts, strict=True)
+            self._give(self.model(), [pool.rescored(analysis.result, part) for pool, analysis, part in rescored])
 
-    def _give(self, model: Model) -> None:
+    def _give(self, model: Model, results: Sequence[Result]) -> None:
         content = model.sha256
-        for analysis, candidates in zip(self.analyses, self._given, strict=True):
-            run = replace(analysis.result.run, model_name=model.name, model_sha256=content, model=model)
-            analysis.adopt(replace(analysis.result, candidates=candidates, run=run))
+        for analysis, result in zip(self.analyses, results, strict=True):
+            run = replace(result.run, model_name=model.name, model_sha256=content, model=model)
+            analysis.adopt(replace(result, run=run))
 
     def _column(self, row: int) -> np.ndarray:
         known = self._columns.get(row)
@@ -212,10 +216,12 @@ class Review:
     def _place(self, row: int) -> Question:
         at = int(np.searchsorted(self._starts, row, "right")) - 1
         t, *coords = self._pools[at].points[row - self._starts[at]].tolist()
-        return self.analyses[at], (int(t), *coords)
+        question = self.analyses[at], (int(t), *coords)
+        self._rows[question] = row - self._starts[at]
+        return question
 
     def _count(self) -> int:
-        return sum(sum(analysis.result.counts) for analysis in self.analyses)
+        return sum(pool.count(analysis.result) for pool, analysis in zip(self._pools, self.analyses, strict=True))
 
 
 def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
@@ -223,12 +229,17 @@ def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def _model_of(analyses: Sequence[Analysis]) -> Model:
-    if not analyses or not all(isinstance(analysis.result, NucleiDetection) for analysis in analyses):
-        raise RootsegError("A review needs nuclei that have been found. Find them in each of its images first.")
-    run = analyses[0].result.run
+    if not analyses or not all(each.result and each.task and each.task.noun for each in analyses):
+        raise RootsegError(
+            "A review needs nuclei or roots that have been found. Find them in each of its images first."
+        )
+    first = analyses[0].result
+    run = first.run
     if not run.model_sha256 or any(analysis.result.run.model_sha256 != run.model_sha256 for analysis in analyses):
-        raise RootsegError("A review needs nuclei that one network has found. Find them again, with the same model.")
-    model = run.model or load_model(NucleiDetection.task, None if run.model_name == "bundled" else run.model_name)
+        raise RootsegError(f"A review needs {first.task} that one network has found. Find them again, with one model.")
+    if any(analysis.result.run.saved_threshold for analysis in analyses):
+        raise RootsegError(f"A saved result has no doubtful candidates. Find its {first.task} again.")
+    model = run.model or load_model(first.task, None if run.model_name == "bundled" else run.model_name)
     if model.sha256 != run.model_sha256:
-        raise RootsegError(f"{run.model_name}: this is no longer the model that found these nuclei. Find them again.")
+        raise RootsegError(f"{run.model_name}: this is no longer the model that found these. Find them again.")
     return model

@@ -28,6 +28,7 @@ from napari_rootseg.training.sources import Kind, Source
 
 if TYPE_CHECKING:
     from napari_rootseg.engine.engine import Engine
+    from napari_rootseg.engine.pool import Pool
     from napari_rootseg.reporting.scorecards import Rules, Scorecard
     from napari_rootseg.training.plan import TrainingPlan
 
@@ -63,8 +64,8 @@ class FineTuning(ABC):
     kinds: ClassVar[tuple[Kind, ...]]
 
     @abstractmethod
-    def copy_truth(self, source: Source, stack: Stack, stem: Path) -> Source:
-        """Find what `source` teaches, and copy it to files whose paths start with `stem`."""
+    def copy_truth(self, source: Source, stack: Stack, stem: Path, model: Path | None) -> Source:
+        """Copy what `source` teaches to files whose paths start with `stem`. Corrections are of `model`'s answer."""
 
     @abstractmethod
     def plan(self, data: Sequence[Source], options: Any, engine: "Engine", check: Callable[[], None]) -> "TrainingPlan":
@@ -88,6 +89,8 @@ class Task[Settings: CheckedOptions](ABC):
         For each suffix of a file that holds an image's truth, the pattern of the result's file to score against it.
     in_dock
         Whether the dock has a button for it.
+    noun
+        What a review asks each candidate to be, if the task has reviews.
     simulation
         The options of `simulate`, if it has a simulator. Their docstring describes what it writes.
     """
@@ -99,6 +102,7 @@ class Task[Settings: CheckedOptions](ABC):
     tables: ClassVar[Mapping[str, str]] = MappingProxyType({})
     truths: ClassVar[Mapping[str, str]] = MappingProxyType({})
     in_dock: ClassVar[bool] = True
+    noun: ClassVar[str | None] = None
     simulation: ClassVar[type[CheckedOptions] | None] = None
     fine_tuning: ClassVar[FineTuning | None] = None
 
@@ -134,6 +138,10 @@ class Task[Settings: CheckedOptions](ABC):
 
     def compare_result(self, found: Path, truth: Path, layout: Layout, rules: "Rules") -> "Scorecard":
         """Score a pair of `truths`, for an image of `layout`."""
+        raise NotImplementedError
+
+    def pool(self, result: Any, runner: Runner, progress: Progress) -> "Pool":
+        """Return the candidates of `result` for a review. A task that has a `noun` for them has this too."""
         raise NotImplementedError
 
     def simulate(self, seed: int, **options: Any) -> Writers:

@@ -11,14 +11,16 @@ from napari_rootseg import (
     RootsegError,
     Volume,
     detect_nuclei,
+    open_analysis,
     segment_roots,
     simulate_nuclei,
     train_model,
     write_tracing,
 )
 from napari_rootseg.cli import app
-from napari_rootseg.engine.model import load_model
+from napari_rootseg.engine.model import THRESHOLDS, load_model
 from napari_rootseg.fine_tuning.folder import JobFolder
+from napari_rootseg.fine_tuning.settings import JobSettings
 from napari_rootseg.io.reading import read_volume
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.detect.percentiles import Percentiles
@@ -28,6 +30,8 @@ from napari_rootseg.nuclei.simulation.tissue import Tissue
 from napari_rootseg.nuclei.targets import CENTRE, MAP_COUNT, OFFSETS
 from napari_rootseg.nuclei.tuning.examples import PointExamples
 from napari_rootseg.nuclei.tuning.options import NucleiOptions, Target
+from napari_rootseg.nuclei.tuning.passed_over import passed_over
+from napari_rootseg.nuclei.tuning.sources import read_annotated
 from napari_rootseg.nuclei.tuning.targets import SIGMA, point_targets
 from napari_rootseg.nuclei.tuning.validation import HeldOut
 from napari_rootseg.nuclei.tuning.volumes import TrainingVolume
@@ -36,6 +40,8 @@ from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey, network_inpu
 from napari_rootseg.roots.simulation.growth import younger
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
 from napari_rootseg.roots.tuning.truth import border_band, truth_from
+from napari_rootseg.training.plan import Scores, Validator
+from napari_rootseg.training.sources import Source
 
 NONE, NOWHERE = np.empty((0, 3)), np.zeros((12, 40, 40), bool)
 
@@ -109,6 +115,50 @@ def test_validation_counts_as_false_only_what_is_known_to_be():
     assert HeldOut(scene, 2, 15).tally(found) == (0, 2)
 
 
+def test_changes_that_nobody_asked_for_count_overall():
+    marked, refused, kept, lost, new = ([6.0, 5, x] for x in (3, 11, 19, 27, 35))
+    maps = NOWHERE[None], NOWHERE, NOWHERE, NOWHERE, NOWHERE
+    scene = TrainingVolume(*maps, np.array([marked]), np.array([refused]), np.array([refused, kept, lost]))
+    assert HeldOut(scene).trusting().tally(np.array([marked, kept, new])) == (2, 2)
+    assert HeldOut(scene).trusting().tally(scene.found) == (2, 2)
+
+
+def test_the_threshold_keeps_the_held_out_marks_with_the_fewest_other_changes():
+    levels = np.array(THRESHOLDS)
+    validator = Validator(None, "", 0.05, is_enough=True)
+    scores = Scores(np.where(levels <= 0.5, 1, 0.5), 1 - np.abs(levels - 0.7))
+    assert validator.threshold(scores, levels > 0, 0.3) == 0.5
+    assert validator.threshold(scores, levels < 0.3, 0.3) == 0.25
+    assert validator.threshold(Scores(levels * 0, levels * 0), levels > 0, 0.3) == 0.3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_only_a_kind_apart_is_taken_as_passed_over(seed):
+    rng = np.random.default_rng(seed)
+    is_other = np.arange(60) >= 40
+    features = rng.normal(size=(60, 5)) @ rng.normal(size=(5, 50))
+    scores = np.where(is_other, 0.5, 0.85)
+    is_clicked = np.arange(60) < 24
+    apart = features + 5 * is_other[:, None] * rng.normal(size=50)
+    assert passed_over(apart, scores, is_clicked).tolist() == is_other.tolist()
+    assert not passed_over(apart, scores * 0 + 0.85, is_clicked).any(), "the network is sure of them"
+    assert not passed_over(apart, scores, np.arange(60) < 4).any(), "four clicks may miss them by chance"
+    ranks = features[:, 0].argsort().argsort()
+    assert not passed_over(features, ranks / 60, ranks >= 36).any(), "the user has picked the brightest"
+
+
+def test_corrections_are_learnt_from_with_no_further_step(tmp_path):
+    write_tiff(path := tmp_path / "a.tif", balls([(8, 16, 20), (8, 44, 60)]))
+    analysis = open_analysis(path)
+    analysis.run("nuclei", diameter=8)
+    analysis.remove_nucleus((0, 8, 16, 20))
+    analysis.add_nucleus((0, 8, 44, 20))
+    job = JobFolder.create(tmp_path / "job", lambda _: JobSettings(job="nuclei", data=(Source(image=path),)))
+    marks = read_annotated(job.settings().data[0])[1]
+    np.testing.assert_allclose(marks.artefacts["place"], [(0, 8, 16, 20)], atol=1)
+    np.testing.assert_allclose(marks.nuclei["place"], [(0, 8, 44, 20)], atol=2)
+
+
 def test_truth_of_roots_and_its_border():
     coarse = np.zeros((3, 3, 3), np.uint8)
     coarse[1, 1, 1] = 1
@@ -147,7 +197,9 @@ def test_a_job_gives_a_model_that_knows_its_origin_and_is_never_overwritten(stac
     assert "1 time point" in outcome.sentence
     assert load_model("nuclei").sha256 in model.description.parent
     assert model.description.training_data[0].startswith("cells.tif: points (sha256")
-    assert model.sha256 != load_model("nuclei").sha256
+    assert model.sha256 == load_model("nuclei").sha256, "three steps don't beat it"
+    assert "the old one's weights" in outcome.sentence
+    assert all(path.exists() for path in JobFolder(tmp_path / "a").pictures)
     assert len(detect_nuclei(tissue.stack, diameter=7, model=tmp_path / "a").points) == pytest.approx(
         len(tissue.points), rel=0.2
     )
@@ -169,7 +221,7 @@ def test_a_worse_model_and_too_little_data_are_said_so(stack_file, tmp_path, tis
     (tmp_path / "cells.points.csv").write_text(points_csv(tissue.points[:3], tissue.stack))
     unsure = train_model("nuclei", [stack_file], tmp_path / "b", steps=1, target="sphere", sampling="importance")
     assert (unsure.verdict, unsure.after, unsure.threshold) == (
-        "unknown",
+        "same",
         None,
         load_model("nuclei").description.threshold,
     )

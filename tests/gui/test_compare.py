@@ -3,7 +3,6 @@ import pytest
 from drawn import CONFOCAL, MRI, balls, read_rows, rgba_of, rod
 from napari.qt import QtViewer
 from napari.utils.colormaps.standardize_color import transform_color
-from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from napari_rootseg import write_tracing
@@ -19,7 +18,7 @@ def window(make_napari_viewer, qtbot):
     viewer.window.set_geometry(0, 0, 1300, 900)
     _, dock = viewer.window.add_plugin_dock_widget("napari-rootseg")
     dock.show_tab("Teach")
-    dock.pages["Teach"].setCurrentIndex(1)
+    dock.pages["Teach"].setCurrentWidget(dock.pages["Teach"].compare)
     yield [viewer, dock]
     dock.close()
     qtbot.wait(50)
@@ -69,7 +68,7 @@ def test_each_class_of_a_mask_has_its_colour_at_its_place(window, finish, tmp_pa
     window.clear()
 
 
-def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, qtbot, tmp_path):
+def test_nuclei_are_shown_in_three_views_and_scores_follow_the_marks(window, finish, qtbot, tmp_path):
     viewer, dock = window
     right, false, missed = np.array([(8, 16, 20), (8, 44, 60), (8, 16, 60)])
     viewer.add_image(balls([right, false]).data, name="a", scale=CONFOCAL, translate=OFFSET, units="um")
@@ -80,7 +79,6 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     panel.compare_button.click()
     finish(dock)
     assert "no scores" in panel.summary.text()
-    assert "2 to review" in panel.review.label.text()
     editor = dock.workspace.annotator.editor
     editor.add(new_marks([(0, *right), (0, *missed)], 4))
     dock.workspace.views.show_side_views(True)
@@ -89,13 +87,6 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
     for colour, voxel in zip(SAFE_COLOURS, (right, false, missed), strict=True):
         editor.go_to(np.r_[0, voxel])
         for view, axes in enumerate(([1, 2], [0, 2], [0, 1])):
-            print(
-                "OFF",
-                colour,
-                view,
-                centre_of(colour, dock, view) - (voxel * CONFOCAL + OFFSET)[axes],
-                dock.workspace.results.result().points.round(2).tolist(),
-            )
             assert centre_of(colour, dock, view) == pytest.approx((voxel * CONFOCAL + OFFSET)[axes], abs=0.4)
 
     def counts():
@@ -103,18 +94,8 @@ def test_nuclei_are_shown_in_three_views_and_reviewed_with_keys(window, finish, 
         dock.workspace.views.redraw()
         return [panel.card.scores[name] for name in ("tp", "fp", "fn")]
 
-    def press(key):
-        QTest.keyClick(panel, key)
-        return counts()
-
-    dock.window().activateWindow()
-    qtbot.waitUntil(dock.window().isActiveWindow)
-    assert press(Qt.Key.Key_N) == [1, 1, 1]
-    assert editor.crosshair[1:].tolist() == false.tolist()
-    assert press(Qt.Key.Key_R) == [2, 0, 1]
-    assert press(Qt.Key.Key_F) == [2, 0, 0]
-    assert editor.table.snapshot().artefacts["place"].tolist() == [[0, *missed]]
-    panel.review.undo_button.click()
+    assert counts() == [1, 1, 1]
+    editor.add(new_marks([min(dock.workspace.results.result().points, key=lambda at: abs(at[2] - false[1]))], 4))
     assert counts() == [2, 0, 1]
     panel.tolerance_field.setValue(0.01)
     assert counts()[0] == 1

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFileDialog, 
 from napari_rootseg import read_rsml, root_traits, run_batch, simulate_nuclei, write_tracing
 from napari_rootseg.gui.welcome import welcome
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.nuclei.marks import new_marks
 from napari_rootseg.nuclei.task import NUCLEI
 
 
@@ -56,6 +57,7 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
         click(dock, point[2:] * 0.6)
     assert len(dock.workspace.annotator.editor.table.snapshot().nuclei) == 2
 
+    dock.pages["Teach"].setCurrentWidget(dock.pages["Teach"].fine_tune)
     jobs = dock.pages["Teach"].fine_tune.jobs
     dock.pages["Teach"].fine_tune.options[NUCLEI].steps.value = 4
     press("Teach", dock.pages["Teach"].fine_tune.start_button)
@@ -65,12 +67,12 @@ def test_from_a_time_lapse_to_counts_and_a_figure(window, press, qtbot, finish, 
     assert found.run.model_name != "bundled"
     assert len(found.points) == pytest.approx(len(truth.points), abs=3)
 
-    dock.pages["Teach"].setCurrentIndex(1)
+    dock.pages["Teach"].setCurrentWidget(dock.pages["Teach"].compare)
     compare = dock.pages["Teach"].compare
     press("Teach", compare.compare_button)
     assert (compare.card.scores["tp"], compare.card.scores["fn"]) == (2, 0)
-    press("Teach", compare.review.buttons["N"])
-    press("Teach", compare.review.buttons["R"])
+    unmarked = [point for point in found.points if np.linalg.norm(marked - point, axis=1).min() > 6]
+    dock.workspace.annotator.editor.add(new_marks(unmarked[:1], 3.5))
     qtbot.waitUntil(lambda: compare.card.scores["tp"] == 3)
     press("Teach", compare.compare_button)
 
@@ -106,7 +108,7 @@ def test_from_a_raw_scan_to_traits_and_rsml(window, press, qtbot, finish, tmp_pa
     length = root_traits(dock.workspace.trees.tracing)["total_length_mm"]
     assert length < root_traits(traced)["total_length_mm"]
 
-    dock.pages["Teach"].setCurrentIndex(1)
+    dock.pages["Teach"].setCurrentWidget(dock.pages["Teach"].compare)
     compare = dock.pages["Teach"].compare
     compare.subject_box.setCurrentText("Root tree")
     compare.truth_file = tmp_path / "true.rsml"

@@ -8,6 +8,7 @@ import typer
 from napari_rootseg.cli.comparing import compare
 from napari_rootseg.cli.finding import task_command
 from napari_rootseg.cli.measuring import events, gate, growth, tables, traits
+from napari_rootseg.cli.models import models
 from napari_rootseg.cli.points import points
 from napari_rootseg.cli.stacks import info, simulate_command, view
 from napari_rootseg.cli.train import train_commands
@@ -35,7 +36,7 @@ def make_app() -> typer.Typer:
         app.command(task.name, help=task.description)(task_command(task))
         if task.simulation:
             simulate.command(task.name, help=task.simulation.__doc__)(simulate_command(task, task.simulation))
-    for command in (traits, events, gate, growth, tables, compare, points, info):
+    for command in (traits, events, gate, growth, tables, compare, models, points, info):
         app.command()(command)
     app.add_typer(train_commands(), name="train")
     app.add_typer(simulate, name="simulate")

@@ -11,6 +11,9 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from napari_rootseg.engine.model import Model
+from napari_rootseg.errors import explained
+
 SHARPNESS = 2.0
 """A score's log-odds above the threshold, times this, are the log-odds of its being right."""
 
@@ -54,11 +57,20 @@ class Classifier:
         return covariances(self.scaled(features), self.examples) @ self.weights / SHARPNESS
 
 
+def classifiers_of(model: Model) -> list[Classifier]:
+    with explained(model.name, "its classifier doesn't fit it", "Copy it again.", ValueError, TypeError):
+        return list(map(Classifier.from_arrays, model.classifiers))
+
+
 def covariances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _AMPLITUDE * likeness(first, second)
+
+
+def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     squared = (
         np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second) - 2 * first @ second.T
     )
-    return _AMPLITUDE * np.exp(-np.maximum(squared, 0) / 2)
+    return np.exp(-np.maximum(squared, 0) / 2)
 
 
 def fitted(among: np.ndarray, priors: np.ndarray, is_real: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from napari_rootseg.engine.building import build_network
+from napari_rootseg.engine.classifier import classifiers_of
 from napari_rootseg.engine.devices import Device, is_out_of_memory, open_device
 from napari_rootseg.engine.interpolate import interpolate_at
 from napari_rootseg.engine.lines import LineUNet
@@ -43,6 +44,8 @@ class Engine:
             raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
         self.architecture = model.description.network
         self.extra_inputs = model.description.extra_inputs
+        self.threshold = model.description.threshold
+        self.classifiers = classifiers_of(model)
         self._tile = tile
         trained = build_network(model)
 

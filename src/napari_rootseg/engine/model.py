@@ -8,22 +8,23 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, Field
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from napari_rootseg.engine.architecture import Architecture
 from napari_rootseg.errors import RootsegError, explained
-from napari_rootseg.io.files import replacing, write_text
+from napari_rootseg.io.files import replacing, user_folder, write_bytes, write_text
 from napari_rootseg.io.volume import Triple
 from napari_rootseg.models import bundled_folder
 
 FORMAT_VERSION = 3  # Version 1 had no `line_channels`, and 2 no classifiers.
 _CLASSIFIER = "classifier/"
 DESCRIPTION_FILE = "model.json"
+SUFFIX = ".rootseg"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
 LOWEST_PERCENT = round(100 * LOWEST_THRESHOLD)
 THRESHOLDS = tuple(percent / 100 for percent in range(10, 85, 5))  # Those that training chooses from.
-_REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
+_REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}, a {SUFFIX} file, or a model's name."
 
 
 class Description(BaseModel, frozen=True):
@@ -60,26 +61,38 @@ class Model:
     def save(self, folder: Path) -> None:
         with replacing(folder / WEIGHTS_FILE) as draft:
             draft.write_bytes(self._packed())
-        description = self.description.model_copy(update={"format_version": FORMAT_VERSION})
-        write_text(folder / DESCRIPTION_FILE, description.model_dump_json(indent=2) + "\n")
+        write_text(folder / DESCRIPTION_FILE, self._described() + "\n")
 
-    def _packed(self) -> bytes:
+    def export(self, file: Path) -> None:
+        """Write it as one safetensors file, which has the description in its header."""
+        write_bytes(file, self._packed({DESCRIPTION_FILE: self._described()}))
+
+    def _described(self) -> str:
+        return self.description.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json(indent=2)
+
+    def _packed(self, header: dict[str, str] | None = None) -> bytes:
         taught = {
             f"{_CLASSIFIER}{number}/{name}": array
             for number, arrays in enumerate(self.classifiers)
             for name, array in arrays.items()
         }
-        return safetensors.numpy.save(self.weights | taught)
+        return safetensors.numpy.save(self.weights | taught, header)
 
 
 def load_model(job: str, source: Model | Path | str | None = None) -> Model:
-    """Return the model in the folder `source`, or the bundled one, having checked that it is made for `job`."""
+    """Return the model of a folder, a file or a name, or the bundled one, having checked that it is for `job`."""
     if source is None:
         return replace(_read(bundled_folder(job)), name="bundled")
+    if not isinstance(source, Model) and not Path(source).exists() and (named_folder(job) / source).is_dir():
+        source = named_folder(job) / source
     model = source if isinstance(source, Model) else _read(Path(source))
     if model.description.job != job:
         raise RootsegError(f"{model.name}: this model finds {model.description.job}. Choose a model for {job}.")
     return model
+
+
+def named_folder(job: str) -> Path:
+    return user_folder() / "models" / job
 
 
 def checked_threshold(threshold: float) -> float:
@@ -93,10 +106,14 @@ def _read(folder: Path) -> Model:
     with explained(
         folder, "is not a readable model", _REMEDY, OSError, ValueError, LookupError, TypeError, SafetensorError
     ):
-        fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+        if folder.is_file():
+            with safe_open(folder, "np") as file:
+                fields = json.loads(file.metadata()[DESCRIPTION_FILE])
+        else:
+            fields = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
             raise RootsegError(f"{folder}: a newer release saved this model. Update napari-rootseg to use it.")
-        weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+        weights = safetensors.numpy.load((folder if folder.is_file() else folder / WEIGHTS_FILE).read_bytes())
         classifiers: dict[int, dict[str, np.ndarray]] = {}
         for key in [key for key in weights if key.startswith(_CLASSIFIER)]:
             _, number, name = key.split("/")

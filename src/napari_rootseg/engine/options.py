@@ -11,7 +11,9 @@ _PANEL = "The network"
 class ModelOptions(CheckedOptions, frozen=True):
     panel = _PANEL
 
-    model: Annotated[Path | None, Flag("DIR")] = option(None, "Model", "A model folder. By default, the bundled model.")
+    model: Annotated[Path | None, Flag("MODEL")] = option(
+        None, "Model", "A name, a folder or a file. By default, the bundled model."
+    )
     device: str = option("auto", "Run on", "auto, cpu, cuda, cuda:N or mps.")
 
 

@@ -85,6 +85,10 @@ class JobFolder:
     def output(self) -> Path:
         return self.path / "output.log"
 
+    @property
+    def pictures(self) -> tuple[Path, Path]:
+        return self.path / "before.png", self.path / "after.png"
+
     def lock(self, timeout: float) -> FileLock:
         return FileLock(self.path / ".lock", timeout=timeout)
 
@@ -128,7 +132,7 @@ class JobFolder:
 def _frozen(settings: JobSettings, source: Source, folder: Path, number: int) -> Source:
     """With a copy of the truth in `folder`, the user can go on annotating while the job runs."""
     stack = task_named(settings.job).with_unit(source.stack())
-    return settings.fine_tuning.copy_truth(source, stack, folder / f"{number}-{stack.name}")
+    return settings.fine_tuning.copy_truth(source, stack, folder / f"{number}-{stack.name}", settings.model)
 
 
 def dock_jobs_folder() -> Path:

@@ -73,6 +73,11 @@ class Results(QObject):
     def analysis(self) -> Analysis | None:
         return self._shown.analysis if self._shown else None
 
+    @property
+    def analyses(self) -> list[Analysis]:
+        """Of all open images."""
+        return [found.analysis for found in self._found.values()]
+
     def result(self) -> Any:
         """The result at the threshold that was last asked for."""
         self._apply_edits()
@@ -181,6 +186,8 @@ class Results(QObject):
         self._shown = found
         if found:
             found.analysis.changed.connect(self._show_result)
+            if found.overlay.result is not found.analysis.result:  # A review changes the results of other images too.
+                found.overlay.show(found.analysis.result)
 
     def _forget(self, image: Image) -> None:
         if found := self._found.pop(image, None):

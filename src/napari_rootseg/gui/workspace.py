@@ -35,10 +35,10 @@ from napari_rootseg.tasks import TASKS
 
 
 class Workspace(QObject):
-    """`step_wanted` names the tab that is needed next. `model_applied` sends a task's name and a model's folder."""
+    """`step_wanted` names the tab that is needed next. `model_chosen` sends a task's name and a model's folder."""
 
     step_wanted = Signal(str)
-    model_applied = Signal(str, object)
+    model_chosen = Signal(str, object)
 
     def __init__(self, viewer: napari.Viewer, parent: QWidget) -> None:
         super().__init__(parent)
@@ -74,6 +74,13 @@ class Workspace(QObject):
     def find(self, task: Task[Any]) -> None:
         with reporting(self.work.failed):
             self.results.find(task, self.settings.for_task(task))
+
+    def apply_model(self, task: Task[Any], folder: Path | None) -> None:
+        """Choose it, and run it on any image."""
+        self.model_chosen.emit(task.name, folder)
+        if self.image_panel.layer is not None:
+            self.step_wanted.emit("Find")
+            self.find(task)
 
     def whole_result(self) -> Callable[[Progress], Result]:
         """Return the work that gives the result as it is to be saved, with its tree or its events."""

@@ -9,10 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from napari_rootseg.engine.classifier import Classifier
+from napari_rootseg.engine.classifier import classifiers_of
 from napari_rootseg.engine.model import Model, checked_threshold, load_model
 from napari_rootseg.engine.runner import Preview, Runner, gathered, starting_at
-from napari_rootseg.errors import RootsegError, explained
+from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.volume import MILLIMETRES, SYMBOLS, Shape, Unit, Volume
 from napari_rootseg.memory import require_memory
 from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined
@@ -194,7 +194,6 @@ def described(runner: Runner, found: NucleiDetection, progress: Progress) -> lis
 def _classified(runner: Runner, found: NucleiDetection, progress: Progress) -> NucleiDetection:
     from napari_rootseg.nuclei.detect.describing import classified
 
-    with explained(runner.model.name, "its classifier doesn't fit it", "Copy it again.", ValueError, TypeError):
-        classifiers = list(map(Classifier.from_arrays, runner.model.classifiers))
+    classifiers = classifiers_of(runner.model)
     frames = zip(found.candidates, described(runner, found, progress), strict=True)
     return replace(found, candidates=tuple(classified(*frame, classifiers) for frame in frames), run=runner.record())

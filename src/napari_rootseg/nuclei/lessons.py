@@ -1,78 +1,69 @@
-"""The candidates of one result as a review sees them, and what its corrections say about them."""
+"""The nuclei of one result as a review sees them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import logit
 
+from napari_rootseg.engine.pool import Point, Pool, Sight
 from napari_rootseg.engine.runner import Runner
 from napari_rootseg.io.corrections import Correction
+from napari_rootseg.io.volume import MILLIMETRES
 from napari_rootseg.nuclei.corrections import kinds
-from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.finding import described
 from napari_rootseg.nuclei.result import NucleiDetection
 from napari_rootseg.progress import Progress
 
 
-@dataclass(frozen=True, eq=False)
-class CandidatePool:
-    """Every array has a row for each candidate of `found`, whatever its score. `features` is None if there is none."""
-
-    found: NucleiDetection
-    features: np.ndarray | None
-
-    @classmethod
-    def of(cls, found: NucleiDetection, runner: Runner, progress: Progress) -> Self:
+class NucleiPool(Pool):
+    def __init__(self, found: NucleiDetection, runner: Runner, progress: Progress) -> None:
+        self._found = found
+        self._given = frames = found.candidates
         parts = [part for part in described(runner, found, progress) if part is not None]
-        return cls(found, np.vstack(parts) if parts else None)
-
-    @cached_property
-    def points(self) -> np.ndarray:
-        frames = enumerate(self.found.candidates)
-        return np.vstack([np.insert(frame.all_centres(), 0, t, axis=1) for t, frame in frames])
-
-    @cached_property
-    def log_odds(self) -> np.ndarray:
-        return logit(np.concatenate([frame.scores for frame in self.found.candidates]).clip(1e-4, 1 - 1e-4))
-
-    @cached_property
-    def is_distinct(self) -> np.ndarray:
-        """Whether an answer about it would concern no better candidate, and change the count."""
-        is_distinct = np.concatenate([frame.in_tissue & ~frame.is_second_peak for frame in self.found.candidates])
-        is_distinct[self._tree.query_pairs(self.found.radius, output_type="ndarray")[:, 1]] = False
-        return is_distinct
+        self.features = np.vstack(parts) if parts else None
+        self.points = np.vstack([np.insert(frame.all_centres(), 0, t, axis=1) for t, frame in enumerate(frames)])
+        self.log_odds = logit(np.concatenate([frame.scores for frame in frames]).clip(1e-4, 1 - 1e-4))
+        self._apart = np.r_[10 * found.radius, found.source.spacing]  # To lengths, with time points far apart.
+        self.is_distinct = np.concatenate([frame.in_tissue & ~frame.is_second_peak for frame in frames])
+        pairs = KDTree(self.points * self._apart).query_pairs(found.radius, output_type="ndarray")
+        self.is_distinct[pairs[:, 1]] = False
+        self._distinct_tree = KDTree(self.points[self.is_distinct] * self._apart)
 
     def verdicts(self, corrections: tuple[Correction, ...]) -> dict[int, bool]:
-        """Return whether each row that was corrected is a nucleus."""
         told = [each for each in corrections if each.kind in (*kinds.ADDITIONS, kinds.REMOVE)]
         rows = np.flatnonzero(self.is_distinct)
         points = np.reshape([each.points[0] for each in told], (-1, 4))
         distances, nearest = self._distinct_tree.query(points * self._apart)
-        verdicts = zip(nearest.tolist(), distances <= self.found.radius, told, strict=True)
+        verdicts = zip(nearest.tolist(), distances <= self._found.radius, told, strict=True)
         return {int(rows[at]): each.kind != kinds.REMOVE for at, is_near, each in verdicts if is_near}
 
-    def correction(self, point: Sequence[float], is_real: bool) -> Correction:
-        kind = kinds.OUTLINE if is_real else kinds.REMOVE
-        return kinds.correction_at(kind, np.array(point), self.found.radius, self.found.source)
+    def correction(self, row: int, is_right: bool) -> Correction:
+        kind = kinds.OUTLINE if is_right else kinds.REMOVE
+        return kinds.correction_at(kind, self.points[row], self._found.radius, self._found.source)
 
-    def rescored(self, shifts: np.ndarray) -> tuple[Candidates, ...]:
-        frames = self.found.candidates
+    def rescored(self, result: NucleiDetection, shifts: np.ndarray) -> NucleiDetection:
+        frames = self._found.candidates
         parts = np.split(shifts, np.cumsum([len(frame.scores) for frame in frames])[:-1])
-        return tuple(frame.shifted(part) for frame, part in zip(frames, parts, strict=True))
+        self._given = tuple(frame.shifted(part) for frame, part in zip(frames, parts, strict=True))
+        return replace(result, candidates=self._given)
 
-    @property
-    def _apart(self) -> np.ndarray:
-        """Takes voxels to lengths, with the time points far from each other."""
-        return np.r_[10 * self.found.radius, self.found.source.spacing]
+    def is_of(self, result: object) -> bool:
+        return isinstance(result, NucleiDetection) and result.candidates is self._given
 
-    @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points * self._apart)
+    def count(self, result: NucleiDetection) -> int:
+        return sum(result.counts)
 
-    @cached_property
-    def _distinct_tree(self) -> KDTree:
-        return KDTree(self.points[self.is_distinct] * self._apart)
+    def sight(self, result: NucleiDetection, row: int) -> Sight:
+        return sight_of(result, tuple(self.points[row]))
+
+    @staticmethod
+    def facts(results: Sequence[NucleiDetection]) -> dict[str, float | str]:
+        unit = results[0].source.unit
+        diameter = np.median([2 * each.radius * MILLIMETRES[each.source.unit] for each in results]) / MILLIMETRES[unit]
+        return {"diameter": float(f"{diameter:.6g}"), "unit": unit}
+
+
+def sight_of(result: NucleiDetection, point: Point, size: tuple[float, ...] | None = None) -> Sight:
+    return Sight(result.source, point, result.radius, size, result.frames[int(point[0])].centres(result.threshold))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from napari_rootseg.engine.model import load_model, model_content
 from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
+from napari_rootseg.engine.runner import Runner
 from napari_rootseg.io.companions import latest_companion
 from napari_rootseg.io.fingerprints import content_of, file_content
 from napari_rootseg.io.layout import Layout
@@ -29,6 +30,7 @@ from napari_rootseg.training.sources import Kind, Source
 
 if TYPE_CHECKING:
     from napari_rootseg.engine.engine import Engine
+    from napari_rootseg.engine.pool import Pool
     from napari_rootseg.reporting.scorecards import Rules, Scorecard
     from napari_rootseg.training.plan import TrainingPlan
 
@@ -56,7 +58,7 @@ class NucleiTuning(FineTuning):
     options = NucleiOptions
     kinds = (Kind.POINTS,)
 
-    def copy_truth(self, source: Source, stack: Stack, stem: Path) -> Source:
+    def copy_truth(self, source: Source, stack: Stack, stem: Path, model: Path | None) -> Source:
         from napari_rootseg.nuclei.tuning.sources import copy_truth
 
         return copy_truth(source, stack, stem)
@@ -70,6 +72,7 @@ class NucleiTuning(FineTuning):
 
 class NucleiTask(Task[NucleiSettings]):
     name = "nuclei"
+    noun = "nucleus"
     description = (
         "Find the centres and outlines of nuclei at each time point, and measure them, and link them into events."
     )
@@ -150,6 +153,11 @@ class NucleiTask(Task[NucleiSettings]):
         from napari_rootseg.nuclei.scorecard import compare_files
 
         return compare_files(found, truth, image, rules)
+
+    def pool(self, result: Any, runner: Runner, progress: Progress) -> "Pool":
+        from napari_rootseg.nuclei.lessons import NucleiPool
+
+        return NucleiPool(result, runner, progress)
 
     def simulate(self, seed: int, **options: Any) -> Writers:
         from napari_rootseg.nuclei.simulation.files import simulated_files

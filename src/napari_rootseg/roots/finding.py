@@ -10,6 +10,7 @@ from napari_rootseg.io.lazy import blank
 from napari_rootseg.io.sparse import SparseMap
 from napari_rootseg.io.volume import Volume, triple
 from napari_rootseg.progress import Progress, silent
+from napari_rootseg.roots.branches import Lesson
 from napari_rootseg.roots.masking import agreeing_map, with_mask_radii
 from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.tracer.evidence import Evidence
@@ -39,6 +40,8 @@ class Finding:
         The trees at the lowest threshold, as traced with `settings`. Without those, they have not been traced.
     percent
         The map that agrees with them at every threshold.
+    lessons
+        What reviews have taught. The candidates have these in their confidence.
     """
 
     grid: Volume
@@ -48,6 +51,7 @@ class Finding:
     percent: SparseMap
     candidates: Tracing = field(default_factory=Tracing)
     settings: TraceSettings | None = None
+    lessons: tuple[Lesson, ...] = ()
 
     @classmethod
     def of(cls, scan: Volume, answer: SparseMap, evidence: Evidence | None, pot: Pot) -> Self:
@@ -69,10 +73,20 @@ class Finding:
         )
         if self.evidence:
             candidates = with_mask_radii(candidates, self.answer, grid)
-        percent = agreeing_map(self.answer, candidates, grid)
-        points = self._points(percent)
-        counts = outside_boxes(points, settings.exclude) & (options.keep_tube | self.pot.holds(points))
+        for lesson in self.lessons:
+            candidates = lesson.applied(candidates)
+        traced = self._with_candidates(candidates, settings)
         progress(1)
+        return traced
+
+    def taught(self, lesson: Lesson) -> Self:
+        taught = self._with_candidates(lesson.applied(self.candidates), self.settings or TraceSettings())
+        return replace(taught, lessons=(*self.lessons, lesson), settings=self.settings)
+
+    def _with_candidates(self, candidates: Tracing, settings: TraceSettings) -> Self:
+        percent = agreeing_map(self.answer, candidates, self.grid)
+        points = self._points(percent)
+        counts = outside_boxes(points, settings.exclude) & (settings.options.keep_tube | self.pot.holds(points))
         return replace(self, percent=percent.where(counts), candidates=candidates, settings=settings)
 
     def _points(self, percent: SparseMap) -> np.ndarray:

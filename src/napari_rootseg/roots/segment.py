@@ -2,6 +2,8 @@
 
 import functools
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +11,19 @@ import numpy as np
 from scipy.special import expit, logit
 
 from napari_rootseg.engine.architecture import Architecture
+from napari_rootseg.engine.classifier import Classifier, classifiers_of
 from napari_rootseg.engine.model import LOWEST_PERCENT, LOWEST_THRESHOLD, Model, checked_threshold, load_model
 from napari_rootseg.engine.runner import Preview, Runner, gathered, starting_at
 from napari_rootseg.engine.sparse import SparseOutput
 from napari_rootseg.engine.tiling import Block, blocks_of
 from napari_rootseg.errors import RootsegError
-from napari_rootseg.io.lazy import Box, box_start, within
+from napari_rootseg.io.lazy import Box, box_start, whole_box, within
 from napari_rootseg.io.sparse import SparseMap
-from napari_rootseg.io.volume import Shape, Volume, as_shape
+from napari_rootseg.io.volume import Shape, Triple, Volume, as_shape
 from napari_rootseg.memory import require_memory
 from napari_rootseg.progress import Progress, nth, portion, silent
 from napari_rootseg.roots.axes import LOWEST_LOGIT, axis_evidence
+from napari_rootseg.roots.branches import Branches
 from napari_rootseg.roots.cells import CELL
 from napari_rootseg.roots.finding import Finding, TraceSettings
 from napari_rootseg.roots.grid import Grid, most_voxels
@@ -28,6 +32,7 @@ from napari_rootseg.roots.pot import Pot
 from napari_rootseg.roots.quality import Quality
 from napari_rootseg.roots.result import RootSegmentation
 from napari_rootseg.roots.tracer.shaping import at_threshold
+from napari_rootseg.roots.tree.tracing import Tracing
 
 if TYPE_CHECKING:
     from napari_rootseg.engine.engine import Engine
@@ -83,6 +88,9 @@ def segment_with(
     threshold = checked_threshold(description.threshold if threshold is None else threshold)
     most = math.inf if description.extra_inputs else _BLOCK_VOXELS
     check_size(scan, most)
+    classifiers = classifiers_of(runner.model)
+    classifying = portion(progress, 0.6, 1)
+    progress = portion(progress, 0, 0.6) if classifiers else progress
     times = starting_at(first, scan.frame_count)
     nothing = Finding.of(scan, SparseMap.joined(as_shape(np.multiply(scan.shape, 2)), []), None, Pot.everything(scan))
 
@@ -97,7 +105,52 @@ def segment_with(
         outcomes = enumerate(
             _segment_in_blocks(runner, scan, t, nth(progress, index, len(times))) for index, t in enumerate(times)
         )
-    return gathered(outcomes, len(times), result, preview)
+    found = gathered(outcomes, len(times), result, preview)
+    return _classified(runner, found, classifying) if classifiers else found
+
+
+def described(runner: Runner, found: RootSegmentation, progress: Progress) -> list[np.ndarray | None]:
+    """Return for each time point the features of its branches, or None if it has none."""
+    check_size(found.source)
+    frames = [(t, each.candidates) for t, each in enumerate(found.findings)]
+    return runner.all(_describe, found.source, frames, progress)
+
+
+def _describe(scan: Volume, engine: "Engine", item: tuple[int, Tracing], progress: Progress) -> np.ndarray | None:
+    t, candidates = item
+    if not len(candidates.points):
+        return None
+    survey = Survey.of(scan, frame := scan.view(t))
+    image = network_input(scan, t, frame, survey, engine.extra_inputs)
+    return _features(candidates, image, survey.grid, engine, progress)
+
+
+def _features(candidates: Tracing, image: np.ndarray, grid: Grid, engine: "Engine", progress: Progress) -> np.ndarray:
+    shape = image.shape[1:]
+    coords = ((candidates.points - grid.origin) @ np.linalg.inv(grid.steps)).clip(0, np.subtract(shape, 1))
+    return Branches(candidates).features(engine.describe(image, coords, progress, whole_box(shape)))
+
+
+def _taught(finding: Finding, features: np.ndarray | None, classifiers: Sequence[Classifier]) -> Finding:
+    if features is not None:
+        for classifier in classifiers:
+            finding = finding.taught(Branches(finding.candidates).lesson(classifier.shifts(features)))
+    return finding
+
+
+def _classified(runner: Runner, found: RootSegmentation, progress: Progress) -> RootSegmentation:
+    frames = zip(found.findings, described(runner, found, progress), strict=True)
+    findings = tuple(_taught(*frame, classifiers_of(runner.model)) for frame in frames)
+    return replace(found, findings=findings, run=runner.record())
+
+
+def found_on_grid(image: np.ndarray, spacing: Triple, engine: "Engine") -> Finding:
+    """Search an `image` that is the network's input already."""
+    grid = Grid.as_it_is(image.shape[1:], spacing)
+    finding = finding_from(predicted(engine, image), grid, Pot.everything(grid.scan), engine.architecture)
+    if not (engine.classifiers and len(finding.candidates.points)):
+        return finding
+    return _taught(finding, _features(finding.candidates, image, grid, engine, silent), engine.classifiers)
 
 
 def predicted(engine: "Engine", image: np.ndarray, progress: Progress = silent, box: Box | None = None) -> SparseOutput:

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 from napari_rootseg.engine.model import load_model, model_content
 from napari_rootseg.engine.options import NetworkOptions
 from napari_rootseg.engine.result import Result
+from napari_rootseg.engine.runner import Runner
 from napari_rootseg.io.companions import latest_companion
 from napari_rootseg.io.corrections import read_corrections
 from napari_rootseg.io.fingerprints import file_content, file_states
@@ -32,6 +33,7 @@ from napari_rootseg.training.sources import Kind, Source
 
 if TYPE_CHECKING:
     from napari_rootseg.engine.engine import Engine
+    from napari_rootseg.engine.pool import Pool
     from napari_rootseg.reporting.scorecards import Rules, Scorecard
     from napari_rootseg.training.plan import TrainingPlan
 
@@ -71,10 +73,10 @@ class RootTuning(FineTuning):
     options = RootOptions
     kinds = (Kind.TRACING, Kind.MASK, Kind.SCRIBBLES, Kind.SOIL)
 
-    def copy_truth(self, source: Source, stack: Stack, stem: Path) -> Source:
+    def copy_truth(self, source: Source, stack: Stack, stem: Path, model: Path | None) -> Source:
         from napari_rootseg.roots.tuning.sources import copy_truth
 
-        return copy_truth(source, stack, stem)
+        return copy_truth(source, stack, stem, model)
 
     def plan(self, data: Sequence[Source], options: Any, engine: "Engine", check: Callable[[], None]) -> "TrainingPlan":
         from napari_rootseg.roots.tuning.plan import root_plan
@@ -106,6 +108,7 @@ class _TreeTask[Settings: MaskSettings](Task[Settings]):
 
 class RootsTask(_TreeTask[RootSettings]):
     name = "roots"
+    noun = "root"
     description = "Segment the roots in MRI scans at twice the resolution, trace them and measure them."
     settings = RootSettings
     simulation = ScanFiles
@@ -167,6 +170,11 @@ class RootsTask(_TreeTask[RootSettings]):
         from napari_rootseg.roots.loading import load_segmentation
 
         return load_segmentation(folder, record, volume)
+
+    def pool(self, result: Any, runner: Runner, progress: Progress) -> "Pool":
+        from napari_rootseg.roots.lessons import BranchPool
+
+        return BranchPool(result, runner, progress)
 
     def simulate(self, seed: int, **options: Any) -> Writers:
         from napari_rootseg.roots.simulation.files import simulated_files

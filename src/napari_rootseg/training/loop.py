@@ -1,5 +1,7 @@
 """The training loop."""
 
+import copy
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,10 +13,14 @@ from torch import Tensor, nn
 
 from napari_rootseg.engine.network import Network
 from napari_rootseg.io.volume import Shape
+from napari_rootseg.random_fields import Pool
 from napari_rootseg.training.batches import THIN_CROP, Batches, Examples
 
 Loss = Callable[..., Tensor]
 """Takes the network's output for a batch, and then each of its targets."""
+
+_Batch = tuple[list[Tensor], Any]  # With the parent's output.
+_KEPT_BATCHES = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class TrainingSettings:
     """`muon` trains the convolutions with that optimiser, which learns more from each step of a long run.
 
     `bfloat16` computes in that type, which is quicker where the processor has it. `workers` processes draw examples.
+    Each batch serves about so many `uses`, among the last few, which saves making others.
     """
 
     crop_depth: int
@@ -32,6 +39,7 @@ class TrainingSettings:
     muon: bool = False
     bfloat16: bool = False
     workers: int = 0
+    uses: int = 1
 
     @property
     def crop(self) -> Shape:
@@ -39,19 +47,30 @@ class TrainingSettings:
 
 
 class Trainer:
-    """Trains `network` in place, on the device that holds it. BatchNorm learns until `norm_fraction` is done."""
+    """Trains `network` in place, on the device that holds it. BatchNorm learns until `norm_fraction` is done.
+
+    An `anchor` holds it, wherever the targets are unknown, to what it says at the start.
+    """
 
     def __init__(
-        self, network: Network, examples: Examples, loss: Loss, settings: TrainingSettings, norm_fraction: float = 0.5
+        self,
+        network: Network,
+        examples: Examples,
+        loss: Loss,
+        settings: TrainingSettings,
+        norm_fraction: float = 0.5,
+        anchor: Loss | None = None,
     ) -> None:
         self.network = network.channels_last()
+        self._anchor = anchor
+        self._parent = copy.deepcopy(self.network).eval().requires_grad_(False) if anchor else None
         self.step_count = 0
         self._examples = examples
         self._loss = loss
         self._settings = settings
         self._norm_fraction = norm_fraction
         self._device = next(network.parameters()).device
-        self._batches: Iterator[list[Tensor]] | None = None
+        self._batches: Iterator[_Batch] | None = None
         convolutions = [each.weight for each in network.modules() if isinstance(each, nn.Conv3d)]
         # Muon takes matrices. These share their memory with the kernels.
         self._matrices = {kernel: _as_matrix(kernel.data) for kernel in convolutions} if settings.muon else {}
@@ -72,13 +91,17 @@ class Trainer:
                 # A few unlike crops give noisy statistics, so the rest trains with those that inference will use.
                 norm.momentum = max(0.01, 1 / (self.step_count + 1))
                 norm.train(done < self._norm_fraction)
-        images, *targets = self._next_batch()
+        self._batches = self._batches or self._drawn()
+        (images, *targets), earlier = next(self._batches)
         # Denormal numbers slow some processors badly. Left on, this makes scipy's k-d tree crash.
         torch.set_flush_denormal(True)
         try:
             # In bfloat16, oneDNN gives wrong gradients for a map of two slices, to which a thin crop is pooled.
             with torch.autocast(self._device.type, torch.bfloat16, settings.bfloat16 and images.shape[2] > THIN_CROP):
-                value = self._loss(network.for_loss(images), *targets)
+                output = network.for_loss(images)
+                value = self._loss(output, *targets)
+                if self._anchor:
+                    value = value + self._anchor(output, earlier, *targets)
             network.zero_grad()
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -113,13 +136,20 @@ class Trainer:
         self.step_count = int(state["step_count"])
         self._batches = None
 
-    def _next_batch(self) -> list[Tensor]:
+    def _drawn(self) -> Iterator[_Batch]:
         settings = self._settings
-        if self._batches is None:
-            # A run that goes on from a checkpoint must not see its first examples again.
-            batches = Batches(self._examples, settings.crop, settings.batch_size, (settings.seed, self.step_count))
-            self._batches = batches.drawn_by(settings.workers, self._device)
-        return [part.to(self._device, non_blocking=True) for part in next(self._batches)]
+        # A run that goes on from a checkpoint must not see its first examples again.
+        seed = settings.seed, self.step_count
+        batches = Batches(self._examples, settings.crop, settings.batch_size, seed)
+        fresh = map(self._prepared, batches.drawn_by(settings.workers, self._device))
+        if settings.uses == 1:
+            return fresh
+        pool = Pool(lambda _: next(fresh), _KEPT_BATCHES, settings.uses)
+        return map(pool.draw, itertools.repeat(np.random.default_rng(seed)))
+
+    def _prepared(self, batch: list[Tensor]) -> _Batch:
+        batch = [part.to(self._device, non_blocking=True) for part in batch]
+        return batch, self._parent.for_loss(batch[0]) if self._parent else None
 
 
 def _as_matrix(kernel: Any) -> Tensor:

@@ -9,15 +9,15 @@ from napari_rootseg.engine.classifier import Classifier
 from napari_rootseg.engine.engine import Engine
 from napari_rootseg.engine.runner import Runner
 from napari_rootseg.engine.tiling import Block
-from napari_rootseg.io.lazy import box_start, holds, within
+from napari_rootseg.io.lazy import box_start, holds, whole_box, within
 from napari_rootseg.io.resample import convert_points
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.inputs import compress
 from napari_rootseg.nuclei.detect.network import Survey, block_image, surveyed_blocks
 from napari_rootseg.nuclei.detect.upright import upright, upright_order
-from napari_rootseg.nuclei.grid import grid_shape
-from napari_rootseg.progress import Progress, portion
+from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
+from napari_rootseg.progress import Progress, portion, silent
 
 _EMPHASIS = 8  # The size counts as so many of the network's hundreds of features.
 
@@ -46,8 +46,7 @@ def features_of(
             if block.t == t
         ]
         seen = np.vstack([part for _, part in parts])[np.argsort(np.concatenate([own for own, _ in parts]))]
-        sizes = np.log(frames[t].moments[:, :1] * np.prod(volume.spacing) / diameter**3)
-        features[t] = np.hstack([seen, np.repeat(sizes, _EMPHASIS, 1)], dtype=np.float32)
+        features[t] = _with_sizes(seen, frames[t], np.divide(volume.spacing, diameter))
     return features
 
 
@@ -55,6 +54,25 @@ def classified(frame: Candidates, features: np.ndarray | None, classifiers: Sequ
     if features is None:
         return frame
     return frame.shifted(np.sum([each.shifts(features) for each in classifiers], axis=0))
+
+
+def features_on_grid(image: np.ndarray, found: Candidates, engine: Engine) -> np.ndarray | None:
+    """`image` is from `to_grid`, and `found` are its candidates."""
+    if not len(found.scores):
+        return None
+    seen = engine.describe(compress(image.copy()), found.all_centres(), silent, whole_box(found.shape))
+    return _with_sizes(seen, found, np.array(VOXEL_SIZE))
+
+
+def classified_on_grid(image: np.ndarray, found: Candidates, engine: Engine) -> Candidates:
+    if not engine.classifiers:
+        return found
+    return classified(found, features_on_grid(image, found, engine), engine.classifiers)
+
+
+def _with_sizes(seen: np.ndarray, frame: Candidates, voxel: np.ndarray) -> np.ndarray:
+    sizes = np.log(frame.moments[:, :1] * voxel.prod())
+    return np.hstack([seen, np.repeat(sizes, _EMPHASIS, 1)], dtype=np.float32)
 
 
 def _describe(

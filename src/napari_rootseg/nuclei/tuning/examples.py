@@ -29,7 +29,9 @@ class PointExamples:
         foregrounds = [_spots(volume.nuclei, volume.inside.shape) for volume in volumes]
         # In a complete region, all that the starting model takes for a nucleus is as good as marked.
         marked = [
-            _spots(volume.marks, volume.inside.shape) | (volume.complete & (volume.inside > 0.5)) for volume in volumes
+            _spots(np.vstack([volume.marks, *volume.implied]), volume.inside.shape)
+            | (volume.complete & (volume.inside > 0.5))
+            for volume in volumes
         ]
         self._sampler = CropSampler(foregrounds, marked, CROP, options)
 
@@ -49,7 +51,7 @@ class PointExamples:
         *channels, inside, log_size, complete, dark = interpolate_at(maps, coords - low).T.reshape(-1, *shape) * seen
         nuclei, artefacts = (
             (marks - middle) @ np.linalg.inv(warp).T + np.array(shape) // 2
-            for marks in (volume.nuclei, volume.artefacts)
+            for marks in map(np.vstack, zip((volume.nuclei, volume.artefacts), volume.implied, strict=True))
         )
         targets = point_targets(nuclei, artefacts, inside, complete > 0.5, dark > 0.5, self._options.target)
         targets[MAP_COUNT:] *= weight * seen

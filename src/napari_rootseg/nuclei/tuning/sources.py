@@ -10,6 +10,7 @@ from napari_rootseg.nuclei.annotations.loading import load, with_saved_geometry
 from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.annotations.saved import contents, read_saved
 from napari_rootseg.nuclei.marks import Annotations, is_outside
+from napari_rootseg.nuclei.tuning.corrected import with_corrections
 from napari_rootseg.training.sources import Kind, Source
 
 
@@ -18,9 +19,10 @@ def copy_truth(source: Source, stack: Stack, stem: Path) -> Source:
     if loaded.problems:
         raise RootsegError(loaded.problems[0])
     stack = with_saved_geometry(stack, loaded)
-    return source.with_truth(
-        Kind.POINTS, write_points(loaded.saved.annotations, stack, Files(stem.parent, stem.name)), stack
-    )
+    annotations = loaded.saved.annotations
+    if source.truth is None and stack.layout.is_complete:
+        annotations = with_corrections(annotations, stack, stack.volume(source.channel))
+    return source.with_truth(Kind.POINTS, write_points(annotations, stack, Files(stem.parent, stem.name)), stack)
 
 
 def read_annotated(source: Source) -> tuple[Volume, Annotations]:
@@ -33,7 +35,8 @@ def write_points(annotations: Annotations, stack: Stack, files: Files) -> Path:
     stack.layout.check_complete(stack.source)
     if not len(annotations.marks) and not annotations.regions:
         raise RootsegError(
-            f"{stack.source}: it has no annotations. Mark some nuclei, or put {stack.name}.points.csv beside it."
+            f"{stack.source}: it has no annotations. "
+            f"Mark or correct some nuclei, or put {stack.name}.points.csv beside it."
         )
     outside = is_outside(annotations.marks["place"], stack.layout.tzyx).sum()
     if outside or any(region.t >= stack.layout.size("T") for region in annotations.regions):

@@ -1,25 +1,33 @@
 """One annotated time point on the network's grid, cut down to where the annotations are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from napari_rootseg.engine.engine import Engine
 from napari_rootseg.io.resample import convert_points
 from napari_rootseg.io.volume import Volume
+from napari_rootseg.nuclei.detect.candidates import Candidates
+from napari_rootseg.nuclei.detect.describing import classified_on_grid
 from napari_rootseg.nuclei.detect.inputs import compress
-from napari_rootseg.nuclei.detect.network import to_grid
+from napari_rootseg.nuclei.detect.network import candidates_on_grid, to_grid
 from napari_rootseg.nuclei.detect.upright import upright, upright_order
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.nuclei.targets import INSIDE, LOG_SIZE
 
+SAME_NUCLEUS = 0.5  # Diameters.
 _MAPS = ("image", "inside", "log_size", "complete", "dark")
 _MARGIN = 3  # Diameters of context around the annotations.
 _DARK = 0.3  # Of the brightness of the dimmer marked nuclei.
+
+
+def _no_places() -> np.ndarray:
+    return np.empty((0, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +36,7 @@ class TrainingVolume:
 
     `inside` and `log_size` are the starting model's maps; they give the outlines and the sizes that points lack.
     `complete` is where every nucleus is marked, and `dark` where there is too little light for one.
+    `found` are the starting model's nuclei, and `implied` the nuclei and artefacts that only its classifiers tell.
     """
 
     image: np.ndarray
@@ -37,10 +46,15 @@ class TrainingVolume:
     dark: np.ndarray
     nuclei: np.ndarray
     artefacts: np.ndarray
+    found: np.ndarray = field(default_factory=_no_places)
+    implied: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (_no_places(), _no_places()))
 
     @property
     def marks(self) -> np.ndarray:
         return np.vstack([self.nuclei, self.artefacts])
+
+    def searched(self, engine: Engine) -> Candidates:
+        return classified_on_grid(self.image, candidates_on_grid(self.image.copy(), engine), engine)
 
     def up_to(self, axis: int, stop: int) -> "TrainingVolume":
         """Marks beyond the cut stay, because their nuclei may reach across it."""
@@ -79,4 +93,16 @@ def make_volume(volume: Volume, t: int, annotations: Annotations, diameter: floa
         light = ndimage.uniform_filter(image[-1], 3)
         dim_nucleus = np.percentile(ndimage.map_coordinates(light, nuclei.T, order=0, mode="nearest"), 10)
         dark = (light < _DARK * dim_nucleus) & (inside < 0.1)
-    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, coords[marks["artefact"]])
+    artefacts = coords[marks["artefact"]]
+    candidates = candidates_on_grid(image.copy(), engine)
+    plain, found = (
+        each.centres(engine.threshold) for each in (candidates, classified_on_grid(image, candidates, engine))
+    )
+    # Training changes the features that a classifier reads, so its verdicts must go into the network.
+    implied = found[~is_near(found, np.vstack([plain, coords]))], plain[~is_near(plain, np.vstack([found, coords]))]
+    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, artefacts, found, implied)
+
+
+def is_near(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each of the `points` is about the same nucleus as one of the `others`."""
+    return KDTree(others * VOXEL_SIZE).query(points * VOXEL_SIZE)[0] < SAME_NUCLEUS

@@ -39,6 +39,24 @@ def root_loss_for(options: Options) -> Loss:
     return functools.partial(root_loss, options=options)
 
 
+def anchor_loss(
+    output: Cells | Tensor, parent: Cells | Tensor, _truth: Tensor, cells: Tensor, _weight: Tensor
+) -> Tensor:
+    """Where nothing is marked, the `parent`'s mask and axes are the targets."""
+    unknown = (cells[..., wanted.IS_KNOWN] == 0).float()
+    masks = (
+        each.network.head(each.features) if isinstance(each, Cells) else _by_cell(each) for each in (output, parent)
+    )
+    total = _MASK_WEIGHT * _held(*masks).sum(-1)
+    if isinstance(output, Cells) and isinstance(parent, Cells):
+        total = total + _held(output.line_logits(), parent.line_logits())
+    return _SCALE * (unknown * total).mean()
+
+
+def _held(logits: Tensor, earlier: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits.float(), earlier.float().sigmoid(), reduction="none")
+
+
 def _dense_mask(output: Cells | Tensor, truth: Tensor) -> Tensor:
     logits = output.network.unfold(output.network.head(output.features)) if isinstance(output, Cells) else output
     return logits[:, 0][tuple(map(slice, truth.shape))]

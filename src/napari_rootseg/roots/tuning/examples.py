@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from napari_rootseg.engine.engine import Engine
 from napari_rootseg.io.volume import Shape, Triple, Volume
 from napari_rootseg.random_fields import Turn, chance, log_uniform
+from napari_rootseg.roots.finding import Finding
 from napari_rootseg.roots.inputs import Survey, network_input
 from napari_rootseg.roots.normalise import noise_units
+from napari_rootseg.roots.segment import found_on_grid
 from napari_rootseg.roots.training.examples import RootExample, RootExamples
 from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN, painted_targets
 from napari_rootseg.roots.tuning.options import RootOptions
@@ -38,6 +41,9 @@ class TrainingVolume:
         survey = Survey.of(scan, frame)
         image = network_input(scan, t, frame, survey, extra_inputs, later)
         return cls(image, survey.grid.from_scan(truth), survey.grid.spacing)
+
+    def searched(self, engine: Engine) -> Finding:
+        return found_on_grid(np.ascontiguousarray(self.image[: engine.architecture.in_channels]), self.spacing, engine)
 
     def cut(self, box: tuple[slice, ...]) -> "TrainingVolume":
         fine = tuple(slice(2 * side.start, 2 * side.stop) for side in box)

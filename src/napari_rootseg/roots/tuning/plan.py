@@ -1,27 +1,28 @@
 """From annotated scans and root-free soil to a training plan."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from napari_rootseg.engine.architecture import ZHAO
 from napari_rootseg.engine.engine import Engine
-from napari_rootseg.engine.model import THRESHOLDS
-from napari_rootseg.io.lazy import whole_box
+from napari_rootseg.io.lazy import blank, whole_box
 from napari_rootseg.io.volume import Volume
+from napari_rootseg.reporting.picture import Picture
 from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey
-from napari_rootseg.roots.pot import Pot
-from napari_rootseg.roots.scores import tolerant_counts
-from napari_rootseg.roots.segment import check_size, finding_from, predicted
+from napari_rootseg.roots.normalise import noise_units
+from napari_rootseg.roots.segment import check_size
 from napari_rootseg.roots.training.examples import RootExamples
-from napari_rootseg.roots.training.loss import root_loss_for
-from napari_rootseg.roots.training.targets import ROOT, SOIL, UNKNOWN
+from napari_rootseg.roots.training.loss import anchor_loss, root_loss_for
+from napari_rootseg.roots.training.targets import ROOT, UNKNOWN
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, TrainingVolume
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.sources import LabelledScan
-from napari_rootseg.scoring import f1_score
+from napari_rootseg.roots.tuning.validation import ENOUGH_ROOT_VOXELS, validator
 from napari_rootseg.training.holdout import (
     HELD_OUT_FRACTION,
     AnnotatedFrame,
@@ -31,15 +32,16 @@ from napari_rootseg.training.holdout import (
 )
 from napari_rootseg.training.loop import TrainingSettings
 from napari_rootseg.training.options import Start
-from napari_rootseg.training.plan import TrainingPlan, Validator
+from napari_rootseg.training.plan import TrainingPlan
 from napari_rootseg.training.sampling import crop_sums
 
-_ENOUGH_ROOT_VOXELS = 500
 _LARGEST_CHECKED = (64, 128, 128)
 _SIMULATED_CHECKS = 24
+_GENERAL_CHECKS = 4
 _SIMULATED_SHAPE = (24, 56, 56)
 _SIMULATED_SPACING = (1.0, 0.27, 0.27)
-_NOISE = 0.005
+_MOST_SOILS = 4
+_AROUND_ROOTS = (3, 7, 7)
 
 
 def root_plan(
@@ -66,30 +68,49 @@ def root_plan(
         volume = TrainingVolume.of(labelled.scan, part.t, (labelled.truths or ())[part.t], extra_inputs)
         return volume, volume.image.size
 
-    set_aside, where = held_out_frames(parts, _ENOUGH_ROOT_VOXELS)
+    set_aside, where = held_out_frames(parts, ENOUGH_ROOT_VOXELS)
     volumes, held_out, remarks = within_budget(parts, set_aside, volume_of, options)
     soils = [_on_grid(each.scan, t) for each in root_free for t in range(each.scan.frame_count)]
+    shown = _fullest_window(volumes[0] if volumes else _unlabelled(root_free[0].scan, extra_inputs))
     if volumes and not held_out and len(coords := np.argwhere(volumes[0].marked())) > 1:
         # A score needs roots, however far the strokes on the soil reach.
         coords = roots if len(roots := np.argwhere(volumes[0].coarse(ROOT))) > 1 else coords
         volumes[0], rest = _split(volumes[0], *cut_between(coords, volumes[0].spacing))
         held_out = [rest]
-    if not volumes:
+    held_out = list(map(_fullest_window, held_out))
+    if volumes:
+        # Virtual roots in the user's own soil teach what strokes on roots can't: what is no root there.
+        soils += [_soil_of(_fullest_window(volume), engine) for volume in volumes[:_MOST_SOILS]]
+        is_whole = bool(held_out) and all((volume.truth != UNKNOWN).all() for volume in held_out)
+        spare = [_soil_of(volume, engine) for volume in held_out] or soils
+        virtual = [] if is_whole else _virtual(spare, extra_inputs, _SIMULATED_CHECKS // 2)
+    else:
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
-        virtual = RootExamples(_SIMULATED_SHAPE, spare, extra_inputs=extra_inputs)
-        rng = np.random.default_rng(1000)
-        crops = (virtual(rng, _SIMULATED_SHAPE) for _ in range(_SIMULATED_CHECKS))
-        held_out = [TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING) for crop in crops]
+        virtual = _virtual(spare, extra_inputs, _SIMULATED_CHECKS)
 
     return TrainingPlan(
         ScanExamples(volumes, soils, options, extra_inputs),
         root_loss_for(options),
-        TrainingSettings(*CROP[:2], batch_size=4),
+        TrainingSettings(*CROP[:2], batch_size=4, uses=3),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
-        _validator([_fullest_window(volume) for volume in held_out], where, is_simulated=not volumes),
+        validator(held_out, virtual, where),
+        anchor_loss,
+        validator([], _virtual([], extra_inputs, _GENERAL_CHECKS), "virtual soil"),
+        functools.partial(_picture, shown),
         extra_inputs,
         remarks=remarks,
     )
+
+
+def _virtual(soils: list[np.ndarray], extra_inputs: Sequence[str], count: int) -> list[TrainingVolume]:
+    examples = RootExamples(_SIMULATED_SHAPE, soils, extra_inputs=extra_inputs)
+    rng = np.random.default_rng(1000)
+    crops = (examples(rng, _SIMULATED_SHAPE) for _ in range(count))
+    return [TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING) for crop in crops]
+
+
+def _unlabelled(scan: Volume, extra_inputs: Sequence[str]) -> TrainingVolume:
+    return TrainingVolume.of(scan, 0, np.zeros(np.multiply(scan.shape, 2), np.uint8), extra_inputs, scan)
 
 
 def _on_grid(scan: Volume, t: int) -> np.ndarray:
@@ -121,18 +142,26 @@ def _fullest_window(volume: TrainingVolume) -> TrainingVolume:
     return volume.cut(tuple(map(slice, start, start + _LARGEST_CHECKED)))
 
 
-def _validator(held_out: Sequence[TrainingVolume], where: str, is_simulated: bool) -> Validator:
-    def score(engine: Engine) -> np.ndarray:
-        counts = np.zeros((4, len(THRESHOLDS)))
-        for volume in held_out:
-            image = np.ascontiguousarray(volume.image[: engine.architecture.in_channels])
-            grid = Grid.as_it_is(image.shape[1:], volume.spacing)
-            finding = finding_from(predicted(engine, image), grid, Pot.everything(grid.scan), engine.architecture)
-            percent = np.asarray(finding.percent.lazy()[whole_box(volume.truth.shape)])
-            counts += tolerant_counts(percent, volume.truth == ROOT, THRESHOLDS, known=volume.truth != UNKNOWN)
-        return f1_score(*counts)
+def _percent(volume: TrainingVolume, engine: Engine) -> np.ndarray:
+    return np.asarray(volume.searched(engine).percent.lazy()[whole_box(volume.truth.shape)])
 
-    voxels = sum(int(np.count_nonzero(volume.truth == ROOT)) for volume in held_out)
-    what = "virtual roots" if is_simulated else f"{voxels:,} root voxels"
-    sees_false = any((volume.truth == SOIL).any() for volume in held_out)
-    return Validator(score, f"{what} in {where}", _NOISE, voxels >= _ENOUGH_ROOT_VOXELS, sees_false)
+
+def _soil_of(volume: TrainingVolume, parent: Engine) -> np.ndarray:
+    """Return a scan's soil, with other soil in place of all roots that are marked or found."""
+    is_root = (volume.truth == ROOT) | (_percent(volume, parent) >= 100 * parent.threshold)
+    is_root = ndimage.maximum_filter(replace(volume, truth=ROOT * is_root).coarse(ROOT), _AROUND_ROOTS)
+    soil = np.where(is_root, np.nan, noise_units(volume.image[0]))
+    for axis in (0, 1, 2):
+        soil = np.where(np.isnan(soil), np.roll(soil, soil.shape[axis] // 3, axis), soil)
+    soil = np.nan_to_num(soil)
+    return soil - np.percentile(soil, 0.5)
+
+
+def _picture(volume: TrainingVolume, engine: Engine, name: str) -> Picture:
+    scan = replace(Grid.as_it_is(volume.image.shape[1:], volume.spacing).scan, name=name)
+    padding = np.c_[np.zeros(3, int), np.subtract(scan.shape, volume.image.shape[1:])]
+    picture = Picture(replace(scan, data=np.pad(volume.image[0], padding)), 0)
+    voxels = np.argwhere(_percent(volume, engine) >= 100 * engine.threshold)
+    picture.tint(scan.covered_by(blank(np.multiply(scan.shape, 2).tolist())), voxels)
+    picture.notes.append(f"{len(voxels) * np.prod(volume.spacing) / 8:,.0f} cubic mm of root in this part")
+    return picture

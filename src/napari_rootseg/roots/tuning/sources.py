@@ -36,10 +36,10 @@ class LabelledScan:
     truths: Sequence[np.ndarray] | None
 
 
-def copy_truth(source: Source, stack: Stack, stem: Path) -> Source:
+def copy_truth(source: Source, stack: Stack, stem: Path, model: Path | None) -> Source:
     if source.kind is Kind.SOIL:
         return source.with_truth(Kind.SOIL, None, stack)
-    if tracing := _corrected_tree(source, stack):
+    if tracing := _corrected_tree(source, stack, model):
         write_tracing(copy := stem.with_name(stem.name + SUFFIXES[Kind.TRACING]), tracing)
         return source.with_truth(Kind.TRACING, copy, stack)
     kind, original = _truth_of(source, stack)
@@ -48,7 +48,7 @@ def copy_truth(source: Source, stack: Stack, stem: Path) -> Source:
     return source.with_truth(kind, copy, stack)
 
 
-def _corrected_tree(source: Source, stack: Stack) -> Tracing | None:
+def _corrected_tree(source: Source, stack: Stack, model: Path | None) -> Tracing | None:
     """The tree that the user has corrected, unless there is another truth to learn from."""
     if source.truth or source.kind not in (None, Kind.TRACING):
         return None
@@ -59,7 +59,7 @@ def _corrected_tree(source: Source, stack: Stack) -> Tracing | None:
     own_tracing = own_file.load()
     if any(path.exists() and path.absolute() != own_file.path for path in _beside(source, stack).values()):
         return None
-    return corrected(own_tracing or segment_roots(scan).tree, corrections, scan)
+    return corrected(own_tracing or segment_roots(scan, model=model).tree, corrections, scan)
 
 
 def _beside(source: Source, stack: Stack) -> dict[Kind, Path]:

@@ -23,7 +23,7 @@ from napari_rootseg.gui.widgets.fields import (
 from napari_rootseg.gui.workspace import Workspace
 from napari_rootseg.nuclei.detect.options import DetectOptions
 from napari_rootseg.task import Task
-from napari_rootseg.tasks import TASKS, task_named
+from napari_rootseg.tasks import TASKS
 
 _DEVICES = [("Automatic", "auto"), ("CPU", "cpu"), ("NVIDIA GPU", "cuda"), ("Apple GPU", "mps")]
 
@@ -63,17 +63,15 @@ class FindTab(QWidget):
         self.diameter_field.textChanged.connect(self._take_diameter)
         workspace.hear(self.batch)
         workspace.results.changed.connect(self._show_task)
-        workspace.model_applied.connect(self._apply_model)
+        workspace.model_chosen.connect(self._choose_model)
         self._show_task()
 
     def _take_diameter(self, text: str) -> None:
         self._workspace.settings.diameter = text
 
-    def _apply_model(self, task: str, folder: Path) -> None:
+    def _choose_model(self, task: str, folder: Path | None) -> None:
         self.models[task].value = folder
         self.advanced.expand(animate=False)
-        self._workspace.step_wanted.emit("Find")
-        self._workspace.find(task_named(task))
 
     def _show_task(self) -> None:
         """The other task's settings would only be in the way."""

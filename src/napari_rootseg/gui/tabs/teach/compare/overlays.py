@@ -54,10 +54,6 @@ class ComparisonOverlay:
 
 
 class PointsOverlay(ComparisonOverlay):
-    """`attention` is the (t, z, y, x) of the nucleus under review, whose ring is bold."""
-
-    attention: np.ndarray | None = None
-
     def show(self, comparison: PointComparison, radius: float, palette: Palette) -> Scorecard:
         (found, true), self._radius, self._spacing = comparison.classes, radius, np.array(comparison.layout.spacing)
         has_truth = len(comparison.true) or comparison.truth.regions
@@ -74,14 +70,13 @@ class PointsOverlay(ComparisonOverlay):
         super().draw()
         for spheres in self._drawings:
             cut = Cut.of(spheres.viewer, self._image)
-            if self._drawn.get(spheres) != (
-                state := (cut, None if self.attention is None else self.attention.tolist())
-            ):
-                self._drawn[spheres], radii = state, np.full(len(self._coords), self._radius)
+            if self._drawn.get(spheres) != cut:
+                self._drawn[spheres] = cut
+                radii = np.full(len(self._coords), self._radius)
                 seen = (self._coords[:, 0] == cut.t) & cut.sees(self._coords[:, cut.normal], radii, self._spacing)
                 coords = self._coords[seen]
                 classes = self._classes[seen]
-                widths = np.where((coords == self.attention).all(1), 4, 2)
+                widths = np.full(len(coords), 2)
                 spheres.draw(cut, coords, radii[seen], self._spacing, self._colours[classes], widths, _SYMBOLS[classes])
 
     def _new_drawing(self, viewer: Any) -> Spheres:

@@ -22,7 +22,6 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.gui.overlays import is_result
 from napari_rootseg.gui.tabs.teach.compare.comparer import Comparer, Scored, Tolerance, truth_reader
 from napari_rootseg.gui.tabs.teach.compare.overlays import NAME
-from napari_rootseg.gui.tabs.teach.compare.review import ReviewBox
 from napari_rootseg.gui.tabs.teach.compare.scores_view import ScoresView
 from napari_rootseg.gui.threshold import ThresholdSlider
 from napari_rootseg.gui.widgets.fields import TextLabel, reporting, row
@@ -83,7 +82,6 @@ class ComparePanel(QWidget):
             "The papers' green, blue and red", toolTip="Our own colours suit colour-blind eyes too."
         )
         self.summary = TextLabel()
-        self.review = ReviewBox(workspace.annotator)
         self.scores = ScoresView()
         self.keep_button = QPushButton("Keep", toolTip="To set these scores beside another model's, or another file's.")
         self.export_button = QPushButton(
@@ -133,9 +131,6 @@ class ComparePanel(QWidget):
             return
         self.summary.setText(_sentence(card, comparer))
         self.scores.show_cards(card, self.kept)
-        self.review.setVisible(comparer.points is not None and comparer.truth is None)
-        if comparer.points:
-            self.review.show_errors(comparer.points)
         self._revision = self._annotations_state()
         self._workspace.views.redraw_soon()
 
@@ -160,7 +155,6 @@ class ComparePanel(QWidget):
         self.comparer = Comparer(self._workspace, self.subject, read[0])
         self.said.emit(read[1])
         self.compare_button.setChecked(True)
-        self.review.start_over()
         self._body.show()
         self.refresh()
 
@@ -177,7 +171,6 @@ class ComparePanel(QWidget):
                 layer.visible = False
                 self._hidden.add(layer)
         if self.comparer:
-            comparer.overlay.attention = self.review.current["place"][0] if len(self.review.current) else None
             comparer.overlay.draw()
 
     def _annotations_state(self) -> Any:
@@ -226,7 +219,7 @@ class ComparePanel(QWidget):
         body.addRow("Tolerance", self.tolerance_field)
         body.addRow("", row(self.rule_box, self.steps_field))
         body.addRow("Threshold", self.threshold)
-        for part in (self.review, self.scores, self.colours_box, row(self.keep_button, self.export_button)):
+        for part in (self.scores, self.colours_box, row(self.keep_button, self.export_button)):
             body.addRow(part)
         layout = QVBoxLayout(self)
         layout.addLayout(form)
@@ -251,8 +244,6 @@ class ComparePanel(QWidget):
             signal.connect(self._refresh_soon)
         workspace.results.changed.connect(self._on_result)
         workspace.views.changed.connect(self._draw)
-        self.review.moved.connect(workspace.views.redraw_soon)
-        self.review.failed.connect(self.failed)
 
     def _refresh_soon(self, *_: Any) -> None:
         self._soon.start()

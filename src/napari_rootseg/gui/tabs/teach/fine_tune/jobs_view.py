@@ -3,8 +3,9 @@
 import subprocess
 from typing import Any
 
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QGroupBox, QPushButton, QVBoxLayout
+from qtpy.QtCore import Qt, QTimer, Signal
+from qtpy.QtGui import QPixmap
+from qtpy.QtWidgets import QDialog, QGroupBox, QLabel, QPushButton, QVBoxLayout
 
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.fine_tuning.folder import JobFolder, Status, dock_jobs
@@ -13,6 +14,7 @@ from napari_rootseg.gui.widgets.plots import Plot
 from napari_rootseg.reporting.plots import COLOURS
 
 _POLL_MILLISECONDS = 1000
+_PICTURE_HEIGHT = 0.8  # Of the screen.
 _APPLY_LABELS = {"better": "Apply", "same": "Apply", "unknown": "Try it", "worse": "Apply anyway"}
 
 
@@ -34,11 +36,14 @@ class JobsView(QGroupBox):
         self.stop_button.setToolTip("Save a checkpoint, and stop.")
         self.resume_button.setToolTip("Go on from the last checkpoint.")
         self.apply_button.setToolTip("Use this model from now on, and run it on the chosen image.")
+        self.pictures_button = QPushButton("Before and after…", toolTip="What each model finds in your own image.")
         layout = QVBoxLayout(self)
         layout.addWidget(self.job_box)
         layout.addWidget(self.status)
         layout.addLayout(row(self.stop_button, self.resume_button, self.apply_button))
+        layout.addWidget(self.pictures_button)
         layout.addWidget(self.plot)
+        self.pictures_button.clicked.connect(self.show_pictures)
         self.job_box.activated.connect(self.refresh)
         self.stop_button.clicked.connect(self._stop)
         self.resume_button.clicked.connect(lambda: self.launch(self.job))
@@ -81,7 +86,19 @@ class JobsView(QGroupBox):
         set_available(self.resume_button, not is_running and not status.outcome, "This job has not been stopped.")
         set_available(self.apply_button, status.outcome is not None, "This job has not finished.")
         self.apply_button.setText(_APPLY_LABELS[status.outcome.verdict if status.outcome else "same"])
+        self.pictures_button.setVisible(status.outcome is not None and self.job.pictures[1].exists())
         self._draw(status)
+
+    def show_pictures(self) -> QDialog:
+        dialog = QDialog(self, windowTitle="Before and after")
+        height = round(_PICTURE_HEIGHT * self.screen().availableSize().height())
+        pictures = (QPixmap(str(path)) for path in self.job.pictures)
+        smooth = Qt.TransformationMode.SmoothTransformation
+        labels = (QLabel(pixmap=each.scaledToHeight(min(height, each.height()), smooth)) for each in pictures)
+        dialog.setLayout(row(*labels))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.show()
+        return dialog
 
     def _poll(self) -> None:
         if self.parentWidget().isVisible() and not self.job_box.view().isVisible():

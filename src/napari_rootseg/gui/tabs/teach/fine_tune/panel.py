@@ -9,6 +9,8 @@ from napari.layers import Labels
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
 
+from napari_rootseg.engine.library import add_model, named_models
+from napari_rootseg.engine.model import load_model
 from napari_rootseg.engine.options import ModelOptions
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.fine_tuning.folder import SETTINGS_FILE, JobFolder, dock_jobs_folder
@@ -26,10 +28,11 @@ from napari_rootseg.io.files import safe_name, unused_path
 from napari_rootseg.nuclei.task import NUCLEI
 from napari_rootseg.roots.task import ROOTS
 from napari_rootseg.task import Task
+from napari_rootseg.tasks import task_named
 from napari_rootseg.training.sources import Kind, Source
 
 KINDS = {
-    "Nuclei: my points": Kind.POINTS,
+    "Nuclei: my marks and corrections": Kind.POINTS,
     "Roots: scribbles": Kind.SCRIBBLES,
     "Roots: a whole mask": Kind.MASK,
     "Roots: a tracing": Kind.TRACING,
@@ -97,7 +100,10 @@ class TrainPanel(QWidget):
 
     def _apply(self, trained: JobFolder) -> None:
         with reporting(self.failed):
-            self._workspace.model_applied.emit(trained.settings().job, trained.path)
+            task = task_named(trained.settings().job)
+            content = load_model(task.name, trained.path).sha256
+            same = (each for each in named_models(task.name) if load_model(task.name, each).sha256 == content)
+            self._workspace.apply_model(task, next(same, None) or add_model(task.name, trained.path))
 
     def start(self) -> None:
         def launch(job: JobFolder) -> None:

@@ -11,6 +11,7 @@ from napari_rootseg.io.volume import Volume
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.annotations.locations import Files
 from napari_rootseg.nuclei.marks import Annotations
+from napari_rootseg.nuclei.tuning.corrected import with_corrections
 from napari_rootseg.nuclei.tuning.sources import write_points
 from napari_rootseg.roots.tree.export import write_tracing
 from napari_rootseg.roots.tree.tracing import Tracing
@@ -33,7 +34,7 @@ class Shown:
         stem = safe_name(self.stack.name)
         truth = None
         if isinstance(self.truth, Annotations):
-            truth = write_points(self.truth, self.stack, Files(folder, stem))
+            truth = write_points(with_corrections(self.truth, self.stack, volume), self.stack, Files(folder, stem))
         elif isinstance(self.truth, Volume):
             labels = self.truth.data if self.kind is Kind.SCRIBBLES else self.truth.data != 0
             write_tiff(
