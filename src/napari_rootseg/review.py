@@ -129,7 +129,7 @@ class Review:
         """Return the parent, with the size, the threshold and what has been learnt."""
         results = [analysis.result for analysis in self.analyses]
         parent = self._parent
-        facts = self._pools[0].facts(results) | {"answers": self.lesson_count}
+        facts = parent.description.training_settings | self._pools[0].facts(results) | {"answers": self.lesson_count}
         description = {
             "threshold": results[0].threshold,
             "parent": f"{parent.name} (sha256 {self._parent_hash})",

@@ -44,6 +44,7 @@ class Engine:
             raise RootsegError(f"The tile size {tile} must be three whole numbers above 0 (z, y, x).")
         self.architecture = model.description.network
         self.extra_inputs = model.description.extra_inputs
+        self.facts = model.description.training_settings
         self.threshold = model.description.threshold
         self.classifiers = classifiers_of(model)
         self._tile = tile

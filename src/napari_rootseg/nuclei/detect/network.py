@@ -15,7 +15,7 @@ from napari_rootseg.nuclei.detect.blocks import BlockDetections, joined, judged
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.decode import Maps, to_fixed_point
 from napari_rootseg.nuclei.detect.inputs import Scaling, compress, is_local, scaling_for
-from napari_rootseg.nuclei.detect.noise import Noise
+from napari_rootseg.nuclei.detect.noise import GRAINY, Noise
 from napari_rootseg.nuclei.detect.options import DetectOptions, Method
 from napari_rootseg.nuclei.detect.splitting import mean_in, part_of, split
 from napari_rootseg.nuclei.detect.upright import upright
@@ -38,7 +38,7 @@ def survey(volume: Volume, engine: Engine, t: int, _progress: Progress, diameter
     volume = upright(volume)
     frame = volume.view(t)
     grid = grid_shape(volume.shape, volume.spacing, diameter)
-    return Survey(scaling_for(engine.architecture).of(frame, grid), Noise.of(frame))
+    return Survey(scaling_for(engine.architecture).of(frame, grid), _noise(frame, engine))
 
 
 def surveyed_blocks(
@@ -82,7 +82,7 @@ def find_in_block(
         part = replace(part_of(labels, mean_in(labels, inside), voxel, channels), tissue=maps.tissue())
     else:
         part = maps.part(channels)
-    return judged(part, frame, voxel, known.noise if known else Noise.of(frame))
+    return judged(part, frame, voxel, known.noise if known else _noise(frame, engine))
 
 
 def to_grid(frame: Any, grid: Shape, engine: Engine) -> np.ndarray:
@@ -95,7 +95,10 @@ def find_candidates(frame: np.ndarray, spacing: Triple, diameter: float, engine:
     shape = as_shape(frame.shape)
     grid = grid_shape(shape, spacing, diameter)
     part = judged(
-        _whole_part(to_grid(frame, grid, engine), shape, engine), frame, np.divide(spacing, diameter), Noise.of(frame)
+        _whole_part(to_grid(frame, grid, engine), shape, engine),
+        frame,
+        np.divide(spacing, diameter),
+        _noise(frame, engine),
     )
     return joined([part], shape, grid, 0)
 
@@ -104,6 +107,11 @@ def candidates_on_grid(image: np.ndarray, engine: Engine) -> Candidates:
     """Search an `image` from `to_grid`, which is overwritten."""
     grid = as_shape(image.shape[1:])
     return joined([_whole_part(image, grid, engine)], grid, grid, 0)
+
+
+def _noise(frame: Any, engine: Engine) -> Noise | None:
+    noise = Noise.of(frame)
+    return None if noise and not noise.is_white and engine.facts.get(GRAINY) else noise
 
 
 def _whole_part(image: np.ndarray, shape: Shape, engine: Engine) -> BlockDetections:

@@ -11,6 +11,9 @@ from napari_rootseg.io.lazy import middle_of
 from napari_rootseg.nuclei.detect.blemishes import Blemishes
 from napari_rootseg.random_fields import offsets_near
 
+GRAINY = "grainy"
+"""A model with this fact was taught nuclei in stacks that look like filtered noise, as hollow ones do."""
+
 _CORRELATED = 4  # In standard errors.
 _BEYOND_FILTERS, _FAR_LIKENESS = 8, 0.08  # Pixels, and the correlation that a filter and chance may leave there.
 _BODY = 0.4  # Half of the side of a box in a nucleus, in diameters.

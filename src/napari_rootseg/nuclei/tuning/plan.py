@@ -13,6 +13,8 @@ from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.volume import MILLIMETRES, Unit, Volume, triple
 from napari_rootseg.nuclei.detect.diameter.estimate import estimate_diameter
 from napari_rootseg.nuclei.detect.inputs import scaling_for
+from napari_rootseg.nuclei.detect.noise import GRAINY, Noise
+from napari_rootseg.nuclei.detect.upright import upright
 from napari_rootseg.nuclei.finding import check_size
 from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.marks import Annotations, Region, new_marks
@@ -33,6 +35,7 @@ from napari_rootseg.training.options import Start
 from napari_rootseg.training.plan import TrainingPlan
 
 _FEWEST_TO_CUT = 8  # With fewer marks in a single volume, training needs them all.
+_MOST_SURVEYED = 5
 _PASSED_OVER = "{} finds of a kind that you never clicked were taken as false. If they are nuclei, mark some."
 
 
@@ -67,6 +70,8 @@ def nuclei_plan(
         axis, cut = cut_between(fullest.marks, VOXEL_SIZE)
         held_out, volumes[volumes.index(fullest)] = [HeldOut(fullest, axis, cut - 0.5)], fullest.up_to(axis, cut)
     unit = data[0][0].unit
+    noises = (Noise.of(upright(data[part.file][0]).view(part.t)) for part in parts[:_MOST_SURVEYED])
+    is_grainy = any(noise and not noise.is_white for noise in noises)
     paper = replace(KHAN, in_channels=engine.architecture.in_channels, out_channels=MAP_COUNT)
     return TrainingPlan(
         PointExamples(volumes, options, scaling_for(engine.architecture)),
@@ -77,7 +82,7 @@ def nuclei_plan(
         anchor_loss,
         validator([HeldOut(_virtual(sample, engine)) for sample in (Sample.ROOT, Sample.CROWDED)], "virtual tissue"),
         functools.partial(_picture, fullest, diameter_mm / MILLIMETRES[unit], unit),
-        facts={"diameter": float(f"{diameter_mm / MILLIMETRES[unit]:.6g}"), "unit": unit},
+        facts={"diameter": float(f"{diameter_mm / MILLIMETRES[unit]:.6g}"), "unit": unit, GRAINY: is_grainy},
         remarks=remarks,
     )
 

@@ -13,7 +13,11 @@ _SLOW = (3, 13, 13)  # What changes over more voxels than these is shading, not 
 
 
 def in_noise_units(soil: np.ndarray) -> np.ndarray:
-    return soil / max(float((soil - ndimage.uniform_filter(soil, _SLOW)).std()), 1e-6)
+    return soil / soil_noise(soil)
+
+
+def soil_noise(soil: np.ndarray) -> float:
+    return max(float((soil - ndimage.uniform_filter(soil, _SLOW)).std()), 1e-6)
 
 
 def synthetic_soil(rng: Generator, shape: Shape, anisotropy: float) -> np.ndarray:

@@ -34,10 +34,11 @@ class RootExamples:
         real_soils: Sequence[np.ndarray] = (),
         airs: Sequence[np.ndarray] = (),
         extra_inputs: Sequence[str] = (),
+        contrast: float | None = None,
     ) -> None:
         self._crops = Crops(largest, extra_inputs)
         self._extra_inputs = extra_inputs
-        self._imaging = Imaging(self._crops.box, real_soils, airs)
+        self._imaging = Imaging(self._crops.box, real_soils, airs, contrast)
 
     def __call__(self, rng: Generator, shape: Shape) -> RootExample:
         crop = self._crops(rng, shape)

@@ -20,9 +20,15 @@ _POOL_SIZE, _USES = 60, 60
 
 
 class Imaging:
-    """`real_soils` and `airs` are scans without roots. Fields are made in the shape `box`, and crops cut from them."""
+    """`real_soils` and `airs` are scans without roots. Fields are made in the shape `box`, and crops cut from them.
 
-    def __init__(self, box: Shape, real_soils: Sequence[np.ndarray], airs: Sequence[np.ndarray]) -> None:
+    With a `contrast`, most roots have about that one.
+    """
+
+    def __init__(
+        self, box: Shape, real_soils: Sequence[np.ndarray], airs: Sequence[np.ndarray], contrast: float | None = None
+    ) -> None:
+        self._contrasts = (0.7 * contrast, 1.5 * contrast) if contrast else (4, 14)
         self._box = box
         self._real_soils = [soils.in_noise_units(scan) for scan in real_soils]
         # The edge of a tube may reach into a scan of air.
@@ -37,7 +43,7 @@ class Imaging:
             phantom = fraction.copy() if chance(rng, 0.5) else (fraction > 0.1).astype(np.float32)
             return normalise(phantom, 0, log_uniform(rng, 0.005, 0.02))
         shape = as_shape(fraction.shape)
-        contrast = log_uniform(rng, 4, 14) if chance(rng, 0.86) else log_uniform(rng, 13, 200)
+        contrast = log_uniform(rng, *self._contrasts) if chance(rng, 0.86) else log_uniform(rng, 13, 200)
         soil = self._soil(rng, shape)
         plain = soil.copy()
         _add_clutter(rng, soil, crop.anisotropy, contrast)
@@ -128,7 +134,7 @@ def _cut(rng: Generator, pool: Pool[np.ndarray], shape: Shape) -> np.ndarray:
 
 def _add_clutter(rng: Generator, soil: np.ndarray, anisotropy: float, contrast: float) -> None:
     if chance(rng, 0.35):
-        soils.scatter_specks(rng, soil, anisotropy, log_uniform(rng, 4, 1.6 * min(contrast, 40)))
+        soils.scatter_specks(rng, soil, anisotropy, log_uniform(rng, 4, 1.6 * np.clip(contrast, 4, 40)))
     if chance(rng, 0.05):
         soils.add_pockets(rng, soil, anisotropy, contrast * rng.uniform(0.25, 1))
 
@@ -152,7 +158,7 @@ def _stored(rng: Generator, scans: np.ndarray, contrast: float) -> np.ndarray:
     if chance(rng, 0.09):
         scans = np.maximum(scans, level + rng.uniform(-1.5, 1.1) * float(scans[1].std()))
     if chance(rng, 0.11):
-        scans = np.minimum(scans, level + log_uniform(rng, 2.5, 1.1 * contrast))
+        scans = np.minimum(scans, level + log_uniform(rng, 2.5, 1.1 * max(contrast, 4)))
     if chance(rng, 0.1):
         step = log_uniform(rng, 0.2, 2)
         scans = (scans / step + rng.random()).round() * step

@@ -70,10 +70,11 @@ class ScanExamples:
         options: RootOptions,
         extra_inputs: Sequence[str],
         crop: Shape = CROP,
+        contrast: float | None = None,
     ) -> None:
         self._volumes = volumes
         self._options = options
-        self._simulated = RootExamples(crop, soils, extra_inputs=extra_inputs)
+        self._simulated = RootExamples(crop, soils, extra_inputs=extra_inputs, contrast=contrast)
         self._simulated_fraction = max(options.simulated_share, len(soils) / (len(soils) + len(volumes)))
         self._sampler = CropSampler(
             [each.coarse(ROOT) for each in volumes], [each.marked() for each in volumes], crop, options

@@ -16,6 +16,7 @@ from napari_rootseg.roots.grid import Grid
 from napari_rootseg.roots.inputs import AXIS, DEPTH, LATER, Survey
 from napari_rootseg.roots.normalise import noise_units
 from napari_rootseg.roots.segment import check_size
+from napari_rootseg.roots.simulation.soils import soil_noise
 from napari_rootseg.roots.training.examples import RootExamples
 from napari_rootseg.roots.training.loss import anchor_loss, root_loss_for
 from napari_rootseg.roots.training.targets import ROOT, UNKNOWN
@@ -41,6 +42,7 @@ _GENERAL_CHECKS = 4
 _SIMULATED_SHAPE = (24, 56, 56)
 _SIMULATED_SPACING = (1.0, 0.27, 0.27)
 _MOST_SOILS = 4
+_USUAL_CONTRAST, _CONTRASTS = 8, (2, 30)
 _AROUND_ROOTS = (3, 7, 7)
 
 
@@ -77,19 +79,22 @@ def root_plan(
         coords = roots if len(roots := np.argwhere(volumes[0].coarse(ROOT))) > 1 else coords
         volumes[0], rest = _split(volumes[0], *cut_between(coords, volumes[0].spacing))
         held_out = [rest]
+    contrast = None
     held_out = list(map(_fullest_window, held_out))
     if volumes:
         # Virtual roots in the user's own soil teach what strokes on roots can't: what is no root there.
-        soils += [_soil_of(_fullest_window(volume), engine) for volume in volumes[:_MOST_SOILS]]
+        own, contrasts = zip(*(_soil_of(_fullest_window(each), engine) for each in volumes[:_MOST_SOILS]), strict=True)
+        soils += own
+        contrast = float(np.median(contrasts))
         is_whole = bool(held_out) and all((volume.truth != UNKNOWN).all() for volume in held_out)
-        spare = [_soil_of(volume, engine) for volume in held_out] or soils
-        virtual = [] if is_whole else _virtual(spare, extra_inputs, _SIMULATED_CHECKS // 2)
+        spare = [_soil_of(volume, engine)[0] for volume in held_out] or soils
+        virtual = [] if is_whole else _virtual(spare, extra_inputs, _SIMULATED_CHECKS // 2, contrast)
     else:
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
         virtual = _virtual(spare, extra_inputs, _SIMULATED_CHECKS)
 
     return TrainingPlan(
-        ScanExamples(volumes, soils, options, extra_inputs),
+        ScanExamples(volumes, soils, options, extra_inputs, contrast=contrast),
         root_loss_for(options),
         TrainingSettings(*CROP[:2], batch_size=4, uses=3),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
@@ -102,8 +107,10 @@ def root_plan(
     )
 
 
-def _virtual(soils: list[np.ndarray], extra_inputs: Sequence[str], count: int) -> list[TrainingVolume]:
-    examples = RootExamples(_SIMULATED_SHAPE, soils, extra_inputs=extra_inputs)
+def _virtual(
+    soils: list[np.ndarray], extra_inputs: Sequence[str], count: int, contrast: float | None = None
+) -> list[TrainingVolume]:
+    examples = RootExamples(_SIMULATED_SHAPE, soils, extra_inputs=extra_inputs, contrast=contrast)
     rng = np.random.default_rng(1000)
     crops = (examples(rng, _SIMULATED_SHAPE) for _ in range(count))
     return [TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING) for crop in crops]
@@ -146,15 +153,18 @@ def _percent(volume: TrainingVolume, engine: Engine) -> np.ndarray:
     return np.asarray(volume.searched(engine).percent.lazy()[whole_box(volume.truth.shape)])
 
 
-def _soil_of(volume: TrainingVolume, parent: Engine) -> np.ndarray:
-    """Return a scan's soil, with other soil in place of all roots that are marked or found."""
+def _soil_of(volume: TrainingVolume, parent: Engine) -> tuple[np.ndarray, float]:
+    """Return a scan's soil, with other soil in place of all roots that are marked or found, and their contrast."""
     is_root = (volume.truth == ROOT) | (_percent(volume, parent) >= 100 * parent.threshold)
-    is_root = ndimage.maximum_filter(replace(volume, truth=ROOT * is_root).coarse(ROOT), _AROUND_ROOTS)
-    soil = np.where(is_root, np.nan, noise_units(volume.image[0]))
+    is_root = replace(volume, truth=ROOT * is_root).coarse(ROOT)
+    scan = noise_units(volume.image[0])
+    soil = np.where(ndimage.maximum_filter(is_root, _AROUND_ROOTS), np.nan, scan)
     for axis in (0, 1, 2):
         soil = np.where(np.isnan(soil), np.roll(soil, soil.shape[axis] // 3, axis), soil)
     soil = np.nan_to_num(soil)
-    return soil - np.percentile(soil, 0.5)
+    # Only the brighter voxels of roots are wholly root.
+    height = np.percentile(scan[is_root], 85) if is_root.any() else _USUAL_CONTRAST
+    return soil - np.percentile(soil, 0.5), float(np.clip(height / soil_noise(soil), *_CONTRASTS))
 
 
 def _picture(volume: TrainingVolume, engine: Engine, name: str) -> Picture:
