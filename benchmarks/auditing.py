@@ -40,10 +40,9 @@ if __name__ == "__main__":
     parser.add_argument("--audits", type=int, default=1000)
     options = parser.parse_args()
     sets = teaching_sets(options.data, options.design)
-    cases = [(name, sets[name][1][0], None) for name in ("plastids", "walls", "embryos", "organoids")]
-    cases.append(
-        ("cultured", real(options.data, *(("train", "ovule") if options.design else ("test", "cultured")))[0], None)
-    )
+    samples = {name: sets[name][1] for name in ("plastids", "walls", "embryos", "organoids")}
+    samples |= {} if options.design else {"cultured": real(options.data, "test", "cultured")}
+    cases = [(name, max(own, key=lambda each: len(each.centres)), None) for name, own in samples.items()]
     cases += [("packed", packed(300 if options.design else 700), threshold) for threshold in (None, 0.7)]
     print("| Stack | Nuclei | False | Missed | Coverage | Half-width |")
     for name, sample, threshold in cases:

@@ -14,21 +14,17 @@ from typing import Any
 import numpy as np
 from clicks import Sample, clicked, write_marked
 from nuclei_sets import teaching_sets
-from reviewing import errors_and_f1
-from scipy import ndimage
 from scipy.spatial import KDTree
-from scipy.special import expit
+from teaching import HEADER, SOILS, errors_and_f1, root_scores, table_row, teaching_plants
 
-from napari_rootseg import detect_nuclei, segment_roots, simulate_roots, train_model, write_tracing
-from napari_rootseg.io.reading import read_stack
+from napari_rootseg import detect_nuclei, segment_roots, train_model, write_tracing
 from napari_rootseg.io.writing import write_tiff
 from napari_rootseg.nuclei.marks import Annotations
 from napari_rootseg.roots.simulation.scan import SimulatedScan
-from napari_rootseg.roots.tree.scores import centreline_scores, sample_points
+from napari_rootseg.roots.tree.scores import sample_points
 
 CLICKS = 24
 STROKES, STROKE_MM = 8, 6
-SOILS = ("sand", "stony")
 
 
 def nuclei_files(samples: Sequence[Sample], way: str, model: Path | None, seed: int, folder: Path) -> list[Path]:
@@ -57,17 +53,6 @@ def nuclei_scores(samples: Sequence[Sample], model: Path | None) -> tuple[float,
     return errors_and_f1(samples, [detect_nuclei(each.stack, diameter=each.diameter, model=model) for each in samples])
 
 
-@functools.cache
-def plant_in(soil: Path, kind: str, seed: int) -> SimulatedScan:
-    """Faint roots in real sand, or in that sand with dark stones, which make it seem noisier than it is."""
-    ground = np.asarray(read_stack(soil).data, np.float32)
-    if kind == "stony":
-        field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=ground.shape), (0.6, 2.2, 2.2))
-        ground += 6 * ground.std() * expit(6 * (0.4 - field / field.std()))
-    contrast = {"sand": 5, "stony": 3.5}[kind]
-    return simulate_roots(seed, soil=ground, plant="between", contrast=contrast, shape=(48, 112, 112))
-
-
 def root_files(plant: SimulatedScan, way: str, model: Path | None, seed: int, folder: Path) -> list[Path]:
     """The user paints `strokes` on missed roots, or gives the whole corrected `tree`."""
     write_tiff(folder / "pot.tif", plant.scan)
@@ -85,22 +70,12 @@ def root_files(plant: SimulatedScan, way: str, model: Path | None, seed: int, fo
     return [folder / "pot.tif"]
 
 
-def root_scores(plants: Sequence[SimulatedScan], model: Path | None) -> tuple[float, float]:
-    """Return the percentage of the length that is missed, and the centreline F1."""
-    trees = (segment_roots(plant.scan, model=model).traced().tracing for plant in plants)
-    _, recall, f1 = np.mean(
-        [centreline_scores(tree, each.tracing) for tree, each in zip(trees, plants, strict=True)], 0
-    )
-    return 100 * (1 - recall), f1
-
-
 def run_case(case: str, options: argparse.Namespace) -> str:
     kind, way = case.split("-")
     parent = options.model
     make: Any
     if kind in SOILS:
-        soil = options.data / ("soil/train/sand_129x111x140.raw" if options.design else "soil/test/sand_142x136x49.raw")
-        taught, *scored = (plant_in(soil, kind, seed + (300 if options.design else 700)) for seed in range(5))
+        taught, *scored = teaching_plants(options.data, kind, options.design)
         task, make, score = "roots", root_files, functools.partial(root_scores, scored)
     else:
         taught, scored = teaching_sets(options.data, options.design)[kind]
@@ -115,9 +90,7 @@ def run_case(case: str, options: argparse.Namespace) -> str:
             after.append(score(model))
             if options.verbose:
                 print(outcome, after[-1], flush=True)
-    left, scores = np.transpose(after)
-    counts = f"{errors:.0f} | {left.mean():.1f} | {left.max():.0f}"
-    return f"| {case} | {counts} | {f1:.3f} | {scores.mean():.3f} | {scores.min():.3f} |"
+    return table_row(case, (errors, f1), after)
 
 
 if __name__ == "__main__":
@@ -130,6 +103,6 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=0, help="stop earlier, for trials")
     parser.add_argument("--verbose", action="store_true", help="print what each job said")
     arguments = parser.parse_args()
-    print("| Case | Errors before | After: mean | worst | F1 before | After: mean | worst |")
+    print(HEADER)
     for each in arguments.cases:
         print(run_case(each, arguments), flush=True)

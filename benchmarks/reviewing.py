@@ -11,9 +11,13 @@ from pathlib import Path
 import numpy as np
 from clicks import Sample
 from nuclei_sets import teaching_sets
+from scipy.spatial import KDTree
+from teaching import HEADER, SOILS, errors_and_f1, root_scores, table_row, teaching_plants
 
 from napari_rootseg import Analysis, NucleiDetection, Review, detect_nuclei, open_analysis, simulate_nuclei
 from napari_rootseg.io.writing import write_tiff
+from napari_rootseg.roots.simulation.scan import SimulatedScan
+from napari_rootseg.roots.tree.scores import sample_points
 
 ANSWERS, SLIPS = 20, 0.05
 
@@ -43,11 +47,19 @@ def taught(samples: Sequence[Sample], seed: int, folder: Path) -> Path:
     return review.save(folder / "model")
 
 
-def errors_and_f1(samples: Sequence[Sample], results: Sequence[NucleiDetection]) -> tuple[int, float]:
-    right, false, missed = np.sum(
-        [each.counts(own.points[:, 1:]) for each, own in zip(samples, results, strict=True)], 0
-    )
-    return false + missed, 2 * right / (2 * right + false + missed)
+def taught_branches(plant: SimulatedScan, seed: int, folder: Path) -> Path:
+    rng = np.random.default_rng(seed)
+    write_tiff(folder / "pot.tif", plant.scan)
+    analysis = open_analysis(folder / "pot.tif")
+    analysis.run("roots")
+    review = Review([analysis])
+    true = KDTree(sample_points(plant.tracing, 0.2)[0])
+    for _ in range(ANSWERS):
+        if (question := review.question()) is None:
+            break
+        line = review.sight(question).line[1:] * plant.scan.spacing
+        review.answer(bool(np.median(true.query(line)[0]) < 1) != (rng.random() < SLIPS))
+    return review.save(folder / "model")
 
 
 def seconds_to_next_question(folder: Path) -> str:
@@ -74,7 +86,7 @@ if __name__ == "__main__":
     parser.add_argument("--design", action="store_true", help="use the stacks on which the method was designed")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    print("| Stacks | Errors before | After: mean | worst | F1 before | After: worst |")
+    print(HEADER)
     for name, (asked, scored) in teaching_sets(options.data, options.design).items():
         errors, f1 = errors_and_f1(scored, list(map(found, scored)))
         after = []
@@ -82,9 +94,13 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as folder:
                 model = taught(asked, seed, Path(folder))
                 after.append(errors_and_f1(scored, [detect_nuclei(each.stack, model=model) for each in scored]))
-        left, scores = np.transpose(after)
-        print(
-            f"| {name} | {errors} | {left.mean():.1f} | {left.max():.0f} | {f1:.3f} | {scores.min():.3f} |", flush=True
-        )
+        print(table_row(name, (errors, f1), after), flush=True)
+    for soil in SOILS:
+        asked_plant, *plants = teaching_plants(options.data, soil, options.design)
+        after = []
+        for seed in range(options.seeds):
+            with tempfile.TemporaryDirectory() as folder:
+                after.append(root_scores(plants, taught_branches(asked_plant, seed, Path(folder))))
+        print(table_row(soil, root_scores(plants, None), after), flush=True)
     with tempfile.TemporaryDirectory() as folder:
         print(seconds_to_next_question(Path(folder)))

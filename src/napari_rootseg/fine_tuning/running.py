@@ -21,7 +21,7 @@ from napari_rootseg.training.loop import Trainer
 from napari_rootseg.training.options import Start
 from napari_rootseg.training.plan import Scores, TrainingPlan, Verdict, score_at
 
-_RATES = {Start.MODEL: 1e-3, Start.SCRATCH: 3e-3, Start.PAPER: 1e-3}
+_RATES = {Start.SCRATCH: 3e-3, Start.PAPER: 1e-3}  # A plan has its own for a trained model.
 _REPORT_SECONDS, _CHECKPOINT_SECONDS, _CLOSING_SECONDS = 1, 15, 2
 _MOST_VALIDATIONS, _VALIDATION_FRACTION = 12, 0.06
 _MOST_LOSSES = 500
@@ -99,7 +99,7 @@ class Run:
         is_new = options.start is not Start.MODEL
         origin = f"{parent.name} (sha256 {parent.sha256})"
         network = new_network(plan.architecture, options.seed) if is_new else build_network(parent, plan.architecture)
-        rate = options.learning_rate or _RATES[options.start]
+        rate = options.learning_rate or _RATES.get(options.start, plan.settings.learning_rate)
         training = replace(plan.settings, learning_rate=rate, seed=options.seed)
         anchor = None if is_new else plan.anchor
         trainer = Trainer(network.to(self._device), plan.examples, plan.loss, training, 0.7 * is_new, anchor)

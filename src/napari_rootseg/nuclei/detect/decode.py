@@ -22,7 +22,7 @@ from napari_rootseg.nuclei.grid import VOXEL_SIZE
 from napari_rootseg.nuclei.targets import INSIDE, OFFSETS, TISSUE
 
 # At 0.5, volumes are over a fifth too small on held-out stacks.
-_INSIDE_FROM = FIXED_POINT * logit(0.35)
+_INSIDE_FROM, _INSIDE_FROM_PERCENTILES = FIXED_POINT * logit([0.3, 0.35])
 _SLAB_VOXELS = 1 << 21
 
 _FARTHEST_LANDING = 0.6  # In diameters: the grid's, or those of a nucleus that is larger.
@@ -69,7 +69,7 @@ class Maps:
         inside = resampled(placed(self.values[INSIDE], self.block.around, self.grid), self.shape)
         owners, (balls, ball_owners) = _Owners(offsets, found), self._balls(peaks + start)
         for slab in slabs(scaled_box(self.block.core, self.grid, self.shape), _SLAB_VOXELS) if len(peaks) else ():
-            is_inside = inside[slab] > _INSIDE_FROM
+            is_inside = inside[slab] > (_INSIDE_FROM if self.is_local else _INSIDE_FROM_PERCENTILES)
             labels = np.zeros(is_inside.shape, label_type(len(numbers)))
             flat = np.flatnonzero(is_inside)
             coords = (np.column_stack(np.unravel_index(flat, labels.shape)) + box_start(slab)).astype(np.float32)

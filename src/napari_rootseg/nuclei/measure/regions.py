@@ -45,8 +45,10 @@ def measure_frame(nuclei: Candidates, volume: Volume, t: int, diameter: float, s
             zones = np.where(labels[stride] == 0, np.searchsorted(edges, distances), 0)
         else:
             zones = np.zeros(is_own[stride].shape, int)
+        is_rim = ndimage.binary_dilation(is_own) & ~is_own & ~ndimage.binary_dilation((labels > 0) & ~is_own)
         for index, image in enumerate(images):
-            brightness[row, index] = _brightness(image[is_own], image[stride][zones == 1], image[stride][zones == 2])
+            sampled = image[stride]
+            brightness[row, index] = _brightness(image[is_own], image[is_rim], sampled[zones == 1], sampled[zones == 2])
     columns = _shape_columns(covariances, spacing, volume.unit) | {"cut_by_border": is_cut}
     for (number, channel), values in zip(channels.items(), brightness.swapaxes(0, 1), strict=True):
         own = dict(zip(_BRIGHTNESS, values.T, strict=True))
@@ -79,14 +81,14 @@ def _crops(
                 yield int(row), is_cut, part[crop], [image[crop] for image in images]
 
 
-def _brightness(own: np.ndarray, shell: np.ndarray, around: np.ndarray) -> tuple[float, ...]:
-    """Where neighbours leave no background, the shell stands in for it."""
-    own, shell, around = (np.sort(each[np.isfinite(each)]).astype(float) for each in (own, shell, around))
+def _brightness(own: np.ndarray, rim: np.ndarray, shell: np.ndarray, around: np.ndarray) -> tuple[float, ...]:
+    """Blur has carried some of its light onto the `rim`. Where there is no background, the shell stands in for it."""
+    own, rim, shell, around = (np.sort(each[np.isfinite(each)]).astype(float) for each in (own, rim, shell, around))
     background = _median(around if len(around) else shell)
     shell_mean = shell.sum() / len(shell) if len(shell) else math.nan
     if not len(own):
         return math.nan, math.nan, math.nan, math.nan, background, shell_mean
-    total = own.sum() - len(own) * background
+    total = own.sum() + rim.sum() - (len(own) + len(rim)) * background
     return total / len(own), _median(own) - background, total, own[-1] - background, background, shell_mean
 
 

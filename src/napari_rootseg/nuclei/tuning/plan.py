@@ -76,7 +76,7 @@ def nuclei_plan(
     return TrainingPlan(
         PointExamples(volumes, options, scaling_for(engine.architecture)),
         functools.partial(nuclei_loss, options=options),
-        TrainingSettings(*CROP[:2], batch_size=4, uses=3),
+        TrainingSettings(*CROP[:2], batch_size=4, learning_rate=1e-3, uses=3),
         paper if options.start is Start.PAPER else engine.architecture,
         validator(held_out or [HeldOut(fullest, start=np.inf)], where),
         anchor_loss,

@@ -18,6 +18,7 @@ from napari_rootseg.training.options import LossName, Options
 
 _SCALE = 20  # Roots fill a few percent of the cells, so a mean over all of them is small.
 _MASK_WEIGHT, _DESCRIPTION_WEIGHT = 0.08, 0.3  # For a voxel, and for a cell's description, beside a cell's presence.
+_ANCHOR_WEIGHT = 0.2
 _SURELY_SOIL = -5.0  # Soil with a lower logit has nothing left to teach the mask, and is nearly all of a crop.
 
 
@@ -50,7 +51,7 @@ def anchor_loss(
     total = _MASK_WEIGHT * _held(*masks).sum(-1)
     if isinstance(output, Cells) and isinstance(parent, Cells):
         total = total + _held(output.line_logits(), parent.line_logits())
-    return _SCALE * (unknown * total).mean()
+    return _ANCHOR_WEIGHT * _SCALE * (unknown * total).mean()
 
 
 def _held(logits: Tensor, earlier: Tensor) -> Tensor:

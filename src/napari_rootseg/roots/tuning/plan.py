@@ -23,7 +23,7 @@ from napari_rootseg.roots.training.targets import ROOT, UNKNOWN
 from napari_rootseg.roots.tuning.examples import CROP, ScanExamples, TrainingVolume
 from napari_rootseg.roots.tuning.options import RootOptions
 from napari_rootseg.roots.tuning.sources import LabelledScan
-from napari_rootseg.roots.tuning.validation import ENOUGH_ROOT_VOXELS, validator
+from napari_rootseg.roots.tuning.validation import ENOUGH_ROOT_VOXELS, HeldOut, validator
 from napari_rootseg.training.holdout import (
     HELD_OUT_FRACTION,
     AnnotatedFrame,
@@ -96,7 +96,7 @@ def root_plan(
     return TrainingPlan(
         ScanExamples(volumes, soils, options, extra_inputs, contrast=contrast),
         root_loss_for(options),
-        TrainingSettings(*CROP[:2], batch_size=4, uses=3),
+        TrainingSettings(*CROP[:2], batch_size=4, learning_rate=2e-4, uses=3),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
         validator(held_out, virtual, where),
         anchor_loss,
@@ -109,11 +109,11 @@ def root_plan(
 
 def _virtual(
     soils: list[np.ndarray], extra_inputs: Sequence[str], count: int, contrast: float | None = None
-) -> list[TrainingVolume]:
+) -> list[HeldOut]:
     examples = RootExamples(_SIMULATED_SHAPE, soils, extra_inputs=extra_inputs, contrast=contrast)
     rng = np.random.default_rng(1000)
     crops = (examples(rng, _SIMULATED_SHAPE) for _ in range(count))
-    return [TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING) for crop in crops]
+    return [HeldOut(TrainingVolume(crop.image, crop.truth, _SIMULATED_SPACING), crop.cells) for crop in crops]
 
 
 def _unlabelled(scan: Volume, extra_inputs: Sequence[str]) -> TrainingVolume:

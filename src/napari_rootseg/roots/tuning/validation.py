@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from napari_rootseg.engine.engine import Engine
 from napari_rootseg.engine.model import THRESHOLDS
 from napari_rootseg.roots.cells import CELL
-from napari_rootseg.roots.training.targets import PRESENCE, ROOT, UNKNOWN, painted_targets
+from napari_rootseg.roots.training.targets import OFFSET, PRESENCE, ROOT, UNKNOWN, painted_targets
 from napari_rootseg.roots.tree.tracing import Tracing
 from napari_rootseg.roots.tuning.examples import TrainingVolume
 from napari_rootseg.scoring import f1_score
@@ -20,12 +20,15 @@ _NOISE = 0.01
 
 
 class HeldOut:
-    def __init__(self, volume: TrainingVolume) -> None:
+    """`cells` are the targets of virtual roots, whose axes are known."""
+
+    def __init__(self, volume: TrainingVolume, cells: np.ndarray | None = None) -> None:
         self.volume = volume
         self._step = np.divide(volume.spacing, 2)
         self._roots = KDTree((np.argwhere(volume.truth == ROOT) - 0.5) * self._step)
-        cells = np.argwhere(painted_targets(volume.truth)[..., PRESENCE])
-        self._axes = ((cells + 0.5) * CELL - 0.5) * volume.spacing
+        cells = painted_targets(volume.truth) if cells is None else cells
+        is_on_axis = (cells[..., PRESENCE] > 0) & (np.abs(cells[..., OFFSET]).max(-1) <= 0.5)
+        self._axes = ((np.argwhere(is_on_axis) + 0.5) * CELL - 0.5) * volume.spacing
 
     def counts(self, candidates: Tracing) -> np.ndarray:
         """Return at each threshold: the length found on roots, all that was found, the axes found, and all axes."""
@@ -41,8 +44,8 @@ class HeldOut:
         return np.array([is_kept @ (lengths * is_right), is_kept @ lengths, (surest >= levels).sum(1), axes])
 
 
-def validator(real: Sequence[TrainingVolume], virtual: Sequence[TrainingVolume], where: str) -> Validator:
-    held_out = list(map(HeldOut, [*real, *virtual]))
+def validator(real: Sequence[TrainingVolume], virtual: Sequence[HeldOut], where: str) -> Validator:
+    held_out = [*map(HeldOut, real), *virtual]
 
     def score(engine: Engine) -> Scores:
         scores = f1_score(*np.sum([part.counts(part.volume.searched(engine).candidates) for part in held_out], 0))
