@@ -19,7 +19,9 @@ from napari_rootseg.nuclei.detect.upright import upright, upright_order
 from napari_rootseg.nuclei.grid import VOXEL_SIZE, grid_shape
 from napari_rootseg.progress import Progress, portion, silent
 
-_EMPHASIS = 8  # The size counts as so many of the network's hundreds of features.
+# The size and the brightness count as so many of the network's features, which it has learnt to make blind to both.
+_SIZE_EMPHASIS, _BRIGHTNESS_EMPHASIS = 160, 80
+_BRIGHTNESS = slice(1, 2)  # The input that is scaled by the neighbours.
 
 
 def features_of(
@@ -72,7 +74,8 @@ def classified_on_grid(image: np.ndarray, found: Candidates, engine: Engine) -> 
 
 def _with_sizes(seen: np.ndarray, frame: Candidates, voxel: np.ndarray) -> np.ndarray:
     sizes = np.log(frame.moments[:, :1] * voxel.prod())
-    return np.hstack([seen, np.repeat(sizes, _EMPHASIS, 1)], dtype=np.float32)
+    brightness = np.repeat(seen[:, _BRIGHTNESS], _BRIGHTNESS_EMPHASIS, 1)
+    return np.hstack([seen, np.repeat(sizes, _SIZE_EMPHASIS, 1), brightness], dtype=np.float32)
 
 
 def _describe(
