@@ -21,7 +21,7 @@ SOILS = ("sand", "stony")
 def teaching_plants(data: Path, kind: str, is_design: bool) -> list[SimulatedScan]:
     """The first is to teach on."""
     soil = data / ("soil/train/sand_129x111x140.raw" if is_design else "soil/test/sand_142x136x49.raw")
-    return [plant_in(soil, kind, seed + (300 if is_design else 700)) for seed in range(5)]
+    return [plant_in(soil, kind, seed + (300 if is_design else 800)) for seed in range(5)]
 
 
 @functools.cache

@@ -125,3 +125,10 @@ def test_classes_of_version_1_keep_their_gates_and_zones():
     scheme = Scheme.read(VERSION_1.with_name("corrections_1") / "experiment.classes.json")
     assert scheme.classes["EdU+"][0].passes({"signal_1": np.array([299, 301])}).tolist() == [False, True]
     assert (scheme.zones, scheme.signals[1].bleed) == ({"meristem": 0, "elongation": 250}, 0.1)
+
+
+def test_a_reviewed_model_in_one_file_gives_the_scores_that_it_gave_then():
+    result = detect_nuclei(
+        read_volume(VERSION_1 / "cells.tif"), model=VERSION_1.with_name("models_3") / "cells.rootseg"
+    )
+    assert result.candidates[0].scores[:4] == pytest.approx([0.582, 0.5, 0.475, 0.442], abs=0.01)

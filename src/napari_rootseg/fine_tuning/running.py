@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from napari_rootseg.engine.building import build_network, lean_architecture, new_network
 from napari_rootseg.engine.engine import Engine
-from napari_rootseg.engine.model import Model, load_model
+from napari_rootseg.engine.model import THRESHOLDS, Model, load_model
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.fine_tuning.clock import Clock
 from napari_rootseg.fine_tuning.folder import JobFolder, Outcome, Status
@@ -193,7 +193,7 @@ class Run:
         engine = Engine(self._model(weights), self._device)
         scores, general = self._validate(engine)
         validator = self._plan.validator
-        remembers = general >= self._least_general
+        remembers = (general >= self._least_general) & np.greater_equal(THRESHOLDS, validator.lowest)
         threshold = validator.threshold(scores, remembers | ~remembers.any(), self._parent.description.threshold)
         judged = _Best.at(threshold, weights, scores)
         self._status.scores.append((round(self._clock.seconds(), 1), trainer.step_count, round(judged.score, 4)))

@@ -31,7 +31,7 @@ _TABS = {
     "Find": (FindTab, "Find roots or nuclei, and save the result."),
     "Correct": (CorrectTab, "Correct the root tree or the nuclei, or mark nuclei by hand."),
     "Measure": (MeasureTab, "Measures, classes, zones and lineages of nuclei, or the growth of roots."),
-    "Teach": (TeachTab, "Fine-tune the model on your data, and score it against a truth."),
+    "Teach": (TeachTab, "Teach the model your data, and check what it finds."),
 }
 _MODE_STYLE = "background: #e69f00; color: black; padding: 3px"
 

@@ -33,7 +33,8 @@ class Scores(NamedTuple):
 class Validator:
     """Differences up to `noise` mean nothing.
 
-    `is_enough` if enough is held out to tell, and `sees_false` if false finds show in it.
+    `is_enough` if enough is held out to tell, and `sees_false` if false finds show in it. It can't judge
+    thresholds under the `lowest`.
     """
 
     score: Callable[[Engine], Scores]
@@ -41,6 +42,7 @@ class Validator:
     noise: float
     is_enough: bool
     sees_false: bool = True
+    lowest: float = 0
 
     def threshold(self, scores: Scores, is_allowed: np.ndarray, usual: float) -> float:
         """Of those that are as good as the best on held-out labels, the best overall, and then the most `usual`."""

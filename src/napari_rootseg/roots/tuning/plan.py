@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from napari_rootseg.engine.architecture import ZHAO
 from napari_rootseg.engine.engine import Engine
+from napari_rootseg.engine.model import THRESHOLDS
 from napari_rootseg.io.lazy import blank, whole_box
 from napari_rootseg.io.volume import Volume
 from napari_rootseg.reporting.picture import Picture
@@ -93,12 +94,14 @@ def root_plan(
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
         virtual = _virtual(spare, extra_inputs, _SIMULATED_CHECKS)
 
+    # At low thresholds a whole pot has long false paths, for which small crops have no room.
+    lowest = min(engine.threshold, max(THRESHOLDS)) if virtual else 0
     return TrainingPlan(
         ScanExamples(volumes, soils, options, extra_inputs, contrast=contrast),
         root_loss_for(options),
         TrainingSettings(*CROP[:2], batch_size=4, learning_rate=2e-4, uses=3),
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
-        validator(held_out, virtual, where),
+        replace(validator(held_out, virtual, where), lowest=lowest),
         anchor_loss,
         validator([], _virtual([], extra_inputs, _GENERAL_CHECKS), "virtual soil"),
         functools.partial(_picture, shown),

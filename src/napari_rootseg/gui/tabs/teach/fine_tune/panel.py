@@ -31,6 +31,7 @@ from napari_rootseg.task import Task
 from napari_rootseg.tasks import task_named
 from napari_rootseg.training.sources import Kind, Source
 
+_OPEN_IMAGES = "This, and corrected ones"
 KINDS = {
     "Nuclei: my marks and corrections": Kind.POINTS,
     "Roots: scribbles": Kind.SCRIBBLES,
@@ -55,7 +56,7 @@ class TrainPanel(QWidget):
         self.labels_box.setToolTip("The layer that you painted.")
         self.paint_button = QPushButton("Paint", toolTip="Paint scribbles: 1 for root, 2 for what is not root.")
         self.more_button = QPushButton(
-            "Only this image", toolTip="Choose more stacks, with their annotations beside them."
+            _OPEN_IMAGES, toolTip="This image, and all open ones with corrections. Press to add files."
         )
         self.minutes_field = QDoubleSpinBox(
             minimum=0.1, maximum=10_000, decimals=1, value=2, toolTip="The wall time of the whole job."
@@ -132,6 +133,8 @@ class TrainPanel(QWidget):
             if task is NUCLEI and not options["diameter"]:
                 options["diameter"] = workspace.settings.typed_diameter() or 0
             more = [Source(image=path, kind=self._kind) for path in self.more_files if path != shown.volume.path]
+            named = {shown.volume.path, *self.more_files}
+            corrected = [each for each in self._corrected_images() if each.volume.path not in named]
             chosen = {
                 "job": task.name,
                 "model": workspace.settings.model(task),
@@ -144,7 +147,8 @@ class TrainPanel(QWidget):
 
             def settings(data: Path) -> JobSettings:
                 first = shown.source(data)
-                return JobSettings.model_validate({"data": (first, *(each.like(first) for each in more)), **chosen})
+                others = (*(each.like(first) for each in more), *(each.source(data) for each in corrected))
+                return JobSettings.model_validate({"data": (first, *others), **chosen})
 
             workspace.work.start("Preparing the job…", lambda _: JobFolder.create(folder, settings), then, False)
 
@@ -162,6 +166,13 @@ class TrainPanel(QWidget):
         if truth is None and kind is not Kind.SOIL and volume.path is None:
             raise RootsegError(f"There is no {'tree' if kind is Kind.TRACING else 'layer chosen'} to learn from.")
         return Shown(images.stack_of(workspace.image_panel.layer), volume, kind, truth)
+
+    def _corrected_images(self) -> list[Shown]:
+        """All open images whose files have corrections beside them."""
+        if self._kind not in (Kind.POINTS, Kind.TRACING):
+            return []
+        analyses = [each for each in self._workspace.results.analyses if each.task is self._task and each.corrections]
+        return [Shown(each.stack, each.result.source, self._kind, None) for each in analyses if each.result.source.path]
 
     def _lay_out(self) -> None:
         self._form = QFormLayout()
@@ -189,9 +200,7 @@ class TrainPanel(QWidget):
 
     def _ask_for_files(self) -> None:
         self.more_files = list(map(Path, QFileDialog.getOpenFileNames(self, "More stacks", "", FILE_FILTER)[0]))
-        self.more_button.setText(
-            f"This image and {len(self.more_files)} more" if self.more_files else "Only this image"
-        )
+        self.more_button.setText(f"Those, and {len(self.more_files)} more" if self.more_files else _OPEN_IMAGES)
 
     def _ask_for_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Save the job in"):
