@@ -7,7 +7,7 @@ from typing import Any
 
 from napari.layers import Labels
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout, QWidget
 
 from napari_rootseg.engine.library import add_model, named_models
 from napari_rootseg.engine.model import load_model
@@ -20,7 +20,7 @@ from napari_rootseg.gui.remembered import remembering
 from napari_rootseg.gui.tabs.teach.fine_tune.jobs_view import JobsView
 from napari_rootseg.gui.tabs.teach.fine_tune.scribbles import Scribbles
 from napari_rootseg.gui.tabs.teach.fine_tune.sources import Shown
-from napari_rootseg.gui.widgets.fields import folded, options_form, reporting, row
+from napari_rootseg.gui.widgets.fields import folded, narrow_box, options_form, reporting, row
 from napari_rootseg.gui.widgets.layer_box import LayerBox, labels_on
 from napari_rootseg.gui.workspace import Workspace
 from napari_rootseg.io.catalogue import FILE_FILTER
@@ -31,7 +31,7 @@ from napari_rootseg.task import Task
 from napari_rootseg.tasks import task_named
 from napari_rootseg.training.sources import Kind, Source
 
-_OPEN_IMAGES = "This, and corrected ones"
+_OPEN_IMAGES = "Open and corrected"
 KINDS = {
     "Nuclei: my marks and corrections": Kind.POINTS,
     "Roots: scribbles": Kind.SCRIBBLES,
@@ -50,7 +50,7 @@ class TrainPanel(QWidget):
         self._workspace = workspace
         self._shown_task: Task[Any] | None = None
         self.more_files: list[Path] = []
-        self.kind_box = QComboBox(toolTip="What the model is taught with.")
+        self.kind_box = narrow_box("What the model is taught with.")
         self.kind_box.addItems(KINDS)
         self.labels_box = LayerBox(workspace.views.main, lambda layer: isinstance(layer, Labels), "The file beside it")
         self.labels_box.setToolTip("The layer that you painted.")

@@ -10,7 +10,7 @@ from napari_rootseg.random_fields import offsets_near
 
 VIEWS = {"XY": 0, "XZ": 1, "YZ": 2}
 _REACH = 3.2  # Radii.
-_ASKED, _FOUND = QColor("#f0e442"), QColor("#00e5c8")
+_ASKED, _FOUND, _ENDS = QColor("#f0e442"), QColor("#00e5c8"), QColor("#ff30c0")
 
 
 class Surroundings:
@@ -46,6 +46,7 @@ class Surroundings:
         half = self._half[shown][::-1] * zoom
         if len(self._line):
             # Only its ends are ringed, as a line would hide it, and make any soil look like a root.
+            painter.setPen(QPen(_ENDS, 2))
             for end in self._line[[0, -1]]:
                 painter.drawEllipse(QPointF(*(end[shown][::-1] * zoom).tolist()), 5, 5)
         elif self._is_box:
