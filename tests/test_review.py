@@ -93,6 +93,7 @@ def test_a_model_goes_to_a_colleague_as_one_file(analysis, tmp_path):
     assert "lab\nTaught on: a: answers\nParent: bundled\nAnswers: 6\nDiameter: 8.0 um" in said.stdout
     assert load_model("nuclei", "lab").sha256 == load_model("nuclei", folder).sha256 != load_model("nuclei").sha256
     assert named_models("roots") == []
+    assert load_model("nuclei", "bundled").sha256 == load_model("nuclei").sha256
     file.write_bytes(file.read_bytes()[:999])
     with pytest.raises(RootsegError, match="not a readable model"):
         load_model("nuclei", file)
@@ -136,3 +137,26 @@ def test_an_audit_finds_the_false_and_the_missed(analysis):
     assert scores.precision == pytest.approx([(len(centres) - 4) / found] * 3), "each has been checked"
     assert scores.count.low < len(centres) < scores.count.high < 1.3 * len(centres)
     assert analysis.result.counts == [found]
+
+
+def test_a_saved_review_repeats_each_count_and_is_not_learnt_twice(analysis, tmp_path):
+    write_tiff(tmp_path / "b.tif", markers_and_debris(0)[0])
+    other = open_analysis(tmp_path / "b.tif")
+    other.run("nuclei", diameter=9)
+    review = Review([analysis, other])
+    answer_truly(review, 10)
+    assert "diameter" not in load_model("nuclei", review.save(tmp_path / "model")).description.training_settings
+    scores = analysis.result.scores
+    assert not Review([other, analysis]).has_learnt
+    np.testing.assert_array_equal(analysis.result.scores, scores)
+
+
+def test_a_few_slips_do_not_empty_a_result(tissue, tmp_path):
+    write_tiff(tmp_path / "a.tif", tissue.stack)
+    analysis = open_analysis(tmp_path / "a.tif")
+    analysis.run("nuclei", diameter=tissue.diameter)
+    review = Review([analysis])
+    for is_nucleus in (False, False, False, True):
+        review.question()
+        review.answer(is_nucleus)
+    assert review.counts[-1] > 0.6 * review.counts[0]

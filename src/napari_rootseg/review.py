@@ -1,5 +1,6 @@
 """Teaching by a few questions. Each answer is a correction, and a lesson for all other candidates."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,8 @@ from napari_rootseg.progress import Progress, nth, silent
 from napari_rootseg.tasks import task_named
 
 MOST_CANDIDATES = 300_000
-_MOST_LESSONS = 300
+_MOST_LESSONS, _TRUSTED_ANSWERS = 300, 10
+_TAUGHT_BY = "answers_sha256"
 _SHORTLIST, _WITNESSES = 200, 1500
 _STEADY_ANSWERS, _STEADY = 8, 0.01
 
@@ -116,8 +118,9 @@ class Review:
 
     @property
     def has_learnt(self) -> bool:
-        """It takes a yes and a no. A few deletions alone would teach that nothing is right."""
-        return len(set(self._lessons.values())) > 1
+        """It takes a yes and a no, as deletions alone teach that nothing is right, and something new to the model."""
+        is_known = self._parent.description.training_settings.get(_TAUGHT_BY) == self._fingerprint()
+        return len(set(self._lessons.values())) > 1 and not is_known
 
     @property
     def is_settled(self) -> bool:
@@ -129,7 +132,11 @@ class Review:
         """Return the parent, with the size, the threshold and what has been learnt."""
         results = [analysis.result for analysis in self.analyses]
         parent = self._parent
-        facts = parent.description.training_settings | self._pools[0].facts(results) | {"answers": self.lesson_count}
+        facts = (
+            parent.description.training_settings
+            | self._pools[0].facts(results)
+            | {"answers": self.lesson_count, _TAUGHT_BY: self._fingerprint()}
+        )
         description = {
             "threshold": results[0].threshold,
             "parent": f"{parent.name} (sha256 {self._parent_hash})",
@@ -168,7 +175,6 @@ class Review:
         for analysis, pool, start in zip(self.analyses, self._pools, self._starts.tolist(), strict=False):
             priors.append(SHARPNESS * (pool.log_odds - logit(analysis.result.threshold)))
             lessons |= {start + row: is_real for row, is_real in pool.verdicts(analysis.result.corrections).items()}
-        had_learnt = self.has_learnt
         self._lessons = lessons
         self._asked = None
         rows = _evenly(np.array(list(lessons), int), _MOST_LESSONS)
@@ -176,12 +182,14 @@ class Review:
         covariance = np.reshape(list(self._columns.values()), (len(rows), len(self._features))).T
         prior = np.concatenate(priors)
         weights, inverse = fitted(covariance[rows], prior[rows], np.array([lessons[row] for row in rows], bool))
-        self._classifier = replace(self._classifier, examples=self._features[rows], weights=weights.astype(np.float32))
-        shifts = covariance @ self._classifier.weights
-        self._log_odds = prior + shifts
+        self._log_odds = prior + covariance @ weights.astype(np.float32)
         self._variances = variances_left(covariance, inverse)
+        # The first few answers, one of which may be a slip, must not overturn a whole result.
+        weights = (weights * self.has_learnt * min(1, len(rows) / _TRUSTED_ANSWERS)).astype(np.float32)
+        had_learnt = self._classifier.weights.any()
+        self._classifier = replace(self._classifier, examples=self._features[rows], weights=weights)
         if self.has_learnt or had_learnt:
-            parts = np.split(self.has_learnt * shifts / SHARPNESS, self._starts[1:-1])
+            parts = np.split(covariance @ weights / SHARPNESS, self._starts[1:-1])
             rescored = zip(self._pools, self.analyses, parts, strict=True)
             self._give(self.model(), [pool.rescored(analysis.result, part) for pool, analysis, part in rescored])
 
@@ -190,6 +198,10 @@ class Review:
         for analysis, result in zip(self.analyses, results, strict=True):
             run = replace(result.run, model_name=model.name, model_sha256=content, model=model)
             analysis.adopt(replace(result, run=run))
+
+    def _fingerprint(self) -> str:
+        told = sorted(repr(each) for analysis in self.analyses for each in analysis.result.corrections)
+        return hashlib.sha256("".join(told).encode()).hexdigest()[:16]
 
     def _column(self, row: int) -> np.ndarray:
         known = self._columns.get(row)
@@ -239,7 +251,7 @@ def _model_of(analyses: Sequence[Analysis]) -> Model:
         raise RootsegError(f"A review needs {first.task} that one network has found. Find them again, with one model.")
     if any(analysis.result.run.saved_threshold for analysis in analyses):
         raise RootsegError(f"A saved result has no doubtful candidates. Find its {first.task} again.")
-    model = run.model or load_model(first.task, None if run.model_name == "bundled" else run.model_name)
+    model = run.model or load_model(first.task, run.model_name)
     if model.sha256 != run.model_sha256:
         raise RootsegError(f"{run.model_name}: this is no longer the model that found these. Find them again.")
     return model

@@ -32,7 +32,7 @@ def test_keys_answer_and_what_is_learnt_becomes_the_model_in_use(make_napari_vie
     for _ in range(10):
         is_real = KDTree(centres).query(panel.review.question()[1][1:])[0] < 3
         QTest.keyClick(panel, Qt.Key.Key_R if is_real else Qt.Key.Key_F)
-    assert panel.asking.progress.text().endswith("→ 15, from 10 lessons.")
+    assert panel.asking.progress.text().endswith("→ 15, from 10 answers.")
     gallery = panel.open_gallery()
     assert all(is_real == (KDTree(centres).query(point[1:])[0] < 3) for (_, point), is_real in gallery.answers)
     gallery.accept()
@@ -56,6 +56,16 @@ def test_an_audit_is_saved_as_a_table(dock, finish, tmp_path, monkeypatch):
     box.save_button.click()
     (row,) = read_rows(tmp_path / "a.csv")
     assert [float(row[name]) for name in ("precision", "recall", "count")] == [0.5, 1, int(row["found"]) / 2]
+
+
+def test_an_audit_waits_while_another_image_is_looked_at(dock, viewer, finish, tmp_path):
+    box = found_in(dock, finish, tmp_path / "a.tif", markers_and_debris(0)[0], "nuclei").audit
+    box.start_button.click()
+    box.asking.buttons["R"].click()
+    found_in(dock, finish, tmp_path / "b.tif", markers_and_debris(1)[0], "nuclei")
+    assert box.audit is None
+    dock.workspace.image_panel.choose(viewer.layers["a"])
+    assert box.audit.answer_count == 1
 
 
 def test_a_refused_branch_leaves_the_tree_that_is_shown(dock, finish, tmp_path):

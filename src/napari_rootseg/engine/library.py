@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from napari_rootseg.engine.model import Model, load_model, named_folder
+from napari_rootseg.engine.model import BUNDLED, Model, load_model, named_folder
 from napari_rootseg.errors import RootsegError
 from napari_rootseg.io.files import safe_name, unused_path, writing_to
 
@@ -15,7 +15,7 @@ def named_models(task: str) -> list[Path]:
 
 def unused_folder(task: str, name: str) -> Path:
     """A name that is taken gets a number."""
-    return unused_path(named_folder(task), safe_name(name))
+    return unused_path(named_folder(task), safe_name(f"my {name}" if name == BUNDLED else name))
 
 
 def add_model(task: str, source: Path, name: str = "") -> Path:
@@ -29,7 +29,7 @@ def renamed(folder: Path, name: str) -> Path:
     if not name.strip():
         raise RootsegError("Type the model's new name first.")
     target = folder.with_name(safe_name(name))
-    if target != folder and target.exists():
+    if target.name == BUNDLED or (target != folder and target.exists()):
         raise RootsegError(f"There is a model named {target.name} already.")
     with writing_to(folder):
         return folder.rename(target)

@@ -19,12 +19,15 @@ from napari_rootseg.models import bundled_folder
 FORMAT_VERSION = 3  # Version 1 had no `line_channels`, and 2 no classifiers.
 _CLASSIFIER = "classifier/"
 DESCRIPTION_FILE = "model.json"
+BUNDLED = "bundled"
 SUFFIX = ".rootseg"
 WEIGHTS_FILE = "weights.safetensors"
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.95
 LOWEST_PERCENT = round(100 * LOWEST_THRESHOLD)
 THRESHOLDS = tuple(percent / 100 for percent in range(10, 85, 5))  # Those that training chooses from.
-_REMEDY = f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}, a {SUFFIX} file, or a model's name."
+_REMEDY = (
+    f"Choose a folder that holds {DESCRIPTION_FILE} and {WEIGHTS_FILE}, a {SUFFIX} file, or a name from rootseg models."
+)
 
 
 class Description(BaseModel, frozen=True):
@@ -81,14 +84,20 @@ class Model:
 
 def load_model(job: str, source: Model | Path | str | None = None) -> Model:
     """Return the model of a folder, a file or a name, or the bundled one, having checked that it is for `job`."""
+    if isinstance(source, (str, Path)) and not Path(source).exists():
+        source = _named(job, Path(source))
     if source is None:
-        return replace(_read(bundled_folder(job)), name="bundled")
-    if not isinstance(source, Model) and not Path(source).exists() and (named_folder(job) / source).is_dir():
-        source = named_folder(job) / source
+        return replace(_read(bundled_folder(job)), name=BUNDLED)
     model = source if isinstance(source, Model) else _read(Path(source))
     if model.description.job != job:
         raise RootsegError(f"{model.name}: this model finds {model.description.job}. Choose a model for {job}.")
     return model
+
+
+def _named(job: str, name: Path) -> Path | None:
+    if str(name) == BUNDLED:
+        return None
+    return folder if (folder := named_folder(job) / name).is_dir() else name
 
 
 def named_folder(job: str) -> Path:

@@ -29,6 +29,7 @@ class Outcome(BaseModel, frozen=True):
     after: float | None
     threshold: float
     sentence: str
+    is_unchanged: bool = False
 
 
 class Status(BaseModel):

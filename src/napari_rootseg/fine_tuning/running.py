@@ -32,6 +32,7 @@ _VERDICTS = {
     "unknown": "There was too little data to tell whether the new model is better",
 }
 _UNCHANGED = "No checkpoint beat the old model without forgetting, so this model has the old one's weights"
+_AGREED = 0.98
 _MOST_FORGOTTEN = 0.05
 _EARLIER = "the bundled model of an earlier release"
 
@@ -245,8 +246,17 @@ def _outcome(plan: TrainingPlan, before: float, best: _Best, verdict: Verdict, i
     else:
         sentences = [f"{_VERDICTS[verdict]}. Look at its results, or annotate more. Little could be held out"]
     sentences[0] += f" ({validator.description})."
+    if validator.is_enough and before > _AGREED:
+        sentences.append("That is agreement with your labels, and no accuracy if they came from its own result.")
     if is_kept and not validator.sees_false:
         sentences.append("Nothing held out is marked as background, so false finds could not be counted.")
     scores = (round(before, 4), round(after, 4)) if validator.is_enough else (None, None)
     sentence = " ".join([*sentences, *plan.remarks])
-    return Outcome(verdict=verdict, before=scores[0], after=scores[1], threshold=threshold, sentence=sentence)
+    return Outcome(
+        verdict=verdict,
+        before=scores[0],
+        after=scores[1],
+        threshold=threshold,
+        sentence=sentence,
+        is_unchanged=not is_kept,
+    )

@@ -10,7 +10,6 @@ from scipy.special import logit
 from napari_rootseg.engine.pool import Point, Pool, Sight
 from napari_rootseg.engine.runner import Runner
 from napari_rootseg.io.corrections import Correction
-from napari_rootseg.io.volume import MILLIMETRES
 from napari_rootseg.nuclei.corrections import kinds
 from napari_rootseg.nuclei.finding import described
 from napari_rootseg.nuclei.result import NucleiDetection
@@ -60,9 +59,9 @@ class NucleiPool(Pool):
 
     @staticmethod
     def facts(results: Sequence[NucleiDetection]) -> dict[str, float | str]:
-        unit = results[0].source.unit
-        diameter = np.median([2 * each.radius * MILLIMETRES[each.source.unit] for each in results]) / MILLIMETRES[unit]
-        return {"diameter": float(f"{diameter:.6g}"), "unit": unit}
+        """Where the images had different diameters, each goes on getting its own, and so the count that it has now."""
+        sizes = {(float(f"{2 * each.radius:.6g}"), each.source.unit) for each in results}
+        return dict(zip(("diameter", "unit"), sizes.pop(), strict=True)) if len(sizes) == 1 else {}
 
 
 def sight_of(result: NucleiDetection, point: Point, size: tuple[float, ...] | None = None) -> Sight:

@@ -89,7 +89,7 @@ def nuclei_plan(
 
 def _picture(volume: TrainingVolume, diameter: float, unit: Unit, engine: Engine, name: str) -> Picture:
     spacing = np.multiply(VOXEL_SIZE, diameter)
-    picture = Picture(Volume(volume.image[-1], triple(spacing), unit, name=name), 0)
+    picture = Picture(Volume(volume.image[-1], triple(spacing), unit, name=f"{name}: {volume.name}"), 0)
     found = volume.searched(engine).centres(engine.threshold)
     picture.rings(found * spacing, diameter / 2, ORANGE)
     picture.rings(volume.nuclei * spacing, diameter / 10, BLUE)

@@ -48,6 +48,7 @@ class TrainingVolume:
     artefacts: np.ndarray
     found: np.ndarray = field(default_factory=_no_places)
     implied: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (_no_places(), _no_places()))
+    name: str = ""
 
     @property
     def marks(self) -> np.ndarray:
@@ -100,7 +101,7 @@ def make_volume(volume: Volume, t: int, annotations: Annotations, diameter: floa
     )
     # Training changes the features that a classifier reads, so its verdicts must go into the network.
     implied = found[~is_near(found, np.vstack([plain, coords]))], plain[~is_near(plain, np.vstack([found, coords]))]
-    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, artefacts, found, implied)
+    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, artefacts, found, implied, volume.name)
 
 
 def is_near(points: np.ndarray, others: np.ndarray) -> np.ndarray:

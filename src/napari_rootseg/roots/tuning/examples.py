@@ -32,6 +32,7 @@ class TrainingVolume:
     image: np.ndarray
     truth: np.ndarray
     spacing: Triple
+    name: str = ""
 
     @classmethod
     def of(
@@ -40,7 +41,7 @@ class TrainingVolume:
         frame = scan.view(t)
         survey = Survey.of(scan, frame)
         image = network_input(scan, t, frame, survey, extra_inputs, later)
-        return cls(image, survey.grid.from_scan(truth), survey.grid.spacing)
+        return cls(image, survey.grid.from_scan(truth), survey.grid.spacing, scan.name)
 
     def searched(self, engine: Engine) -> Finding:
         return found_on_grid(np.ascontiguousarray(self.image[: engine.architecture.in_channels]), self.spacing, engine)

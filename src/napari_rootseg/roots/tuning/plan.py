@@ -171,7 +171,7 @@ def _soil_of(volume: TrainingVolume, parent: Engine) -> tuple[np.ndarray, float]
 
 
 def _picture(volume: TrainingVolume, engine: Engine, name: str) -> Picture:
-    scan = replace(Grid.as_it_is(volume.image.shape[1:], volume.spacing).scan, name=name)
+    scan = replace(Grid.as_it_is(volume.image.shape[1:], volume.spacing).scan, name=f"{name}: {volume.name}")
     padding = np.c_[np.zeros(3, int), np.subtract(scan.shape, volume.image.shape[1:])]
     picture = Picture(replace(scan, data=np.pad(volume.image[0], padding)), 0)
     voxels = np.argwhere(_percent(volume, engine) >= 100 * engine.threshold)

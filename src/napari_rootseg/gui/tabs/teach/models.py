@@ -8,10 +8,14 @@ from qtpy.QtWidgets import QFileDialog, QLineEdit, QPushButton, QVBoxLayout, QWi
 
 from napari_rootseg.engine.library import add_model, card, named_models, renamed
 from napari_rootseg.engine.model import SUFFIX, load_model
+from napari_rootseg.errors import RootsegError
+from napari_rootseg.fine_tuning.folder import dock_jobs
 from napari_rootseg.gui.widgets.fields import TextLabel, ask_where_to_save, narrow_box, reporting, row, set_available
 from napari_rootseg.gui.workspace import Workspace
 from napari_rootseg.task import Task
 from napari_rootseg.tasks import TASKS
+
+_UNFINISHED = ("new", "running", "stopped")
 
 
 class ModelsPanel(QWidget):
@@ -96,8 +100,13 @@ class ModelsPanel(QWidget):
     def _rename(self) -> None:
         with reporting(self._workspace.work.failed):
             if folder := self._folder:
+                if any(job.settings().model == folder for job in dock_jobs() if job.status().state in _UNFINISHED):
+                    raise RootsegError(
+                        "A fine-tuning job that has not finished starts from this model. Rename it later."
+                    )
                 new = renamed(folder, self.name_field.text())
                 if folder == self._workspace.settings.model(self._task):
                     self._workspace.model_chosen.emit(self._task.name, new)
                 self.name_field.clear()
+                self._workspace.work.say("")
                 self._list(new)

@@ -85,7 +85,8 @@ class JobsView(QGroupBox):
         set_available(self.stop_button, is_running and not status.outcome, "This job is not running.")
         set_available(self.resume_button, not is_running and not status.outcome, "This job has not been stopped.")
         set_available(self.apply_button, status.outcome is not None, "This job has not finished.")
-        self.apply_button.setText(_APPLY_LABELS[status.outcome.verdict if status.outcome else "same"])
+        label = _APPLY_LABELS[status.outcome.verdict if status.outcome else "same"]
+        self.apply_button.setText("Use the old" if status.outcome and status.outcome.is_unchanged else label)
         self.pictures_button.setVisible(status.outcome is not None and self.job.pictures[1].exists())
         self._draw(status)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
+from napari_rootseg.analysis import Analysis
 from napari_rootseg.gui.tabs.teach.review.asking import Asking
 from napari_rootseg.gui.tabs.teach.review.pictures import Surroundings
 from napari_rootseg.gui.widgets.fields import TextLabel, ask_where_to_save, reporting, set_available
@@ -14,7 +16,11 @@ from napari_rootseg.io.files import rows_csv, write_text
 from napari_rootseg.nuclei.audit import FEWEST, Audit
 from napari_rootseg.nuclei.lessons import sight_of
 
-_BUTTONS = {"R": ("", "Or press a number."), "F": ("", "Or press 0."), "Ctrl+Z": ("Undo", "Take back the last answer.")}
+_BUTTONS = {
+    "R": ("", "For a box, a number does too."),
+    "F": ("", "For a box, 0 does too."),
+    "Ctrl+Z": ("Undo", "Take back the last answer."),
+}
 _ENOUGH = 100
 
 
@@ -25,6 +31,7 @@ class AuditBox(QWidget):
         super().__init__()
         self._workspace = workspace
         self.audit: Audit | None = None
+        self._audits: WeakKeyDictionary[Analysis, Audit] = WeakKeyDictionary()
         self.start_button = QPushButton("Audit the count", toolTip="Random checks give a count with a 95% interval.")
         self.save_button = QPushButton("Save the scores…", toolTip="As a table of one row.")
         self.asking = Asking(workspace, _BUTTONS)
@@ -44,11 +51,19 @@ class AuditBox(QWidget):
 
     def start(self) -> None:
         with reporting(self._workspace.work.failed):
-            self.audit = self.audit or Audit(self._workspace.results.result())
-            keys = {str(number): partial(self._answer, number) for number in range(10)}
+            results = self._workspace.results
+            result = results.result()
+            assert results.analysis is not None
+            self.audit = self._audits[results.analysis] = self.audit or Audit(result)
+            keys = {str(number): partial(self._count, number) for number in range(10)}
             self.asking.begin("Auditing: your answers change nothing.", self.start_button.show, keys)
             self.start_button.hide()
             self._do(lambda _: None)
+
+    def _count(self, number: int) -> None:
+        """A digit that is pressed twice must not answer the next question too."""
+        if self.audit and self.audit.question().size:
+            self._answer(number)
 
     def _answer(self, number: int) -> None:
         self._do(lambda audit: audit.answer(number))
@@ -71,8 +86,12 @@ class AuditBox(QWidget):
 
     def _follow_result(self) -> None:
         analysis = self._workspace.results.analysis
-        if self.audit and not (analysis and analysis.result is self.audit.result):
-            self.audit = None
+        audit = self._audits.get(analysis) if analysis else None
+        if analysis and audit and audit.result is not analysis.result:
+            del self._audits[analysis]
+            audit = None
+        if audit is not self.audit:
+            self.audit = audit
             self.asking.end()
         set_available(self.start_button, self._workspace.corrector.has_result, "Press Find nuclei first.")
         self._show_scores()

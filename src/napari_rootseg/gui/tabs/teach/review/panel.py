@@ -83,7 +83,13 @@ class ReviewPanel(QWidget):
             "Reviewing: each answer corrects all that is like it.", self._end, {"Ctrl+Z": self.undo_button.click}
         )
         self.review = review
-        self._workspace.work.say("")
+        left_out = [
+            each
+            for each in self._workspace.results.analyses
+            if each.task is review.task and each not in review.analyses
+        ]
+        names = ", ".join(each.stack.name for each in left_out)
+        self._workspace.work.say(f"Left out, as another model has found its result: {names}." if left_out else "")
         self._workspace.results.show_contours(True)
         self._do(Review.refresh)
 
@@ -106,11 +112,12 @@ class ReviewPanel(QWidget):
         for button in self.asking.buttons.values():
             set_available(button, question is not None, "There is no question.")
         set_available(self.undo_button, len(review.counts) > 1, "Nothing has been answered.")
+        where = f" in {len(review.analyses)} images" if len(review.analyses) > 1 else ""
         counts = " → ".join(f"{count:,}" for count in (review.counts[0], *review.counts[1:][-5:]))
         settled = " Further answers are unlikely to change it." if review.is_settled else ""
         if not review.has_learnt:
-            settled = " It learns once it has a yes and a no."
-        self.asking.progress.setText(f"Count: {counts}, from {counted(review.lesson_count, 'lesson')}.{settled}")
+            settled = " It learns once it has a yes, a no and a new answer."
+        self.asking.progress.setText(f"Count{where}: {counts}, from {counted(review.lesson_count, 'answer')}.{settled}")
         self._show_buttons()
 
     def _end(self) -> None:
@@ -123,6 +130,11 @@ class ReviewPanel(QWidget):
                 folder = review.save(unused_folder(review.task.name, name))
                 self._workspace.model_chosen.emit(review.task.name, folder)
                 self._workspace.work.say(f"Saved as the model {folder.name}, which Find and batches now use.")
+                self.name_field.clear()
+            elif review:
+                self._workspace.work.say(
+                    "There was too little that is new for a model. Any answers are saved as corrections."
+                )
         self._show_buttons()
 
     def _show_buttons(self) -> None:
