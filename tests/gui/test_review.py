@@ -58,13 +58,13 @@ def test_an_audit_is_saved_as_a_table(dock, finish, tmp_path, monkeypatch):
     assert [float(row[name]) for name in ("precision", "recall", "count")] == [0.5, 1, int(row["found"]) / 2]
 
 
-def test_an_audit_waits_while_another_image_is_looked_at(dock, viewer, finish, tmp_path):
+def test_an_audit_waits_while_another_image_is_looked_at(dock, finish, tmp_path):
     box = found_in(dock, finish, tmp_path / "a.tif", markers_and_debris(0)[0], "nuclei").audit
     box.start_button.click()
     box.asking.buttons["R"].click()
     found_in(dock, finish, tmp_path / "b.tif", markers_and_debris(1)[0], "nuclei")
     assert box.audit is None
-    dock.workspace.image_panel.choose(viewer.layers["a"])
+    QTest.keyClick(dock.workspace.image_panel.layer_box, Qt.Key.Key_Up)
     assert box.audit.answer_count == 1
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_rootseg.engine.classifier import Classifier
 from napari_rootseg.engine.engine import Engine
@@ -48,7 +49,7 @@ def features_of(
             if block.t == t
         ]
         seen = np.vstack([part for _, part in parts])[np.argsort(np.concatenate([own for own, _ in parts]))]
-        features[t] = _with_sizes(seen, frames[t], np.divide(volume.spacing, diameter))
+        features[t] = _with_sizes(seen, frames[t], volume.spacing_mm)
     return features
 
 
@@ -58,22 +59,23 @@ def classified(frame: Candidates, features: np.ndarray | None, classifiers: Sequ
     return frame.shifted(np.sum([each.shifts(features) for each in classifiers], axis=0))
 
 
-def features_on_grid(image: np.ndarray, found: Candidates, engine: Engine) -> np.ndarray | None:
+def features_on_grid(image: np.ndarray, found: Candidates, diameter_mm: float, engine: Engine) -> np.ndarray | None:
     """`image` is from `to_grid`, and `found` are its candidates."""
     if not len(found.scores):
         return None
     seen = engine.describe(compress(image.copy()), found.all_centres(), silent, whole_box(found.shape))
-    return _with_sizes(seen, found, np.array(VOXEL_SIZE))
+    return _with_sizes(seen, found, np.multiply(VOXEL_SIZE, diameter_mm))
 
 
-def classified_on_grid(image: np.ndarray, found: Candidates, engine: Engine) -> Candidates:
+def classified_on_grid(image: np.ndarray, found: Candidates, diameter_mm: float, engine: Engine) -> Candidates:
     if not engine.classifiers:
         return found
-    return classified(found, features_on_grid(image, found, engine), engine.classifiers)
+    return classified(found, features_on_grid(image, found, diameter_mm, engine), engine.classifiers)
 
 
-def _with_sizes(seen: np.ndarray, frame: Candidates, voxel: np.ndarray) -> np.ndarray:
-    sizes = np.log(frame.moments[:, :1] * voxel.prod())
+def _with_sizes(seen: np.ndarray, frame: Candidates, voxel_mm: ArrayLike) -> np.ndarray:
+    """Sizes are physical, as the estimate of the diameter moves with the share of false bodies."""
+    sizes = np.log(frame.moments[:, :1] * np.prod(voxel_mm))
     brightness = np.repeat(seen[:, _BRIGHTNESS], _BRIGHTNESS_EMPHASIS, 1)
     return np.hstack([seen, np.repeat(sizes, _SIZE_EMPHASIS, 1), brightness], dtype=np.float32)
 

@@ -50,7 +50,7 @@ def _around_clicks(volume: TrainingVolume, engine: Engine) -> _Finds | None:
     if not len(volume.nuclei) or volume.complete.any():
         return None
     found = candidates_on_grid(volume.image.copy(), engine)
-    if (features := features_on_grid(volume.image, found, engine)) is None:
+    if (features := features_on_grid(volume.image, found, volume.diameter_mm, engine)) is None:
         return None
     coords = found.all_centres()
     diameter = np.divide(1, VOXEL_SIZE)

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from napari_rootseg.engine.engine import Engine
 from napari_rootseg.io.resample import convert_points
-from napari_rootseg.io.volume import Volume
+from napari_rootseg.io.volume import MILLIMETRES, Volume
 from napari_rootseg.nuclei.detect.candidates import Candidates
 from napari_rootseg.nuclei.detect.describing import classified_on_grid
 from napari_rootseg.nuclei.detect.inputs import compress
@@ -49,13 +49,14 @@ class TrainingVolume:
     found: np.ndarray = field(default_factory=_no_places)
     implied: tuple[np.ndarray, np.ndarray] = field(default_factory=lambda: (_no_places(), _no_places()))
     name: str = ""
+    diameter_mm: float = 1
 
     @property
     def marks(self) -> np.ndarray:
         return np.vstack([self.nuclei, self.artefacts])
 
     def searched(self, engine: Engine) -> Candidates:
-        return classified_on_grid(self.image, candidates_on_grid(self.image.copy(), engine), engine)
+        return classified_on_grid(self.image, candidates_on_grid(self.image.copy(), engine), self.diameter_mm, engine)
 
     def up_to(self, axis: int, stop: int) -> "TrainingVolume":
         """Marks beyond the cut stay, because their nuclei may reach across it."""
@@ -95,13 +96,17 @@ def make_volume(volume: Volume, t: int, annotations: Annotations, diameter: floa
         dim_nucleus = np.percentile(ndimage.map_coordinates(light, nuclei.T, order=0, mode="nearest"), 10)
         dark = (light < _DARK * dim_nucleus) & (inside < 0.1)
     artefacts = coords[marks["artefact"]]
+    diameter_mm = diameter * MILLIMETRES[volume.unit]
     candidates = candidates_on_grid(image.copy(), engine)
     plain, found = (
-        each.centres(engine.threshold) for each in (candidates, classified_on_grid(image, candidates, engine))
+        each.centres(engine.threshold)
+        for each in (candidates, classified_on_grid(image, candidates, diameter_mm, engine))
     )
     # Training changes the features that a classifier reads, so its verdicts must go into the network.
     implied = found[~is_near(found, np.vstack([plain, coords]))], plain[~is_near(plain, np.vstack([found, coords]))]
-    return TrainingVolume(image, inside, log_size, complete, dark, nuclei, artefacts, found, implied, volume.name)
+    return TrainingVolume(
+        image, inside, log_size, complete, dark, nuclei, artefacts, found, implied, volume.name, diameter_mm
+    )
 
 
 def is_near(points: np.ndarray, others: np.ndarray) -> np.ndarray:
