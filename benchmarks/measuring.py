@@ -99,7 +99,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (gates, measures, lineages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=list(parts))
-    parser.add_argument("--seed", type=int, default=200, help="the method was designed on the seeds 0 and 100")
+    parser.add_argument("--seed", type=int, default=300, help="the method was designed on the seeds 0, 1, 100 and 200")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     for name in options.parts or parts:

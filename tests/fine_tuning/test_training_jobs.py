@@ -243,7 +243,8 @@ def test_roots_are_learnt_from_every_kind_of_truth(scan_file, tmp_path, plant, t
     assert outcome.after == pytest.approx(outcome.before, abs=0.1)
 
 
-def test_extra_inputs_are_trained_and_used(scan_file, tmp_path, plant):
+def test_extra_inputs_are_trained_and_used(scan_file, tmp_path, plant, monkeypatch):
+    monkeypatch.setattr(Validator, "verdict", lambda *_: "better")  # Three steps would not beat the parent.
     write_tiff(tmp_path / "pot.mask.tif", plant.mask)
     write_tiff(tmp_path / "pot.later.tif", plant.scan)
     train_model("roots", [scan_file], tmp_path / "model", steps=3, later_scan=True, depth=True, axis_distance=True)

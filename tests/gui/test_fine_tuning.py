@@ -43,16 +43,19 @@ def test_from_clicks_to_an_applied_model(make_napari_viewer, qtbot, finish, tmp_
     panel, jobs = dock.pages["Teach"].fine_tune, dock.pages["Teach"].fine_tune.jobs
     dock.pages["Find"].diameter_field.setText("8")
     dock.show_tab("Teach")
+    dock.pages["Teach"].setCurrentWidget(panel)
     panel.options[NUCLEI].steps.value = 12
     qtbot.mouseClick(panel.start_button, Qt.MouseButton.LeftButton)
     finish(dock)
     assert "left" in jobs.status.text()
     wait_for(qtbot, jobs, lambda: not jobs.stop_button.isEnabled())
-    assert "too little data" in jobs.status.text()
+    assert "the old one's weights" in jobs.status.text(), "it found those nuclei already"
+    assert jobs.apply_button.text() == "Use the old"
+    assert jobs.show_pictures().close()
     qtbot.mouseClick(jobs.apply_button, Qt.MouseButton.LeftButton)
     finish(dock)
     result = dock.workspace.results.result()
-    assert result.run.model_sha256 == load_model("nuclei", jobs.job.path).sha256 != load_model("nuclei").sha256
+    assert result.run.model_sha256 == load_model("nuclei", jobs.job.path).sha256 == load_model("nuclei").sha256
     assert result.counts == [6], "the nuclei that were not marked are still found"
     assert dock.pages["Find"].models.roots.value is None
     dock.close()

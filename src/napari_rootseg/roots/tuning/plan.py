@@ -81,6 +81,10 @@ def root_plan(
         volumes[0], rest = _split(volumes[0], *cut_between(coords, volumes[0].spacing))
         held_out = [rest]
     contrast = None
+    # Judging a job of a few steps must not take many times as long as they do.
+    checks = (
+        int(np.clip(options.steps // 10, _GENERAL_CHECKS, _SIMULATED_CHECKS)) if options.steps else _SIMULATED_CHECKS
+    )
     held_out = list(map(_fullest_window, held_out))
     if volumes:
         # Virtual roots in the user's own soil teach what strokes on roots can't: what is no root there.
@@ -89,10 +93,10 @@ def root_plan(
         contrast = float(np.median(contrasts))
         is_whole = bool(held_out) and all((volume.truth != UNKNOWN).all() for volume in held_out)
         spare = [_soil_of(volume, engine)[0] for volume in held_out] or soils
-        virtual = [] if is_whole else _virtual(spare, extra_inputs, _SIMULATED_CHECKS // 2, contrast)
+        virtual = [] if is_whole else _virtual(spare, extra_inputs, checks // 2, contrast)
     else:
         soils, spare, where = _split_soils(soils, len(root_free) > 1)
-        virtual = _virtual(spare, extra_inputs, _SIMULATED_CHECKS)
+        virtual = _virtual(spare, extra_inputs, checks)
 
     # At low thresholds a whole pot has long false paths, for which small crops have no room.
     lowest = min(engine.threshold, max(THRESHOLDS)) if virtual else 0
