@@ -45,7 +45,7 @@ def test_the_python_examples_of_this_manual_and_of_earlier_ones_run(tmp_path, mo
     pages = [(project / page).read_text("utf-8") for page in ("tests/released/version_1/manual.md", "docs/api.md")]
     for program in dict.fromkeys(re.findall("```python(.*?)```", "".join(pages), re.DOTALL)):
         exec(program, names)
-    assert names["analysis"].result.correction_count == 2
+    assert names["analysis"].result.correction_count == 4, "two corrections and two answers"
     assert names["populations"].threshold > 0
     assert names["card"].scores["f1"] > 0.85
     assert (tmp_path / "results/roots_6/roots.rsml").exists()

@@ -193,7 +193,7 @@ def test_the_gpu_matches_the_cpu(tile):
     [
         ("model.json", lambda text: text[:20], "not a readable model"),
         ("model.json", lambda text: b"[]", "not a readable model"),
-        ("model.json", lambda text: json.dumps(json.loads(text) | {"format_version": 3}).encode(), "newer release"),
+        ("model.json", lambda text: json.dumps(json.loads(text) | {"format_version": 4}).encode(), "newer release"),
         ("model.json", lambda text: text.replace(b'"test"', b'"roots"'), "finds roots"),
         ("model.json", lambda text: text.replace(b'"upscale": 2', b'"upscale": 1'), "don't fit"),
         ("weights.safetensors", lambda data: data[:-9], "not a readable model"),

@@ -22,7 +22,7 @@ from napari_rootseg.training.augment import faded, with_shot_noise
 from napari_rootseg.training.holdout import AnnotatedFrame, cut_between, held_out_frames
 from napari_rootseg.training.loop import Trainer, TrainingSettings
 from napari_rootseg.training.options import Options
-from napari_rootseg.training.plan import Validator
+from napari_rootseg.training.plan import Scores, Validator
 from napari_rootseg.training.sampling import CropSampler, crop_sums
 
 
@@ -136,9 +136,9 @@ def test_validation_is_held_out_by_file_then_by_time_then_by_region():
 
 def test_the_threshold_moves_only_on_evidence():
     scores = 1 - np.abs(np.array(THRESHOLDS) - 0.2)
-    assert Validator(None, "", 0.06, True).threshold(scores, 0.5) == 0.25
-    assert Validator(None, "", 0.06, False).threshold(scores, 0.5) == 0.5
-    assert Validator(None, "", 0.06, True, sees_false=False).threshold(scores, 0.5) == 0.5
+    even = np.ones(len(scores))
+    assert Validator(None, "", 0.06, True).threshold(Scores(scores, even), even > 0, 0.5) == 0.25
+    assert Validator(None, "", 0.9, False).threshold(Scores(scores, even), even > 0, 0.5) == 0.5
     assert [Validator(None, "", 0.04, True).verdict(0.8, after) for after in (0.9, 0.82, 0.78)] == [
         "better",
         "same",

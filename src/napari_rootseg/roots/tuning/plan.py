@@ -107,7 +107,7 @@ def root_plan(
         replace(ZHAO if options.start is Start.PAPER else engine.architecture, in_channels=1 + len(extra_inputs)),
         replace(validator(held_out, virtual, where), lowest=lowest),
         anchor_loss,
-        validator([], _virtual([], extra_inputs, _GENERAL_CHECKS), "virtual soil"),
+        validator([], _virtual([], extra_inputs, min(checks // 2, _GENERAL_CHECKS)), "virtual soil"),
         functools.partial(_picture, shown),
         extra_inputs,
         remarks=remarks,
